@@ -1,0 +1,18 @@
+# Compiler flags for everything in this project.
+
+# Indices are signed and sizes are not, so that warning would be noise.
+set(frond_cxx_flags -Wall -Wextra -Wpedantic -Wno-sign-compare -fno-math-errno
+                    -fno-semantic-interposition)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Complex products without the slow recovery of infinities, which Frond reports anyway.
+  list(APPEND frond_cxx_flags -fcx-fortran-rules)
+endif()
+if(FROND_WERROR)
+  list(APPEND frond_cxx_flags -Werror)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+endif()
+if(FROND_SANITIZE)
+  list(APPEND frond_cxx_flags -fsanitize=${FROND_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${FROND_SANITIZE})
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${frond_cxx_flags}>")

@@ -1,0 +1,49 @@
+// The ordering and the assembly tree of a pattern: immutable, cheap to copy, safe to share between
+// threads, free of a scalar type and of device memory.
+#pragma once
+
+#include <frond/context.hpp>
+#include <frond/options.hpp>
+#include <frond/report.hpp>
+#include <frond/sparse.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace frond {
+
+namespace detail {
+struct AnalysisData;
+}
+
+// The constructors block. They use the context's threads, read device arrays on its stream, and
+// take its device as a hint that affects speed alone.
+class Analysis {
+ public:
+  explicit Analysis(const PatternView& pattern, const Options& options = {},
+                    const Context& context = {});
+  // Values show the symmetry and allow a weighted matching.
+  template <Scalar T>
+  explicit Analysis(const MatrixView<T>& a, const Options& options = {},
+                    const Context& context = {});
+  template <Scalar T>
+  explicit Analysis(const Matrix<T>& a, const Options& options = {}, const Context& context = {})
+      : Analysis(a.view(), options, context) {}
+
+  [[nodiscard]] std::int64_t n() const;
+  // Column `permutation()[k]`, zero-based, is planned for step k.
+  [[nodiscard]] std::span<const std::int32_t> permutation() const;
+  [[nodiscard]] const Options& options() const;
+  [[nodiscard]] const Context& context() const;
+  // Predictions for a factorization in `T` that delays no pivot.
+  template <Scalar T = double>
+  [[nodiscard]] Report report() const;
+
+  [[nodiscard]] const std::shared_ptr<const detail::AnalysisData>& data() const { return data_; }
+
+ private:
+  std::shared_ptr<const detail::AnalysisData> data_;
+};
+
+}  // namespace frond

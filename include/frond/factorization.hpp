@@ -1,0 +1,107 @@
+// The factors of one matrix, and solves with them.
+//
+// Arrays may lie in host or device memory, whichever device holds the factors; only `apply` needs
+// them beside the factors. Device work goes to the context's stream, and no call synchronizes the
+// whole device. Const calls may run in several threads at once.
+#pragma once
+
+#include <frond/analysis.hpp>
+#include <frond/context.hpp>
+#include <frond/dense.hpp>
+#include <frond/options.hpp>
+#include <frond/report.hpp>
+#include <frond/status.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace frond {
+
+namespace detail {
+template <class T>
+class Solver;
+struct WorkspaceData;
+}  // namespace detail
+
+// Which of A, A^T and A^H a solve is with.
+enum class Operation { plain, transpose, adjoint };
+
+struct Inertia {
+  std::int64_t positive = 0;
+  std::int64_t negative = 0;
+  std::int64_t zero = 0;
+  bool operator==(const Inertia&) const = default;
+};
+
+// det A = sign * exp(log_magnitude), where |sign| = 1, or sign = 0 if A is singular.
+template <Scalar T>
+struct Determinant {
+  double log_magnitude = 0;
+  T sign = 1;
+};
+
+// Scratch memory and a stream for `apply`, for one thread at a time.
+class Workspace {
+ public:
+  explicit Workspace(std::unique_ptr<detail::WorkspaceData> data);
+  Workspace(Workspace&& other) noexcept;
+  Workspace& operator=(Workspace&& other) noexcept;
+  ~Workspace();
+
+  [[nodiscard]] detail::WorkspaceData* data() const { return data_.get(); }
+
+ private:
+  std::unique_ptr<detail::WorkspaceData> data_;
+};
+
+template <Scalar T>
+class Factorization {
+ public:
+  // Both start with the analysis's options; the first also takes its context.
+  explicit Factorization(const Analysis& analysis);
+  Factorization(const Analysis& analysis, const Context& context);
+  Factorization(Factorization&& other) noexcept;
+  Factorization& operator=(Factorization&& other) noexcept;
+  ~Factorization();
+
+  // Factors, or refactors in place, from values in the order of the analysed pattern. Blocks.
+  Status factor(DenseView<const T> values);
+
+  // Solves, checks the residual and refines as far as needed. `x` may be `b`. Blocks.
+  Status solve(DenseView<const T> b, DenseView<T> x, Operation operation = Operation::plain) const;
+
+  // Applies the factors, a fixed linear operator, with no check. It never allocates, copies to the
+  // host or synchronizes: on a GPU it only enqueues, and can be captured in a CUDA graph.
+  void apply(DenseView<const T> b, DenseView<T> x, Workspace& workspace,
+             Operation operation = Operation::plain) const;
+  // Needs factors, and is good until `layout_version` changes. The first uses the context's stream.
+  [[nodiscard]] Workspace workspace(std::int64_t max_rhs = 1) const;
+  [[nodiscard]] Workspace workspace(std::int64_t max_rhs, Stream stream) const;
+  // Rises when `factor` has moved the factors: graphs must then be captured again.
+  [[nodiscard]] std::int64_t layout_version() const;
+  // Where the factors are, and so where `apply` needs its arrays.
+  [[nodiscard]] Memory memory() const;
+
+  // Changes the options that `factor` and `solve` read.
+  void set_options(const Options& options);
+  [[nodiscard]] const Options& options() const;
+  // Makes later factorizations stricter. Returns false when they are as strict as can be.
+  bool increase_quality();
+
+  // These need factors, and block.
+  [[nodiscard]] bool has_inertia() const;  // Hermitian, not factored by LU, nothing perturbed
+  [[nodiscard]] Inertia inertia() const;
+  [[nodiscard]] std::int64_t rank() const;
+  [[nodiscard]] std::vector<std::int64_t> null_rows() const;  // in the caller's numbering and base
+  [[nodiscard]] DenseMatrix<T> null_space() const;            // n - rank independent columns
+  [[nodiscard]] Determinant<T> determinant() const;
+  [[nodiscard]] double condition_estimate() const;  // in the 1-norm; a lower bound
+
+  [[nodiscard]] Report report() const;
+
+ private:
+  std::unique_ptr<detail::Solver<T>> solver_;
+};
+
+}  // namespace frond

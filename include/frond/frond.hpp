@@ -1,0 +1,15 @@
+// Frond, a sparse direct solver for CPUs and NVIDIA GPUs. This header is the whole C++ API.
+#pragma once
+
+#include <frond/analysis.hpp>
+#include <frond/context.hpp>
+#include <frond/dense.hpp>
+#include <frond/error.hpp>
+#include <frond/factorization.hpp>
+#include <frond/gallery.hpp>
+#include <frond/io.hpp>
+#include <frond/options.hpp>
+#include <frond/report.hpp>
+#include <frond/solve.hpp>
+#include <frond/sparse.hpp>
+#include <frond/status.hpp>

@@ -1,0 +1,48 @@
+// The numerical outcome of a factorization or a solve. Every outcome leaves the objects reusable.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace frond {
+
+namespace detail {
+struct StatusData;
+}
+
+enum class StatusCode {
+  success,
+  not_positive_definite,  // `factor` under Kind::cholesky; the index is the column
+  singular,               // `factor` met null pivots; the index is a null row; solves still work
+  inconsistent,           // `solve`: the matrix is singular and b is outside its range
+  inaccurate,             // `solve` could not pass both tests of success
+  not_finite,             // a NaN or an infinity, given or computed; the index is its row
+};
+
+std::string_view to_string(StatusCode code);
+
+class [[nodiscard]] Status {
+ public:
+  Status();  // success
+  explicit Status(detail::StatusData data);
+
+  explicit operator bool() const { return code() == StatusCode::success; }
+  [[nodiscard]] StatusCode code() const;
+  // The row or column concerned, in the caller's numbering and base, or -1.
+  [[nodiscard]] std::int64_t index() const;
+  [[nodiscard]] const std::string& message() const;
+
+  // After a solve: the worst over the right-hand sides of max_i |r_i| / (|A_i|_1 |x|_inf + |b_i|).
+  [[nodiscard]] double backward_error() const;
+  // After a solve: the worst of max_i (|r_i| / |A_i|_1) over max_i (|b_i| / |A_i|_1).
+  [[nodiscard]] double scaled_residual() const;
+  // After a solve: how many times the factors were applied beyond the first.
+  [[nodiscard]] int refinement_steps() const;
+
+ private:
+  std::shared_ptr<const detail::StatusData> data_;
+};
+
+}  // namespace frond

@@ -1,0 +1,36 @@
+# One library for each layer, so that the linker holds them to their order:
+# core < symbolic < numeric < gpu < api, and core < io.
+
+function(frond_layer target folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    add_library(${target} INTERFACE)
+    target_link_libraries(${target} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(${target} STATIC ${sources})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include
+                                       PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_link_libraries(${target} PRIVATE ${ARGN})
+endfunction()
+
+frond_layer(frond_core core OpenMP::OpenMP_CXX)
+frond_layer(frond_io io frond_core ZLIB::ZLIB frond::qhull_r)
+frond_layer(frond_symbolic symbolic frond_core frond::metis frond::amd frond::camd frond::colamd)
+frond_layer(frond_numeric numeric frond_symbolic BLAS::BLAS OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+
+frond_layer(frond_gpu gpu/schedule frond_numeric)
+if(FROND_CUDA)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS gpu/runtime/*.cpp gpu/kernels/*.cu)
+  target_sources(frond_gpu PRIVATE ${cuda_sources})
+  target_link_libraries(frond_gpu PRIVATE CUDA::cudart_static CUDA::cublas)
+  # CMake before 3.25.2 does not know that nvcc has C++20.
+  target_compile_options(frond_gpu PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>")
+else()
+  target_sources(frond_gpu PRIVATE gpu/absent.cpp)
+endif()
+
+frond_layer(frond api frond_gpu frond_io)
+add_library(frond::frond ALIAS frond)

@@ -1,0 +1,238 @@
+#include "core/tasks.hpp"
+
+#include <omp.h>
+
+#include <chrono>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <utility>
+
+namespace frond::detail {
+namespace {
+
+// How long an idle thread polls before it sleeps: several times the cost of waking it.
+constexpr std::chrono::microseconds polling_time{300};
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#endif
+}
+
+// Polls until `done()`, for at most the polling time.
+template <class Predicate>
+bool poll(const Predicate& done) {
+  const auto deadline = std::chrono::steady_clock::now() + polling_time;
+  do {
+    for (int i = 0; i < 32; ++i) {
+      if (done()) return true;
+      relax();
+    }
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+// Critical sections here last nanoseconds, far less than sleeping on a mutex would.
+class SpinLock {
+ public:
+  void lock() {
+    for (int tries = 0; held_.load(std::memory_order_relaxed) || held_.exchange(true); ++tries) {
+      tries < 1000 ? relax() : std::this_thread::yield();
+    }
+  }
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> held_ = false;
+};
+
+struct Loop {
+  Loop(Offset count, Callback<Offset> body) : count(count), body(body) {}
+
+  void work() {
+    try {
+      for (Offset i = next++; i < count; i = next++) body(i);
+    } catch (...) {
+      next = count;
+      if (!failed.exchange(true)) error = std::current_exception();
+    }
+  }
+
+  Offset count;
+  Callback<Offset> body;
+  std::atomic<Offset> next = 0;
+  std::atomic<int> helpers = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr error;
+  Loop* older = nullptr;
+};
+
+}  // namespace
+
+class Team {
+ public:
+  explicit Team(int size) : size_(size) {}
+  [[nodiscard]] int size() const { return size_; }
+
+  void run(Loop& loop) {
+    {
+      const std::lock_guard guard(lock_);
+      loop.older = std::exchange(loops_, &loop);
+    }
+    announce();
+    loop.work();
+    {
+      const std::lock_guard guard(lock_);
+      Loop** link = &loops_;
+      while (*link != &loop) link = &(*link)->older;
+      *link = loop.older;
+    }
+    const auto finished = [&] { return loop.helpers == 0; };
+    if (poll(finished)) return;
+    for (unsigned seen = news_; !finished(); seen = news_) news_.wait(seen);
+  }
+
+  void add(TaskGroup& group, std::function<void()> body) {
+    {
+      const std::lock_guard guard(lock_);
+      if (!tasks_) tasks_.emplace();
+      tasks_->push_back({&group, std::move(body)});
+      ++group.pending_;
+    }
+    announce();
+  }
+
+  template <class Predicate>
+  void serve_until(bool newest_first, const Predicate& done) {
+    for (unsigned seen = news_; !done(); seen = news_) {
+      if (help_loop() || run_task(newest_first)) continue;
+      if (!poll([&] { return news_ != seen; })) news_.wait(seen);
+    }
+  }
+
+  void announce() {
+    ++news_;
+    news_.notify_all();
+  }
+
+ private:
+  struct Task {
+    TaskGroup* group;
+    std::function<void()> body;
+  };
+
+  bool help_loop() {
+    std::unique_lock guard(lock_);
+    Loop* loop = loops_;
+    while (loop != nullptr && loop->next >= loop->count) loop = loop->older;
+    if (loop == nullptr) return false;
+    ++loop->helpers;
+    guard.unlock();
+    loop->work();
+    if (--loop->helpers == 0) announce();
+    return true;
+  }
+
+  bool run_task(bool newest) {
+    std::unique_lock guard(lock_);
+    if (!tasks_ || tasks_->empty()) return false;
+    Task task = std::move(newest ? tasks_->back() : tasks_->front());
+    newest ? tasks_->pop_back() : tasks_->pop_front();
+    guard.unlock();
+    TaskGroup& group = *task.group;
+    try {
+      if (!group.failed_) task.body();
+    } catch (...) {
+      if (!group.failed_.exchange(true)) group.error_ = std::current_exception();
+    }
+    task.body = nullptr;
+    if (--group.pending_ == 0) announce();
+    return true;
+  }
+
+  int size_;
+  SpinLock lock_;
+  Loop* loops_ = nullptr;
+  std::optional<std::deque<Task>> tasks_;  // made on first use, so that loops never allocate
+  std::atomic<unsigned> news_ = 0;         // rises whenever work appears or ends
+};
+
+namespace {
+
+thread_local Team* current_team = nullptr;
+thread_local int current_index = 0;
+
+// Outside `with_threads`, tasks queue up in a team of one.
+Team& team() {
+  thread_local Team alone(1);
+  return current_team != nullptr ? *current_team : alone;
+}
+
+}  // namespace
+
+int default_thread_count() {
+  return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
+}
+
+void with_threads(int threads, Callback<> body) {
+  if (threads <= 1 || current_team != nullptr) return body();
+  Team members(threads);
+  std::atomic<bool> finished = false;
+  std::exception_ptr error;
+#pragma omp parallel num_threads(threads)
+  {
+    current_team = &members;
+    current_index = omp_get_thread_num();
+    if (current_index == 0) {
+      try {
+        body();
+      } catch (...) {
+        error = std::current_exception();
+      }
+      finished = true;
+      members.announce();
+    } else {
+      members.serve_until(false, [&] { return finished.load(); });
+    }
+    current_team = nullptr;
+    current_index = 0;
+  }
+  if (error) std::rethrow_exception(error);
+}
+
+int thread_count() {
+  return current_team != nullptr ? current_team->size() : 1;
+}
+
+int thread_index() {
+  return current_index;
+}
+
+void parallel_each(Offset count, Callback<Offset> body) {
+  if (count <= 1 || current_team == nullptr) {
+    for (Offset i = 0; i < count; ++i) body(i);
+    return;
+  }
+  Loop loop(count, body);
+  current_team->run(loop);
+  if (loop.error) std::rethrow_exception(loop.error);
+}
+
+TaskGroup::~TaskGroup() {
+  failed_ = true;
+  team().serve_until(true, [&] { return pending_ == 0; });
+}
+
+void TaskGroup::run(std::function<void()> task) {
+  team().add(*this, std::move(task));
+}
+
+void TaskGroup::wait() {
+  team().serve_until(true, [&] { return pending_ == 0; });
+  failed_ = false;
+  if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+}
+
+}  // namespace frond::detail

@@ -1,0 +1,75 @@
+// The task runner: parallel loops and tasks that nest freely, on one team of OpenMP threads.
+//
+// `with_threads` opens the team; outside it, everything here runs serially. An exception from a
+// chunk or a task skips the work not yet begun and is thrown again to the thread that waits.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <functional>
+
+#include "core/types.hpp"
+
+namespace frond::detail {
+
+// A reference to a callable, which unlike std::function never allocates.
+template <class... Arguments>
+class Callback {
+ public:
+  template <class F>
+  Callback(const F& f)
+      : object_(&f), call_([](const void* object, Arguments... arguments) {
+          (*static_cast<const F*>(object))(arguments...);
+        }) {}
+  void operator()(Arguments... arguments) const { call_(object_, arguments...); }
+
+ private:
+  const void* object_;
+  void (*call_)(const void*, Arguments...);
+};
+
+// What the affinity mask and OMP_NUM_THREADS allow.
+int default_thread_count();
+
+// Runs `body` on this thread, with up to `threads - 1` others serving its loops and tasks. Inside a
+// team it just runs `body`.
+void with_threads(int threads, Callback<> body);
+
+int thread_count();  // of the current team, or 1
+int thread_index();  // in [0, thread_count())
+
+// Calls `body(i)` for each i in [0, count), handed out in ascending order to this thread and to any
+// that are idle. This thread takes up no other work meanwhile, and nothing is allocated.
+void parallel_each(Offset count, Callback<Offset> body);
+
+// Calls `body(begin, end)` on consecutive ranges of `grain` that cover [0, count). The ranges do
+// not depend on the number of threads.
+template <class I, class Body>
+void parallel_for(I count, std::type_identity_t<I> grain, const Body& body) {
+  parallel_each(divide_up<Offset>(count, grain), [&](Offset chunk) {
+    const Offset begin = chunk * grain;
+    body(static_cast<I>(begin), static_cast<I>(std::min<Offset>(count, begin + grain)));
+  });
+}
+
+// Tasks, which may add more tasks to the same group. Idle threads take the oldest; a waiting thread
+// takes the newest, of any group, so scratch indexed by thread must not be held across `wait`.
+class TaskGroup {
+ public:
+  TaskGroup() = default;
+  TaskGroup(const TaskGroup&) = delete;
+  TaskGroup& operator=(const TaskGroup&) = delete;
+  ~TaskGroup();  // drops the tasks not yet begun, and waits for the others
+
+  void run(std::function<void()> task);
+  void wait();
+
+ private:
+  friend class Team;
+  std::atomic<Offset> pending_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr error_;
+};
+
+}  // namespace frond::detail

@@ -1,0 +1,45 @@
+// The back end of a build without CUDA: every request for a GPU is refused.
+#include <frond/error.hpp>
+
+#include "gpu/gpu.hpp"
+
+namespace frond::detail::gpu {
+namespace {
+
+[[noreturn]] void refuse() {
+  throw Error(ErrorCode::device_fault, "no GPU can be used: Frond was built without CUDA");
+}
+
+}  // namespace
+
+int device_count() {
+  return 0;
+}
+
+void initialize(const Context& /*context*/) {
+  refuse();
+}
+
+std::size_t free_bytes(const Context& /*context*/) {
+  refuse();
+}
+
+std::shared_ptr<Executor> make_executor(const Context& /*context*/, std::size_t /*limit*/) {
+  refuse();
+}
+
+// NOLINTBEGIN(performance-unnecessary-value-param): the real back end keeps both
+template <class T>
+std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor> /*device*/,
+                                         std::shared_ptr<Executor> /*host*/,
+                                         Index /*front_threshold*/) {
+  refuse();
+}
+// NOLINTEND(performance-unnecessary-value-param)
+
+#define FROND_INSTANTIATE(T)                                                   \
+  template std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor>, \
+                                                    std::shared_ptr<Executor>, Index);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail::gpu

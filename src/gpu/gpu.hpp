@@ -1,0 +1,29 @@
+// The way into the CUDA back end, free of CUDA's headers. Without a GPU, or in a build without
+// CUDA, all but `device_count` throw `device_fault`.
+#pragma once
+
+#include <frond/context.hpp>
+
+#include <cstddef>
+#include <memory>
+
+#include "numeric/backend.hpp"
+
+namespace frond::detail::gpu {
+
+int device_count();
+
+// Creates the CUDA context and the library handles.
+void initialize(const Context& context);
+
+std::size_t free_bytes(const Context& context);
+
+std::shared_ptr<Executor> make_executor(const Context& context, std::size_t limit = 0);
+
+// A front is factored on the host, in `host`'s memory, if it and every front below it have fewer
+// than `front_threshold` rows. Zero keeps all on the device.
+template <class T>
+std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor> device,
+                                         std::shared_ptr<Executor> host, Index front_threshold);
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,100 @@
+// What a back end offers besides factors: the operations on matrices and vectors over which checks,
+// scaling and refinement are written once. Pointers and views are to the back end's memory; spans
+// and returned values are on the host, and a call that gives either waits for its result.
+#pragma once
+
+#include <frond/dense.hpp>
+
+#include <memory>
+#include <span>
+
+#include "core/types.hpp"
+#include "numeric/executor.hpp"
+#include "numeric/factors.hpp"
+#include "symbolic/plan.hpp"
+
+namespace frond::detail {
+
+// A matrix by rows. With `entry` and `conjugated`, the transpose and the adjoint share A's values.
+template <class T>
+struct Csr {
+  Index n = 0;
+  Index nnz = 0;
+  const Index* offsets = nullptr;
+  const Index* columns = nullptr;
+  const T* values = nullptr;
+  const Index* entry = nullptr;  // if set, entry k has the value `values[entry[k]]`
+  bool conjugated = false;
+};
+
+// Entry k is the sum, in order, over sources [offsets[k], offsets[k + 1]), or just source k if
+// `offsets` is null. A source s stands for input[s], and a negative one for conj(input[~s]).
+struct ValueMap {
+  Index count = 0;
+  const Index* offsets = nullptr;
+  const Index* sources = nullptr;
+};
+
+struct ValueFacts {
+  Index first_not_finite = none;  // an entry
+  // The largest of |a_ij - a_ji| and of |a_ij - conj(a_ji)|, each over max(|a_ij|, |a_ji|).
+  double asymmetry = 0;
+  double non_hermiticity = 0;
+  bool positive_diagonal = true;  // every diagonal entry is present, with a positive real part
+};
+
+// The maxima over one right-hand side that the two tests of success need; 0/0 counts as 0.
+struct ResidualNorms {
+  double backward_error = 0;  // |r_i| / (|A_i|_1 |x|_inf + |b_i|)
+  double residual = 0;        // |r_i| / |A_i|_1
+  double rhs = 0;             // |b_i| / |A_i|_1
+  bool finite = true;         // whether all of b, x and r are
+};
+
+// Safe to share between threads. Every result repeats bit for bit.
+template <class T>
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual const std::shared_ptr<Executor>& executor() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Factors<T>> make_factors(std::shared_ptr<const Plan> plan,
+                                                                 Method method) const = 0;
+
+  virtual void gather(const ValueMap& map, const T* input, T* values) const = 0;
+  // `mirror[k]` is the entry opposite entry k. Without it, both asymmetries come out infinite.
+  [[nodiscard]] virtual ValueFacts inspect(const Csr<T>& a, const Index* mirror) const = 0;
+
+  // norms[i] = |A_i|_1, or 1 where that is zero.
+  virtual void row_norms(const Csr<T>& a, Real<T>* norms) const = 0;
+  // scale[i] = a power of two within a factor 2 of |a_ii|^-1/2, or 1 where a_ii is zero.
+  virtual void diagonal_scale(const Csr<T>& a, Real<T>* scale) const = 0;
+  // Half a sweep of Ruiz's iteration. With m = max_j |row_scale[i] a_ij column_scale[j]|, next[i]
+  // is row_scale[i] times 2^-trunc(e / 2), where 2^(e - 1) <= m < 2^e, and e = 0 if m = 0.
+  // Returns the largest |e|.
+  virtual int rescale_rows(const Csr<T>& a, const Real<T>* row_scale, const Real<T>* column_scale,
+                           Real<T>* next) const = 0;
+
+  // y = A x.
+  virtual void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) const = 0;
+  // r = b - A x, summed in double precision, with the norms of each column.
+  virtual void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b,
+                        DenseView<const T> x, DenseView<T> r,
+                        std::span<ResidualNorms> norms) const = 0;
+
+  // y = alpha x + beta y; y is not read if beta is zero.
+  virtual void combine(Offset n, T alpha, const T* x, T beta, T* y) const = 0;
+  // y[i] = x[i] * weights[i], or x[i] / weights[i]; y may be x.
+  virtual void weigh(Index n, const T* x, const Real<T>* weights, bool divide, T* y) const = 0;
+  // products[j] = X(:, j)^H y.
+  virtual void dots(DenseView<const T> x, const T* y, std::span<T> products) const = 0;
+};
+
+template <class T>
+std::shared_ptr<Backend<T>> make_host_backend(std::shared_ptr<Executor> host);
+
+// The peak that the host's factors take from their executor if no pivot is delayed.
+std::size_t predict_host_bytes(const Plan& plan, Method method, std::size_t scalar_bytes,
+                               int threads);
+
+}  // namespace frond::detail

@@ -1,0 +1,98 @@
+// The seam between the API and a back end's factorization: one call for each whole phase.
+//
+// The matrix factored is S = R A C, for diagonal scalings R and C, permuted by the plan and then by
+// pivoting. Results are in the numbering of A.
+#pragma once
+
+#include <frond/factorization.hpp>
+
+#include <complex>
+#include <cstddef>
+#include <vector>
+
+#include "core/progress.hpp"
+#include "core/types.hpp"
+
+namespace frond::detail {
+
+enum class Method {
+  cholesky,  // L L^H
+  ldlh,      // L D L^H, which real symmetric matrices use too
+  ldlt,      // L D L^T, for complex symmetric matrices alone
+  lu,
+};
+
+// Arrays in the back end's memory. The scalings hold powers of two, are equal for the symmetric
+// methods, and must stay as they are for as long as the factors are applied.
+template <class T>
+struct ScaledValues {
+  const T* values = nullptr;  // of A, by rows
+  const Real<T>* row_scale = nullptr;
+  const Real<T>* column_scale = nullptr;
+};
+
+struct Pivoting {
+  // No entry of L may pass 1 / threshold. At most 0.5 for the symmetric methods.
+  double threshold = 0.01;
+  // No pivot is this small. A fully summed row and column that hold nothing larger become a null
+  // pivot: they are taken as zero, and so is that component of every solution.
+  double null_tolerance = 0;
+  // If positive, nothing is delayed or null: a column with no acceptable pivot takes its diagonal
+  // entry, raised to this magnitude if it is smaller.
+  double perturbation = 0;
+};
+
+struct NullPivot {
+  Index row;
+  Index column;
+};
+
+struct FactorSummary {
+  enum class Outcome {
+    complete,
+    not_positive,  // Cholesky met a pivot at or below the null tolerance
+    not_finite,    // the elimination overflowed
+  };
+  Outcome outcome = Outcome::complete;
+  Index failed_column = none;  // for Cholesky, the first in the plan's order
+
+  Index negative_count = 0;  // negative eigenvalues of D, under `ldlh`
+  Index two_by_two_count = 0;
+  Index perturbed_count = 0;
+  Offset delayed_count = 0;
+  std::vector<NullPivot> null_pivots;  // by ascending row
+
+  // Whether the scratch size, or the work that `apply` enqueues, differs from the last time.
+  bool layout_changed = false;
+};
+
+// det S = phase * exp(log_magnitude), with the signs of all permutations and without null pivots.
+struct ScaledDeterminant {
+  double log_magnitude = 0;
+  std::complex<double> phase = 1;
+};
+
+// Host work runs on the caller's team of threads (core/tasks.hpp). After an exception or a failed
+// outcome there are no factors, and `factor` may be called again.
+template <class T>
+class Factors {
+ public:
+  virtual ~Factors() = default;
+
+  // Blocks.
+  virtual FactorSummary factor(const ScaledValues<T>& a, const Pivoting& pivoting,
+                               Progress& progress) = 0;
+
+  // Enough scratch for `apply` with up to `rhs_count` columns. It stops growing at a few dozen.
+  [[nodiscard]] virtual std::size_t scratch_bytes(Offset rhs_count) const = 0;
+
+  // x = op(A)^-1 b, with scalings and permutations, all in the back end's memory; x may be b. It
+  // neither allocates nor waits, and threads with their own scratch may call it at once.
+  virtual void apply(Operation operation, DenseView<const T> b, DenseView<T> x, std::byte* scratch,
+                     Stream stream) const = 0;
+
+  // Blocks.
+  [[nodiscard]] virtual ScaledDeterminant determinant() const = 0;
+};
+
+}  // namespace frond::detail

@@ -1,0 +1,44 @@
+// From a pattern, and the sizes of its entries where they are known, to a plan.
+#pragma once
+
+#include <frond/options.hpp>
+
+#include <memory>
+#include <span>
+
+#include "core/pattern.hpp"
+#include "core/progress.hpp"
+#include "symbolic/ordering/ordering.hpp"
+#include "symbolic/plan.hpp"
+
+namespace frond::detail {
+
+struct PlanRequest {
+  Kind kind = Kind::lu;  // not `automatic`; the symmetric kinds need a symmetric pattern
+  OrderingRequest ordering;
+  std::span<const Index> given_order;  // a checked permutation, under Ordering::given
+  Matching matching = Matching::automatic;
+};
+
+// The scalings that a weighted matching gives: powers of two under which the matched entries are
+// near 1 and no entry is much larger. Equal for a symmetric plan.
+struct MatchingScales {
+  Array<double> rows;
+  Array<double> columns;
+};
+
+struct PlannedPattern {
+  std::shared_ptr<const Plan> plan;
+  MatchingScales scales;  // empty unless a weighted matching was made
+};
+
+// `magnitudes` is |a_ij| for each entry by rows, all finite, or empty for a pattern alone. A
+// structurally singular pattern gets a plan too.
+PlannedPattern make_plan(const TwoWayPattern& pattern, std::span<const double> magnitudes,
+                         const PlanRequest& request, Progress& progress);
+
+// The scalings alone, to renew them for new values.
+MatchingScales matching_scales(const TwoWayPattern& pattern, std::span<const double> magnitudes,
+                               bool symmetric);
+
+}  // namespace frond::detail

@@ -1,0 +1,53 @@
+#include "core/tasks.hpp"
+
+#include <gtest/gtest.h>
+
+#include <stdexcept>
+#include <vector>
+
+namespace frond::detail {
+namespace {
+
+class Tasks : public testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Threads, Tasks, testing::Values(1, 2, 5));
+
+TEST_P(Tasks, NestedLoopsVisitEachIndexOnce) {
+  std::vector<int> visits(40 * 1001, 0);
+  with_threads(GetParam(), [&] {
+    parallel_each(40, [&](Offset i) {
+      parallel_for(1001, 64, [&](int begin, int end) {
+        for (int j = begin; j < end; ++j) ++visits[i * 1001 + j];
+      });
+    });
+  });
+  EXPECT_EQ(visits, std::vector<int>(visits.size(), 1));
+}
+
+TEST_P(Tasks, ALongChainOfTasksNeedsNoStack) {
+  int links = 0;
+  with_threads(GetParam(), [&] {
+    TaskGroup group;
+    std::function<void()> link = [&] {
+      if (++links < 100000) group.run(link);
+    };
+    group.run(link);
+    group.wait();
+  });
+  EXPECT_EQ(links, 100000);
+}
+
+TEST_P(Tasks, AnExceptionReachesTheCaller) {
+  const auto throwing = [] {
+    TaskGroup group;
+    group.run([] {
+      parallel_each(100, [](Offset i) {
+        if (i == 37) throw std::range_error("37");
+      });
+    });
+    group.wait();
+  };
+  EXPECT_THROW(with_threads(GetParam(), throwing), std::range_error);
+}
+
+}  // namespace
+}  // namespace frond::detail
