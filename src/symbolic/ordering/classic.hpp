@@ -1,0 +1,17 @@
+// The orderings that need no tuning of Frond's own: those of other libraries, and Cuthill-McKee.
+#pragma once
+
+#include "symbolic/graph.hpp"
+
+namespace frond::detail {
+
+// METIS's nested dissection. One call runs at a time in the process.
+Array<Index> order_by_metis(const Graph& graph);
+
+// SuiteSparse's approximate minimum degree, which takes no account of vertex weights.
+Array<Index> order_by_amd(const Graph& graph);
+
+// Reverse Cuthill-McKee, one component after another.
+Array<Index> order_by_rcm(const Graph& graph);
+
+}  // namespace frond::detail

@@ -1,0 +1,37 @@
+// Hands a graph to the ordering that was asked for.
+#include "symbolic/ordering/ordering.hpp"
+
+#include <numeric>
+
+#include "symbolic/ordering/classic.hpp"
+
+namespace frond::detail {
+
+OrderingResult order_graph(const Graph& graph, const OrderingRequest& request, Progress& progress,
+                           double share) {
+  OrderingResult result{{}, request.method};
+  switch (request.method) {
+    case Ordering::automatic:
+    case Ordering::nd:
+    case Ordering::metis:
+      result = {order_by_metis(graph), Ordering::metis};
+      break;
+    case Ordering::amd:
+      result.order = order_by_amd(graph);
+      break;
+    case Ordering::rcm:
+      result.order = order_by_rcm(graph);
+      break;
+    case Ordering::natural:
+      result.order.resize(graph.n());
+      std::iota(result.order.begin(), result.order.end(), 0);
+      break;
+    case Ordering::colamd:
+    case Ordering::given:
+      throw Error(ErrorCode::invalid_argument, "this ordering is not computed from a graph");
+  }
+  progress.advance(share);
+  return result;
+}
+
+}  // namespace frond::detail
