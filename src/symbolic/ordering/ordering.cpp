@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "symbolic/ordering/classic.hpp"
+#include "symbolic/ordering/dissection.hpp"
 
 namespace frond::detail {
 
@@ -13,8 +14,9 @@ OrderingResult order_graph(const Graph& graph, const OrderingRequest& request, P
   switch (request.method) {
     case Ordering::automatic:
     case Ordering::nd:
+      return {order_by_dissection(graph, request.effort, progress, share), Ordering::nd};
     case Ordering::metis:
-      result = {order_by_metis(graph), Ordering::metis};
+      result.order = order_by_metis(graph);
       break;
     case Ordering::amd:
       result.order = order_by_amd(graph);

@@ -1,0 +1,352 @@
+// Approximate minimum mean fill (Rothberg and Eisenstat, SIAM J. Matrix Anal. Appl. 19, 1998) on a
+// quotient graph with approximate degrees (Amestoy, Davis and Duff, same journal, 17, 1996). The
+// halo, the neighbours that come later, counts in the degrees but is never eliminated (Pellegrini,
+// Roman and Amestoy, Concurrency Pract. Exper. 12, 2000).
+//
+// An eliminated variable becomes an element: the clique of its neighbours, kept as a list.
+#include "symbolic/ordering/minimum_fill.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+namespace frond::detail {
+namespace {
+
+// Numbers vertices in the order that they are first met.
+class Numbering {
+ public:
+  explicit Numbering(Offset most) : slots_(std::bit_ceil<std::size_t>(most + most / 2 + 2), none) {}
+
+  Index operator()(Index vertex) {
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t slot = (static_cast<std::uint64_t>(vertex) * 0x9e3779b97f4a7c15 >> 32) & mask;
+    while (slots_[slot] != none && vertices_[slots_[slot]] != vertex) slot = (slot + 1) & mask;
+    if (slots_[slot] == none) {
+      slots_[slot] = static_cast<Index>(vertices_.size());
+      vertices_.push_back(vertex);
+    }
+    return slots_[slot];
+  }
+  [[nodiscard]] const std::vector<Index>& vertices() const { return vertices_; }
+
+ private:
+  Array<Index> slots_;
+  std::vector<Index> vertices_;
+};
+
+// Variables by score, the latest first among equals. Each list is a ring through its bucket's node.
+class Buckets {
+ public:
+  Buckets(Index variables, Index buckets)
+      : variables_(variables), lowest_(variables), links_(Offset{variables} + buckets) {
+    for (Index k = 0; k < std::ssize(links_); ++k) links_[k] = {k, k};
+  }
+
+  void insert(Index v, float score) {
+    const auto top = static_cast<Index>(links_.size()) - 1;
+    const auto bucket = static_cast<Index>(std::min<double>(variables_ + double{score}, top));
+    links_[v] = {bucket, links_[bucket].next};
+    links_[links_[bucket].next].previous = v;
+    links_[bucket].next = v;
+    lowest_ = std::min(lowest_, bucket);
+  }
+  void remove(Index v) {
+    links_[links_[v].previous].next = links_[v].next;
+    links_[links_[v].next].previous = links_[v].previous;
+  }
+  Index pop() {
+    while (links_[lowest_].next == lowest_) ++lowest_;
+    const Index v = links_[lowest_].next;
+    remove(v);
+    return v;
+  }
+
+ private:
+  struct Link {
+    Index previous;
+    Index next;
+  };
+  Index variables_;
+  Index lowest_;
+  Array<Link> links_;
+};
+
+class QuotientGraph {
+ public:
+  QuotientGraph(const Graph& graph, const Array<Index>& weights, std::span<const Index> vertices)
+      : interior_(static_cast<Index>(vertices.size())), queue_(interior_, 2 * interior_ + 256) {
+    read(graph, weights, vertices);
+    const auto n = static_cast<Index>(variables_.size());
+    elements_.resize(interior_);
+    next_member_.resize(n);
+    for (Index v = 0; v < n; ++v) next_member_[v] = v;
+    same_hash_.assign(std::bit_ceil<std::size_t>(n), none);
+    marks_.assign(n, 0);
+    for (Index v = 0; v < interior_; ++v) queue_.insert(v, score(v, 0));
+  }
+
+  // Calls `emit` with each interior vertex's place in `vertices`, in the order of elimination.
+  template <class Emit>
+  void eliminate_all(const Emit& emit) {
+    for (Index done = 0; done < interior_;) {
+      const Index pivot = queue_.pop();
+      const std::span<Index> clique = form_element(pivot);
+      measure_overlaps(clique);
+      for (const Index v : clique) update(v, pivot);
+      merge_indistinguishable(clique);
+      finish(pivot, clique);
+      Index member = pivot;
+      do {
+        emit(member);
+        ++done;
+        member = next_member_[member];
+      } while (member != pivot);
+    }
+  }
+
+ private:
+  // Its list in `lists_` has its elements and then its variables, and never grows.
+  struct Variable {
+    Offset begin;
+    Index element_count;
+    Index length;
+    Index degree;  // an upper bound on the weight of its neighbours
+    Index hash;
+    Index next_same_hash;
+  };
+  struct Element {
+    Offset begin;
+    Index length;
+    Index weight;   // 0 once it is absorbed
+    Index outside;  // the weight that is not in the newest element, if `step` is the current one
+    Index step;
+  };
+
+  void read(const Graph& graph, const Array<Index>& weights, std::span<const Index> vertices) {
+    Offset edges = 0;
+    for (const Index v : vertices) edges += std::ssize(graph.neighbours(v));
+    Numbering number(std::min<Offset>(interior_ + edges, graph.n()));
+    for (const Index v : vertices) number(v);
+    lists_.resize(2 * edges);
+    variables_.resize(interior_);
+    Offset next = 0;
+    for (Index v = 0; v < interior_; ++v) {
+      const Offset begin = next;
+      Index degree = 0;
+      for (const Index u : graph.neighbours(vertices[v])) {
+        if (weights[u] == 0) continue;
+        degree += weights[u];
+        lists_[next++] = number(u);
+      }
+      variables_[v] = {begin, 0, static_cast<Index>(next - begin), degree, 0, none};
+    }
+    for (const Index v : number.vertices()) remaining_ += weights_.emplace_back(weights[v]);
+    unit_ = static_cast<float>(weights_.size()) / static_cast<float>(remaining_);
+
+    // The halo's lists are the transpose of the interior's references to it.
+    variables_.resize(weights_.size(), Variable{});
+    for (Offset k = 0; k < next; ++k) variables_[lists_[k]].length += lists_[k] >= interior_;
+    for (Index v = interior_; v < std::ssize(variables_); ++v) {
+      variables_[v].begin = next;
+      next += std::exchange(variables_[v].length, 0);
+    }
+    for (Index v = 0; v < interior_; ++v) {
+      for (const Index u : list(v)) {
+        if (u >= interior_) lists_[variables_[u].begin + variables_[u].length++] = v;
+      }
+    }
+  }
+
+  std::span<Index> list(Index v) {
+    return {lists_.data() + variables_[v].begin, static_cast<std::size_t>(variables_[v].length)};
+  }
+
+  // The root of the fill for each unknown of v, if `clique` of its neighbours are already adjacent.
+  [[nodiscard]] float score(Index v, Index clique) const {
+    const auto d = static_cast<float>(variables_[v].degree);
+    const auto c = static_cast<float>(clique);
+    const int mode = 1;
+    if (mode == 0) return d * unit_;
+    if (mode == 2) return 2 * unit_ * std::sqrt((d - c) * (d + c));
+    if (mode == 3) return 2 * unit_ * std::sqrt((d - c) * (d + c) / std::sqrt(unit_ * weights_[v]));
+    return 2 * std::sqrt((d - c) * (d + c) * unit_ / static_cast<float>(weights_[v]));
+  }
+
+  // Makes room for one more element, first by dropping those that were absorbed.
+  void reserve_element() {
+    const auto most = std::ssize(variables_);
+    if (used_ + most <= std::ssize(members_)) return;
+    Offset live = 0;
+    for (const Index e : pivots_) {
+      Element& element = elements_[e];
+      if (element.weight == 0) continue;
+      for (Index k = 0; k < element.length; ++k) members_[live + k] = members_[element.begin + k];
+      element.begin = std::exchange(live, live + element.length);
+    }
+    std::erase_if(pivots_, [&](Index e) { return elements_[e].weight == 0; });
+    used_ = live;
+    members_.resize(std::max(std::ssize(members_), 2 * live + 8 * most));
+  }
+
+  // Gathers the pivot's neighbours, absorbing its elements. Their weights are negated until
+  // `finish`, to mark them.
+  std::span<Index> form_element(Index pivot) {
+    reserve_element();
+    remaining_ -= std::exchange(weights_[pivot], 0);
+    Index* clique = members_.data() + used_;
+    Index size = 0;
+    const auto add = [&](Index v) {
+      const Index weight = weights_[v];
+      clique[size] = v;
+      size += weight > 0 ? 1 : 0;
+      weights_[v] = -std::abs(weight);
+    };
+    const std::span<Index> own = list(pivot);
+    const Index element_count = variables_[pivot].element_count;
+    for (const Index e : own.first(element_count)) {
+      Element& element = elements_[e];
+      for (const Index v : std::span(members_).subspan(element.begin, element.length)) add(v);
+      element.weight = 0;
+    }
+    for (const Index v : own.subspan(element_count)) add(v);
+    return {clique, static_cast<std::size_t>(size)};
+  }
+
+  void measure_overlaps(std::span<const Index> clique) {
+    const Index step = ++step_;
+    for (const Index v : clique) {
+      if (v < interior_) queue_.remove(v);
+      const Index weight = -weights_[v];
+      for (const Index e : list(v).first(variables_[v].element_count)) {
+        Element& element = elements_[e];
+        element.outside = (element.step == step ? element.outside : element.weight) - weight;
+        element.step = step;
+      }
+    }
+  }
+
+  // Prunes from v's list what the new element covers, adds the element, and bounds the weight of
+  // v's neighbours outside it. With none there, v is eliminated along with the pivot.
+  void update(Index v, Index pivot) {
+    Variable& variable = variables_[v];
+    const std::span<Index> own = list(v);
+    Offset outside = 0;
+    std::uint32_t hash = 0;
+    Index size = 0;
+    const auto keep_if_positive = [&](Index entry, Index weight) {
+      const Index keep = weight > 0 ? 1 : 0;
+      own[size] = entry;
+      size += keep;
+      outside += weight * keep;
+      hash += entry * keep;
+    };
+    for (const Index e : own.first(variable.element_count)) {
+      Element& element = elements_[e];
+      element.weight *= element.outside > 0 ? 1 : 0;
+      keep_if_positive(e, element.outside);
+    }
+    const Index element_count = size;
+    for (const Index u : own.subspan(variable.element_count)) keep_if_positive(u, weights_[u]);
+    if (size == 0 && v < interior_) {
+      remaining_ += weights_[v];
+      absorb(pivot, v);
+      return;
+    }
+    own[size] = own[element_count];
+    own[element_count] = pivot;
+    variable.element_count = element_count + 1;
+    variable.length = size + 1;
+    variable.degree =
+        static_cast<Index>(std::min<Offset>(v < interior_ ? variable.degree : 0, outside));
+    variable.hash = static_cast<Index>(hash & (same_hash_.size() - 1));
+    variable.next_same_hash = std::exchange(same_hash_[variable.hash], v);
+  }
+
+  // Joins two rings of members.
+  void absorb(Index keeper, Index v) {
+    weights_[v] = 0;
+    std::swap(next_member_[keeper], next_member_[v]);
+  }
+
+  bool indistinguishable(Index a, Index b) {
+    if ((a < interior_) != (b < interior_) || variables_[a].length != variables_[b].length) {
+      return false;
+    }
+    const Offset mark = ++mark_;
+    for (const Index x : list(a)) marks_[x] = mark;
+    const std::span<Index> other = list(b);
+    return std::all_of(other.begin(), other.end(), [&](Index x) { return marks_[x] == mark; });
+  }
+
+  void merge_indistinguishable(std::span<const Index> clique) {
+    for (const Index v : clique) {
+      if (weights_[v] == 0) continue;
+      Index a = std::exchange(same_hash_[variables_[v].hash], none);
+      for (; a != none; a = variables_[a].next_same_hash) {
+        for (Index* link = &variables_[a].next_same_hash; *link != none;) {
+          const Index b = *link;
+          if (indistinguishable(a, b)) {
+            weights_[a] += weights_[b];
+            absorb(a, b);
+            *link = variables_[b].next_same_hash;
+          } else {
+            link = &variables_[b].next_same_hash;
+          }
+        }
+      }
+    }
+  }
+
+  // Stores the new element, and queues its variables under their new scores.
+  void finish(Index pivot, std::span<Index> clique) {
+    Index size = 0;
+    Index weight = 0;
+    for (const Index v : clique) {
+      weight += weights_[v] = -weights_[v];
+      clique[size] = v;
+      size += weights_[v] > 0 ? 1 : 0;
+    }
+    for (const Index v : clique.first(size)) {
+      if (v >= interior_) continue;
+      Index& degree = variables_[v].degree;
+      degree =
+          static_cast<Index>(std::min<Offset>(Offset{degree} + weight, remaining_)) - weights_[v];
+      queue_.insert(v, score(v, weight - weights_[v]));
+    }
+    elements_[pivot] = {used_, size, weight, 0, 0};
+    used_ += size;
+    pivots_.push_back(pivot);
+  }
+
+  Index interior_;  // the variables before the halo
+  Buckets queue_;
+  Array<Variable> variables_;
+  std::vector<Index> weights_;  // 0 once a variable is eliminated or merged into another
+  Index remaining_ = 0;         // their sum
+  float unit_ = 1;              // the reciprocal of their first mean
+  Array<Index> lists_;
+  Array<Element> elements_;
+  Array<Index> members_;  // the elements' lists, in the order of `pivots_`
+  Offset used_ = 0;
+  std::vector<Index> pivots_;
+  Index step_ = 0;
+  Array<Index> next_member_;
+  Array<Index> same_hash_;
+  Array<Offset> marks_;
+  Offset mark_ = 0;
+};
+
+}  // namespace
+
+void order_by_minimum_fill(const Graph& graph, const Array<Index>& weights,
+                           std::span<Index> vertices) {
+  if (vertices.size() <= 1) return;
+  const std::vector<Index> original(vertices.begin(), vertices.end());
+  auto next = vertices.begin();
+  QuotientGraph(graph, weights, original).eliminate_all([&](Index v) { *next++ = original[v]; });
+}
+
+}  // namespace frond::detail

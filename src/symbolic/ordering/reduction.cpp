@@ -1,0 +1,112 @@
+#include "symbolic/ordering/reduction.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "symbolic/ordering/subgraph.hpp"
+
+namespace frond::detail {
+namespace {
+
+// A vertex is dense if its degree passes both of these multiples, of the mean degree and of the
+// root of n. No mesh has one, and a net that spans a circuit would hide all its separators.
+constexpr double dense_over_mean = 10;
+constexpr double dense_over_root = 2;
+
+Index degree(const Graph& graph, Index v) {
+  return graph.offsets[v + 1] - graph.offsets[v];
+}
+
+// Indistinguishable vertices are adjacent and have the same closed neighbourhood, so the same hash
+// of it. Equal hashes are taken on trust: a collision can cost fill, but never validity.
+template <class Test>
+Array<Index> find_leaders(const Graph& graph, const Test& takes_part) {
+  const Index n = graph.n();
+  const auto spread = [](Index v) {
+    const std::uint64_t x = (static_cast<std::uint64_t>(v) + 1) * 0x9e3779b97f4a7c15;
+    return x * (x >> 32);
+  };
+  Array<std::uint32_t> hash(n);
+  for_each_index(n, [&](Index v) {
+    std::uint64_t sum = spread(v);
+    for (const Index u : graph.neighbours(v)) sum += spread(u);
+    hash[v] = static_cast<std::uint32_t>(sum >> 32);
+  });
+  Array<Index> least(n);
+  for_each_index(n, [&](Index v) {
+    Index best = v;
+    const std::uint32_t own = hash[v];
+    for (const Index u : graph.neighbours(v)) {
+      if (hash[u] == own && u < best && takes_part(u)) best = u;
+    }
+    least[v] = takes_part(v) ? best : none;
+  });
+  Array<Index> leader(n);
+  for_each_index(n, [&](Index v) {
+    leader[v] = least[v] == none || least[least[v]] == least[v] ? least[v] : v;
+  });
+  return leader;
+}
+
+}  // namespace
+
+Reduction reduce(const Graph& graph) {
+  const Index n = graph.n();
+  const double mean_degree = static_cast<double>(graph.offsets.back()) / std::max(n, 1);
+  const auto dense =
+      static_cast<Offset>(std::max(dense_over_mean * mean_degree, dense_over_root * std::sqrt(n)));
+
+  Reduction reduction;
+  reduction.first = select(n, [&](Index v) { return degree(graph, v) <= 1; });
+  reduction.last = select(n, [&](Index v) { return degree(graph, v) > dense; });
+  std::stable_sort(reduction.last.begin(), reduction.last.end(),
+                   [&](Index a, Index b) { return degree(graph, a) < degree(graph, b); });
+  reduction.leader = find_leaders(
+      graph, [&](Index v) { return degree(graph, v) > 1 && degree(graph, v) <= dense; });
+  const Array<Index>& leader = reduction.leader;
+  reduction.kept = select(n, [&](Index v) { return leader[v] == v; });
+
+  const bool merged = reduction.first.size() + reduction.kept.size() + reduction.last.size() < n;
+  const auto weight = [&](Index v) { return graph.weights.empty() ? 1 : graph.weights[v]; };
+  reduction.weights.resize(n);
+  for_each_index(n, [&](Index v) {
+    Index sum = leader[v] == v ? weight(v) : 0;
+    if (merged && leader[v] == v) {
+      for (const Index u : graph.neighbours(v)) sum += leader[u] == v ? weight(u) : 0;
+    }
+    reduction.weights[v] = sum;
+  });
+  return reduction;
+}
+
+Array<Index> expand(const Graph& graph, const Reduction& reduction,
+                    const Array<Index>& kept_order) {
+  const auto count = static_cast<Index>(kept_order.size());
+  const bool merged = reduction.first.size() + count + reduction.last.size() < graph.n();
+  const auto for_each_member = [&](Index v, const auto& visit) {
+    visit(v);
+    if (!merged || reduction.weights[v] == 1) return;
+    for (const Index u : graph.neighbours(v)) {
+      if (reduction.leader[u] == v) visit(u);
+    }
+  };
+  const std::vector<Index> offsets = chunk_offsets(count, [&](Index k) {
+    Index members = 0;
+    for_each_member(kept_order[k], [&](Index /*member*/) { ++members; });
+    return members;
+  });
+
+  Array<Index> order(graph.n());
+  const auto first_count = static_cast<Index>(reduction.first.size());
+  for_each_index(first_count, [&](Index k) { order[k] = reduction.first[k]; });
+  parallel_for(count, vertex_grain, [&](Index begin, Index end) {
+    Index next = first_count + offsets[begin / vertex_grain];
+    for (Index k = begin; k < end; ++k) {
+      for_each_member(kept_order[k], [&](Index member) { order[next++] = member; });
+    }
+  });
+  std::copy_backward(reduction.last.begin(), reduction.last.end(), order.end());
+  return order;
+}
+
+}  // namespace frond::detail

@@ -1,0 +1,63 @@
+// Vertex separators: what one costs, and the ways to find and to improve one.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+
+#include "symbolic/ordering/subgraph.hpp"
+
+namespace frond::detail {
+
+// No edge joins `left` to `right`.
+enum Side : std::uint8_t { left, right, middle };
+
+constexpr Side opposite(Side side) {
+  return side == left ? right : left;
+}
+
+using SideWeights = std::array<Index, 3>;
+
+// What every search minimizes: the separator's weight, raised as the sides grow unequal. It is
+// infinite if a side is empty.
+inline double separator_cost(const SideWeights& weights) {
+  // Beyond this difference of the sides, over their sum, the cost climbs steeply. That bounds the
+  // depth of the dissection.
+  const double most_imbalance = 0.6;
+  if (weights[left] == 0 || weights[right] == 0) return std::numeric_limits<double>::infinity();
+  const double a = weights[left];
+  const double b = weights[right];
+  const double imbalance = std::abs(a - b) / (a + b);
+  const double excess = std::max(0.0, imbalance - most_imbalance);
+  return (weights[middle] + 0.5) * (1 + 1 * (a - b) * (a - b) / (4 * a * b)) + excess * (a + b);
+}
+
+struct Separator {
+  Array<Side> sides;
+  Array<Index> vertices;  // those in the middle
+  SideWeights weights{};
+
+  [[nodiscard]] double cost() const { return separator_cost(weights); }
+};
+
+// The separator with vertex v on `side_of(v)`, whose sides are known to have these weights.
+template <class SideOf>
+Separator make_separator(Index n, const SideWeights& weights, const SideOf& side_of) {
+  Separator separator{Array<Side>(n), {}, weights};
+  Side* sides = separator.sides.data();
+  for_each_index(n, [&, sides](Index v) { sides[v] = side_of(v); });
+  separator.vertices = select(n, [sides](Index v) { return sides[v] == middle; });
+  return separator;
+}
+
+// Moves single vertices, giving up a pass after `patience` moves that found nothing better.
+void refine_by_moves(const Subgraph& graph, Separator& separator, Index patience);
+
+// Looks for the smallest separator within `depth` edges of this one. Returns whether it was better.
+bool refine_by_flow(const Subgraph& graph, Separator& separator, int depth);
+
+// The separator of no vertices that parts the components most evenly. If the graph is connected,
+// its cost is infinite.
+Separator separate_components(const Subgraph& graph);
+
+}  // namespace frond::detail
