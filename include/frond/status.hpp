@@ -42,7 +42,11 @@ class [[nodiscard]] Status {
   [[nodiscard]] int refinement_steps() const;
 
  private:
-  std::shared_ptr<const detail::StatusData> data_;
+  // A success is made without allocating: only a failure has `failure_`.
+  std::shared_ptr<const detail::StatusData> failure_;
+  double backward_error_ = 0;
+  double scaled_residual_ = 0;
+  int refinement_steps_ = 0;
 };
 
 }  // namespace frond

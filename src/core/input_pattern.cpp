@@ -1,0 +1,274 @@
+// Checks the caller's index arrays and sorts their entries into rows, by a parallel counting sort.
+#include "core/input_pattern.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+#include <numeric>
+
+#include "core/message.hpp"
+#include "core/tasks.hpp"
+
+namespace frond::detail {
+namespace {
+
+constexpr Offset max_count = std::numeric_limits<Index>::max() - 1;
+
+// Tens of microseconds of work, far more than handing it out costs.
+constexpr Index entry_grain = 32768;
+constexpr Index row_grain = 2048;
+
+// A zero-based copy of indices that must lie in [0, limit) once the base is taken off.
+template <class I>
+Array<Index> narrow(const I* given, Offset count, int base, Offset limit, std::string_view name) {
+  Array<Index> result(count);
+  const auto outside = [&](I index) { return (index < base) | (index > limit - 1 + base); };
+  std::atomic<bool> failed = false;
+  parallel_for(count, entry_grain, [&](Offset begin, Offset end) {
+    bool any = false;
+    for (Offset k = begin; k < end; ++k) {
+      any |= outside(given[k]);
+      result[k] = static_cast<Index>(static_cast<std::uint32_t>(given[k]) - base);
+    }
+    if (any) failed = true;
+  });
+  if (failed) {
+    const I* bad = std::find_if(given, given + count, outside);
+    refuse({name, " ", bad - given + base, " is ", *bad, ", outside the range from ", base, " to ",
+            limit - 1 + base});
+  }
+  return result;
+}
+
+Array<Index> narrow(IndexView view, int base, Offset limit, std::string_view name) {
+  if (view.width() == 4) {
+    return narrow(static_cast<const std::int32_t*>(view.data()), view.size(), base, limit, name);
+  }
+  return narrow(static_cast<const std::int64_t*>(view.data()), view.size(), base, limit, name);
+}
+
+Array<Index> read_offsets(const PatternView& view) {
+  const std::string_view name = view.format() == Format::csr ? "row offset" : "column offset";
+  const int base = view.base();
+  Array<Index> offsets = narrow(view.outer(), base, view.nnz() + 1, name);
+  if (offsets.empty()) offsets.push_back(0);
+  if (offsets[0] != 0) {
+    refuse({"the first ", name, " is ", offsets[0] + base, ", but must be ", base,
+            base == 0 && offsets[0] == 1 ? "; for one-based arrays, call one_based()" : ""});
+  }
+  if (const auto drop = std::is_sorted_until(offsets.begin(), offsets.end());
+      drop != offsets.end()) {
+    refuse({name, " ", drop - offsets.begin() + base, " is ", *drop + base,
+            ", less than the one before it"});
+  }
+  if (offsets.back() != view.nnz()) {
+    refuse({"the last ", name, " is ", offsets.back() + base, ", but there are ", view.nnz(),
+            " indices"});
+  }
+  return offsets;
+}
+
+bool strictly_ascending(const Pattern& pattern) {
+  std::atomic<bool> ascending = true;
+  parallel_for(pattern.n(), row_grain, [&](Index begin, Index end) {
+    for (Index i = begin; i < end && ascending.load(std::memory_order_relaxed); ++i) {
+      const auto row = pattern.row(i);
+      if (std::adjacent_find(row.begin(), row.end(), std::greater_equal()) != row.end()) {
+        ascending = false;
+      }
+    }
+  });
+  return ascending;
+}
+
+Array<Index> expand(const Array<Index>& offsets) {
+  Array<Index> indices(offsets.back());
+  parallel_for(Index(offsets.size() - 1), row_grain, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      std::fill(indices.begin() + offsets[i], indices.begin() + offsets[i + 1], i);
+    }
+  });
+  return indices;
+}
+
+// Turns counts, with one spare at the end, into offsets.
+void accumulate_counts(Array<Index>& counts) {
+  Offset total = 0;
+  for (Index& count : counts) total += std::exchange(count, static_cast<Index>(total));
+  if (total > max_count) {
+    refuse({"the matrix has ", total, " entries in both triangles; the limit is ", max_count});
+  }
+}
+
+// An entry of a row. Sorting these orders duplicates as the caller did, so that an entry and its
+// mirror image are summed alike.
+struct Item {
+  std::uint64_t key;
+
+  static Item of(Index column, Index source, bool conjugated) {
+    return {std::uint64_t(column) << 32 | std::uint64_t(source) << 1 | (conjugated ? 1 : 0)};
+  }
+  [[nodiscard]] Index column() const { return static_cast<Index>(key >> 32); }
+  [[nodiscard]] Index source() const {
+    const auto source = static_cast<Index>((key & 0xffffffff) >> 1);
+    return (key & 1) != 0 ? ~source : source;
+  }
+  bool operator<(const Item& other) const { return key < other.key; }
+};
+
+struct ItemRows {
+  Array<Index> offsets;
+  Array<Item> items;
+};
+
+ItemRows distribute(Index n, const Array<Index>& rows, const Array<Index>& columns,
+                    Storage storage) {
+  const auto each_item = [&](const auto& visit) {
+    parallel_for(Index(rows.size()), entry_grain, [&](Index begin, Index end) {
+      for (Index k = begin; k < end; ++k) {
+        visit(rows[k], Item::of(columns[k], k, false));
+        if (storage == Storage::full || rows[k] == columns[k]) continue;
+        visit(columns[k], Item::of(rows[k], k, storage == Storage::hermitian_half));
+      }
+    });
+  };
+  const bool shared = thread_count() > 1;
+  const auto take = [shared](Index& counter) {
+    return shared ? std::atomic_ref(counter).fetch_add(1, std::memory_order_relaxed) : counter++;
+  };
+  ItemRows result{Array<Index>(n + 1, 0), {}};
+  each_item([&](Index row, Item) { take(result.offsets[row]); });
+  accumulate_counts(result.offsets);
+  result.items.resize(result.offsets.back());
+  Array<Index> next = result.offsets;
+  each_item([&](Index row, Item item) { result.items[take(next[row])] = item; });
+  return result;
+}
+
+// Sorts the rows, merges duplicates, and notes the sources in `input`.
+Pattern merge(ItemRows rows, InputPattern& input) {
+  const auto n = static_cast<Index>(rows.offsets.size() - 1);
+  const auto opens_entry = [&](Index i, Index k) {
+    return k == rows.offsets[i] || rows.items[k].column() != rows.items[k - 1].column();
+  };
+  Pattern pattern{Array<Index>(n + 1, 0), {}};
+  parallel_for(n, row_grain, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      std::sort(rows.items.begin() + rows.offsets[i], rows.items.begin() + rows.offsets[i + 1]);
+      for (Index k = rows.offsets[i]; k < rows.offsets[i + 1]; ++k) {
+        pattern.offsets[i] += opens_entry(i, k) ? 1 : 0;
+      }
+    }
+  });
+  accumulate_counts(pattern.offsets);
+  pattern.columns.resize(pattern.nnz());
+  input.sources.resize(rows.items.size());
+  const bool duplicates = pattern.nnz() != rows.offsets.back();
+  if (duplicates) input.source_offsets.assign(pattern.nnz() + 1, rows.offsets.back());
+  parallel_for(n, row_grain, [&](Index begin, Index end) {
+    Index entry = pattern.offsets[begin];
+    for (Index i = begin; i < end; ++i) {
+      for (Index k = rows.offsets[i]; k < rows.offsets[i + 1]; ++k) {
+        input.sources[k] = rows.items[k].source();
+        if (!opens_entry(i, k)) continue;
+        if (duplicates) input.source_offsets[entry] = k;
+        pattern.columns[entry++] = rows.items[k].column();
+      }
+    }
+  });
+  return pattern;
+}
+
+Pattern read_rows(const PatternView& view, InputPattern& input) {
+  const auto n = static_cast<Index>(view.n());
+  const bool by_column = view.format() == Format::csc;
+  Array<Index> inner =
+      narrow(view.inner(), view.base(), n, by_column ? "the row of entry" : "the column of entry");
+  Array<Index> outer;
+  if (view.format() == Format::coo) {
+    outer = narrow(view.outer(), view.base(), n, "the row of entry");
+  } else {
+    Pattern given{read_offsets(view), std::move(inner)};
+    if (!by_column && view.storage() == Storage::full && strictly_ascending(given)) return given;
+    outer = expand(given.offsets);
+    inner = std::move(given.columns);
+  }
+  if (by_column) std::swap(outer, inner);
+  return merge(distribute(n, outer, inner, view.storage()), input);
+}
+
+bool has_empty_triangle(const Pattern& pattern) {
+  bool lower = false;
+  bool upper = false;
+  for (Index i = 0; i < pattern.n(); ++i) {
+    if (pattern.row(i).empty()) continue;
+    lower = lower || pattern.row(i).front() < i;
+    upper = upper || pattern.row(i).back() > i;
+  }
+  return !lower || !upper;
+}
+
+}  // namespace
+
+void check_sizes(const PatternView& view) {
+  const Offset n = view.n();
+  const Offset outer = view.outer().size();
+  if (n < 0 || n > max_count) {
+    refuse({"the order of the matrix is ", n, ", but must be from 0 to ", max_count});
+  }
+  if (view.nnz() > max_count) {
+    refuse({"the matrix has ", view.nnz(), " entries; the limit is ", max_count});
+  }
+  if (view.format() == Format::coo) {
+    if (outer != view.nnz()) {
+      refuse({"there are ", outer, " row indices but ", view.nnz(), " column indices"});
+    }
+  } else if (outer != n + 1 && (n != 0 || outer != 0)) {
+    refuse({"there are ", outer, " offsets, but a square matrix of order ", n, " has ", n + 1});
+  }
+  if ((outer > 0 && view.outer().data() == nullptr) ||
+      (view.nnz() > 0 && view.inner().data() == nullptr)) {
+    refuse({"an index array is null"});
+  }
+}
+
+InputPattern read_pattern(const PatternView& view) {
+  InputPattern input;
+  input.value_count = static_cast<Index>(view.nnz());
+  input.base = view.base();
+  input.storage = view.storage();
+  input.pattern = with_transpose(read_rows(view, input));
+  input.nnz = input.pattern.by_row.nnz();
+  return input;
+}
+
+void pad_to_symmetric(InputPattern& input) {
+  if (input.pattern.symmetric) return;
+  const Pattern& old = input.pattern.by_row;
+  input.lone_triangle = has_empty_triangle(old);
+  if (input.in_order()) {
+    input.sources.resize(old.nnz());
+    std::iota(input.sources.begin(), input.sources.end(), 0);
+  }
+  Pattern padded;
+  Array<Index> source_offsets;
+  Index entry = 0;  // the first of `old` that is not yet placed
+  for (Index i = 0; i < old.n(); ++i) {
+    const auto column = input.pattern.transposed.row(i);
+    std::set_union(old.row(i).begin(), old.row(i).end(), column.begin(), column.end(),
+                   std::back_inserter(padded.columns));
+    if (std::ssize(padded.columns) > max_count) {
+      refuse({"the matrix has over ", max_count, " entries in both triangles"});
+    }
+    padded.offsets.push_back(static_cast<Index>(padded.columns.size()));
+    for (const Index j : padded.row(i)) {
+      source_offsets.push_back(input.source_offsets.empty() ? entry : input.source_offsets[entry]);
+      if (entry < old.offsets[i + 1] && old.columns[entry] == j) ++entry;
+    }
+  }
+  source_offsets.push_back(static_cast<Index>(input.sources.size()));
+  input.source_offsets = std::move(source_offsets);
+  input.pattern = with_transpose(std::move(padded));
+}
+
+}  // namespace frond::detail

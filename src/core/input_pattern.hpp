@@ -1,0 +1,36 @@
+// The caller's pattern, checked and brought to the one form that the layers below see.
+#pragma once
+
+#include <frond/sparse.hpp>
+
+#include "core/pattern.hpp"
+
+namespace frond::detail {
+
+struct InputPattern {
+  TwoWayPattern pattern;
+  // Which of the caller's values make up each entry, as in a ValueMap. `source_offsets` is empty if
+  // each entry has one source, and `sources` too if the values are already in order.
+  Array<Index> source_offsets;
+  Array<Index> sources;
+
+  Index value_count = 0;  // how many values the caller gives
+  Index nnz = 0;          // distinct entries, without those that `pad_to_symmetric` adds
+  int base = 0;
+  Storage storage = Storage::full;
+  bool lone_triangle = false;  // padded from a pattern with one empty triangle
+
+  [[nodiscard]] Index n() const { return pattern.n(); }
+  [[nodiscard]] bool in_order() const { return sources.empty(); }
+};
+
+// The checks that read no array. Throws `invalid_argument`.
+void check_sizes(const PatternView& view);
+
+// From arrays in host memory whose sizes have been checked. Throws `invalid_argument`.
+InputPattern read_pattern(const PatternView& view);
+
+// Adds a zero entry opposite each entry that has none.
+void pad_to_symmetric(InputPattern& input);
+
+}  // namespace frond::detail

@@ -1,0 +1,254 @@
+// The one table of options, and the setters that check against it.
+#include <frond/options.hpp>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <limits>
+#include <utility>
+#include <variant>
+
+#include "core/message.hpp"
+#include "core/settings.hpp"
+
+namespace frond {
+namespace {
+
+using detail::refuse;
+using detail::Settings;
+
+struct Row {
+  OptionInfo info;
+  std::variant<std::int64_t Settings::*, double Settings::*, bool Settings::*, Kind Settings::*,
+               Ordering Settings::*, Matching Settings::*, Scaling Settings::*>
+      field;
+  double least = 0;  // the range of a number
+  double most = std::numeric_limits<double>::infinity();
+};
+
+// Choices are listed in the order of their enumeration.
+constexpr Row rows[] = {
+    {{"kind", "auto|cholesky|ldlt|lu", "auto",
+      "The factorization; auto uses the symmetry and the definiteness that the values have"},
+     &Settings::kind},
+    {{"ordering", "auto|nd|metis|amd|colamd|rcm|natural|given", "auto",
+      "The fill-reducing ordering; auto picks the one predicted to take the least time in all"},
+     &Settings::ordering},
+    {{"ordering_effort", "integer", "1",
+      "From 1 to 3; a higher effort spends more time on the ordering for less fill"},
+     &Settings::ordering_effort,
+     1,
+     3},
+    {{"matching", "auto|none|structural|weighted", "auto",
+      "How large entries are brought to the diagonal; auto matches where the diagonal is weak"},
+     &Settings::matching},
+    {{"expected_factorizations", "integer", "1",
+      "How many factorizations will share the analysis; guides the automatic choices"},
+     &Settings::expected_factorizations,
+     1},
+    {{"gpu_front_threshold", "integer", "64",
+      "In hybrid mode, subtrees whose fronts all have fewer rows are factored on the CPU"},
+     &Settings::gpu_front_threshold},
+    {{"host_memory_limit", "integer", "0",
+      "The most host memory that a factorization may hold, in bytes; 0 sets no limit"},
+     &Settings::host_memory_limit},
+    {{"device_memory_limit", "integer", "0",
+      "The most device memory that a factorization may hold, in bytes; 0 sets no limit"},
+     &Settings::device_memory_limit},
+    {{"apply_only", "boolean", "false",
+      "Keep no copy of the values; the factors can then be applied, but no solve checked"},
+     &Settings::apply_only},
+    {{"scaling", "auto|none|equilibrate|matching", "auto",
+      "How rows and columns are scaled before each factorization"},
+     &Settings::scaling},
+    {{"pivot_threshold", "real", "0.01",
+      "From 0 to 1; no entry of L may pass its reciprocal, so higher is more stable and slower"},
+     &Settings::pivot_threshold,
+     0,
+     1},
+    {{"null_pivot_tolerance", "real", "0",
+      "Scaled pivots this small are null; 0 picks a tolerance and confirms each null pivot"},
+     &Settings::null_pivot_tolerance,
+     0,
+     1},
+    {{"pivot_perturbation", "real", "0",
+      "If positive, no pivot is delayed or null, and smaller scaled pivots are raised to this"},
+     &Settings::pivot_perturbation,
+     0,
+     1},
+    {{"max_refinement_steps", "integer", "60",
+      "How often a solve may apply the factors beyond the first time, in refinement and GMRES"},
+     &Settings::max_refinement_steps,
+     0,
+     10000},
+    {{"backward_error_tolerance", "real", "0",
+      "The largest backward error of a successful solve; 0 is 1e-13, or 5e-5 in single precision"},
+     &Settings::backward_error_tolerance},
+    {{"residual_tolerance", "real", "0",
+      "The largest scaled residual of a successful solve; 0 is 1e-5, or 1e-2 in single precision"},
+     &Settings::residual_tolerance},
+};
+
+const Row& row_named(std::string_view name) {
+  for (const Row& row : rows) {
+    if (row.info.name == name) return row;
+  }
+  refuse({"there is no option named '", name, "'"});
+}
+
+// Choice `index` of a list such as "a|b|c", or nothing if it has none.
+std::string_view choice(std::string_view list, int index) {
+  for (; index > 0; --index) {
+    const std::size_t bar = list.find('|');
+    if (bar == std::string_view::npos) return {};
+    list.remove_prefix(bar + 1);
+  }
+  return index == 0 ? list.substr(0, list.find('|')) : std::string_view();
+}
+
+template <class V>
+std::string_view choices(const Row& row) {
+  return std::is_same_v<V, bool> ? "false|true" : row.info.type;
+}
+
+template <class V>
+constexpr bool is_number = std::is_same_v<V, std::int64_t> || std::is_same_v<V, double>;
+
+template <class V>
+std::string format(const Row& row, V value) {
+  if constexpr (is_number<V>) {
+    char digits[32];
+    return {digits, std::to_chars(digits, std::end(digits), value).ptr};
+  } else {
+    return std::string(choice(choices<V>(row), static_cast<int>(value)));
+  }
+}
+
+template <class V>
+V parse(const Row& row, std::string_view text) {
+  if constexpr (is_number<V>) {
+    V value{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error == std::errc() && end == text.data() + text.size()) return value;
+    refuse({"the option ", row.info.name, " takes ",
+            std::is_integral_v<V> ? "an integer" : "a number", ", not '", text, "'"});
+  } else {
+    for (int i = 0; !choice(choices<V>(row), i).empty(); ++i) {
+      if (choice(choices<V>(row), i) == text) return static_cast<V>(i);
+    }
+    refuse({"the option ", row.info.name, " takes one of ", choices<V>(row), ", not '", text, "'"});
+  }
+}
+
+template <class V>
+void store(Settings& settings, std::string_view name, V value) {
+  const Row& row = row_named(name);
+  if constexpr (is_number<V>) {
+    if (!(value >= row.least)) {
+      refuse({"the option ", name, " is ", format(row, value), ", but must be at least ",
+              format(row, row.least)});
+    }
+    if (value > row.most) {
+      refuse({"the option ", name, " is ", format(row, value), ", but must be at most ",
+              format(row, row.most)});
+    }
+  } else if (format(row, value).empty()) {
+    refuse({"the option ", name, " takes one of ", choices<V>(row)});
+  }
+  settings.*std::get<V Settings::*>(row.field) = value;
+}
+
+template <class I>
+std::vector<detail::Index> checked_permutation(const I* order, std::int64_t n) {
+  if (n > std::numeric_limits<detail::Index>::max()) refuse({"the permutation is too long"});
+  std::vector<detail::Index> result(n);
+  std::vector<bool> seen(n);
+  for (std::int64_t k = 0; k < n; ++k) {
+    if (order[k] < 0 || order[k] >= n) {
+      refuse({"element ", k, " of the permutation is ", order[k], ", outside 0 to ", n - 1});
+    }
+    if (seen[order[k]]) refuse({"element ", k, " of the permutation repeats ", order[k]});
+    seen[order[k]] = true;
+    result[k] = static_cast<detail::Index>(order[k]);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string_view to_string(Kind kind) {
+  return choice(row_named("kind").info.type, static_cast<int>(kind));
+}
+
+std::string_view to_string(Ordering ordering) {
+  return choice(row_named("ordering").info.type, static_cast<int>(ordering));
+}
+
+Options::Options() : settings_(std::make_unique<Settings>()) {}
+Options::Options(const Options& other) : settings_(std::make_unique<Settings>(*other.settings_)) {}
+Options::~Options() = default;
+
+Options& Options::operator=(const Options& other) {
+  if (this != &other) settings_ = std::make_unique<Settings>(*other.settings_);
+  return *this;
+}
+
+#define FROND_SETTER(name, Type)                               \
+  Options& Options::name(Type value) {                         \
+    store<decltype(Settings::name)>(*settings_, #name, value); \
+    return *this;                                              \
+  }
+FROND_SETTER(kind, Kind)
+FROND_SETTER(ordering, Ordering)
+FROND_SETTER(ordering_effort, int)
+FROND_SETTER(matching, Matching)
+FROND_SETTER(expected_factorizations, std::int64_t)
+FROND_SETTER(gpu_front_threshold, std::int64_t)
+FROND_SETTER(host_memory_limit, std::int64_t)
+FROND_SETTER(device_memory_limit, std::int64_t)
+FROND_SETTER(apply_only, bool)
+FROND_SETTER(scaling, Scaling)
+FROND_SETTER(pivot_threshold, double)
+FROND_SETTER(null_pivot_tolerance, double)
+FROND_SETTER(pivot_perturbation, double)
+FROND_SETTER(max_refinement_steps, int)
+FROND_SETTER(backward_error_tolerance, double)
+FROND_SETTER(residual_tolerance, double)
+#undef FROND_SETTER
+
+Options& Options::permutation(IndexView order) {
+  settings_->permutation = std::make_shared<const std::vector<detail::Index>>(
+      order.width() == 4
+          ? checked_permutation(static_cast<const std::int32_t*>(order.data()), order.size())
+          : checked_permutation(static_cast<const std::int64_t*>(order.data()), order.size()));
+  return ordering(Ordering::given);
+}
+
+Options& Options::progress(ProgressCallback callback) {
+  settings_->progress = std::move(callback);
+  return *this;
+}
+
+Options& Options::set(std::string_view name, std::string_view value) {
+  const Row& row = row_named(name);
+  std::visit([&]<class V>(V Settings::*) { store(*settings_, name, parse<V>(row, value)); },
+             row.field);
+  return *this;
+}
+
+std::string Options::get(std::string_view name) const {
+  const Row& row = row_named(name);
+  return std::visit([&](auto field) { return format(row, (*settings_).*field); }, row.field);
+}
+
+std::span<const OptionInfo> Options::table() {
+  static constexpr auto infos = [] {
+    std::array<OptionInfo, std::size(rows)> result;
+    std::transform(std::begin(rows), std::end(rows), result.begin(),
+                   [](const Row& row) { return row.info; });
+    return result;
+  }();
+  return infos;
+}
+
+}  // namespace frond

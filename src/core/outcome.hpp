@@ -1,0 +1,43 @@
+// What lies behind a `Status` and a `Report`.
+#pragma once
+
+#include <frond/report.hpp>
+#include <frond/status.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace frond::detail {
+
+struct StatusData {
+  StatusCode code = StatusCode::success;
+  std::int64_t index = -1;
+  std::string message;  // empty on success
+  double backward_error = 0;
+  double scaled_residual = 0;
+  int refinement_steps = 0;
+};
+
+struct ReportData {
+  std::int64_t n = 0;
+  std::int64_t nnz = 0;
+  Kind kind = Kind::lu;
+  Ordering ordering = Ordering::natural;
+  Device device = Device::cpu;
+  std::int64_t factor_nnz = 0;
+  double factor_flops = 0;
+  std::int64_t front_count = 0;
+  std::int64_t largest_front = 0;
+  std::int64_t tree_depth = 0;
+  std::int64_t peak_host_bytes = 0;
+  std::int64_t peak_device_bytes = 0;
+  std::int64_t delayed_pivots = 0;
+  std::int64_t two_by_two_pivots = 0;
+  std::int64_t perturbed_pivots = 0;
+  std::int64_t null_pivots = 0;
+  std::int64_t reanalyses = 0;
+  std::vector<std::string> notes;
+};
+
+}  // namespace frond::detail

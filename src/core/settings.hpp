@@ -1,0 +1,37 @@
+// The values behind `Options`, with their defaults. options.cpp says what each means.
+#pragma once
+
+#include <frond/options.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/types.hpp"
+
+namespace frond::detail {
+
+struct Settings {
+  Kind kind = Kind::automatic;
+  Ordering ordering = Ordering::automatic;
+  std::shared_ptr<const std::vector<Index>> permutation;
+  std::int64_t ordering_effort = 1;
+  Matching matching = Matching::automatic;
+  std::int64_t expected_factorizations = 1;
+
+  std::int64_t gpu_front_threshold = 64;
+  std::int64_t host_memory_limit = 0;
+  std::int64_t device_memory_limit = 0;
+  bool apply_only = false;
+
+  Scaling scaling = Scaling::automatic;
+  double pivot_threshold = 0.01;
+  double null_pivot_tolerance = 0;
+  double pivot_perturbation = 0;
+  std::int64_t max_refinement_steps = 60;
+  double backward_error_tolerance = 0;
+  double residual_tolerance = 0;
+  ProgressCallback progress;
+};
+
+}  // namespace frond::detail
