@@ -1,0 +1,66 @@
+# The benchmarks: see docs/benchmarks.md. Each solver has a program of its own, so that no two
+# share a BLAS, an OpenMP runtime or a peak of memory.
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+set(FROND_PEERS ${PROJECT_SOURCE_DIR}/.cache/peers CACHE PATH "Where bench/install-peers put them")
+
+add_library(bench_harness STATIC
+  harness/meters.cpp harness/problem.cpp harness/problem_file.cpp harness/system.cpp)
+target_include_directories(bench_harness PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(bench_harness PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+
+add_library(bench_main STATIC harness/main.cpp harness/trial.cpp)
+target_link_libraries(bench_main PUBLIC bench_harness PRIVATE nlohmann_json::nlohmann_json)
+
+foreach(name placement shapes)
+  add_executable(bench_${name} ${name}.cpp)
+  target_link_libraries(bench_${name} PRIVATE bench_harness frond CLI11::CLI11)
+endforeach()
+
+add_executable(bench_generate generate.cpp)
+target_link_libraries(bench_generate PRIVATE bench_harness frond nlohmann_json::nlohmann_json)
+
+add_executable(bench_frond runners/frond.cpp)
+target_link_libraries(bench_frond PRIVATE bench_main frond)
+target_compile_definitions(bench_frond PRIVATE FROND_VERSION="${PROJECT_VERSION}")
+
+# All that compare.py needs.
+add_custom_target(bench_runners)
+add_dependencies(bench_runners bench_generate bench_frond)
+
+# Adds the runner of a peer, if `header` is under the peer's prefix. The rest are its libraries.
+function(frond_peer name prefix header)
+  set(prefix ${FROND_PEERS}/${prefix})
+  if(NOT EXISTS ${prefix}/include/${header})
+    return()
+  endif()
+  cmake_path(GET header PARENT_PATH folder)
+  list(TRANSFORM ARGN PREPEND ${prefix}/lib/ OUTPUT_VARIABLE libraries)
+  add_executable(bench_${name} runners/${name}.cpp)
+  target_include_directories(bench_${name} SYSTEM PRIVATE ${prefix}/include/${folder})
+  target_link_libraries(bench_${name} PRIVATE bench_main ${libraries})
+  # An old-style search path also serves the libraries that the peer loads in turn.
+  target_link_options(bench_${name} PRIVATE LINKER:--disable-new-dtags,--allow-shlib-undefined)
+  add_dependencies(bench_runners bench_${name})
+endfunction()
+
+frond_peer(pardiso mkl mkl_pardiso.h libmkl_rt.so)
+frond_peer(mumps open dmumps_c.h libdmumps_seq.so libzmumps_seq.so)
+frond_peer(cholmod open suitesparse/cholmod.h libcholmod.so)
+frond_peer(klu open suitesparse/klu.h libklu.so)
+
+if(FROND_CUDA)
+  add_library(bench_device STATIC harness/device_place.cpp)
+  target_link_libraries(bench_device PUBLIC bench_harness CUDA::cudart_static)
+  target_compile_definitions(bench_device INTERFACE FROND_BENCH_CUDA)
+  target_link_libraries(bench_frond PRIVATE bench_device)
+
+  frond_peer(cudss cudss/nvidia/cu13 cudss.h libcudss.so.1)
+  if(TARGET bench_cudss)
+    target_link_libraries(bench_cudss PRIVATE bench_device ${CMAKE_DL_LIBS})
+    set_target_properties(bench_cudss PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+  endif()
+endif()

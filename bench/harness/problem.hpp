@@ -1,0 +1,63 @@
+// A benchmark matrix, its cache file, and the forms in which solvers take it.
+#pragma once
+
+#include <frond/options.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+using frond::Kind;
+
+// Zero-based CSR with sorted rows. A scalar is `width` doubles: one if real, two if complex.
+struct Sparse {
+  int width = 1;
+  std::vector<std::int32_t> offsets{0};
+  std::vector<std::int32_t> columns;
+  std::vector<double> values;
+
+  [[nodiscard]] std::int32_t n() const { return static_cast<std::int32_t>(offsets.size() - 1); }
+  [[nodiscard]] std::int32_t nnz() const { return offsets.back(); }
+
+  // Builds row by row. A real matrix ignores `imaginary`.
+  void add(std::int32_t column, double real, double imaginary = 0);
+  void end_row() { offsets.push_back(static_cast<std::int32_t>(columns.size())); }
+
+  bool operator==(const Sparse&) const = default;
+};
+
+// What a solver is told about a matrix.
+struct Traits {
+  Kind kind = Kind::lu;
+  bool complex = false;
+  bool hermitian = false;  // and complex
+};
+
+struct Problem {
+  Traits traits;
+  Sparse a;  // both triangles
+};
+
+struct Layout {
+  bool upper = false;          // the upper triangle alone
+  bool by_columns = false;     // CSC
+  bool full_diagonal = false;  // zeros stored where the diagonal has no entry
+};
+
+Sparse in_layout(const Sparse& a, Layout layout);
+Sparse transposed(const Sparse& a);
+Sparse conjugated(Sparse a);
+// P A P' for a fixed random permutation.
+Sparse renumbered(const Sparse& a);
+// Scales row and column i by a random d_i in [0.8, 1.2], and each diagonal entry by up to 1% more.
+// Symmetry and definiteness survive.
+void change_values(Sparse& a);
+std::int64_t zero_diagonals(const Sparse& a);
+
+// The file is one line of JSON, then the three arrays as they lie in memory.
+void write_problem(const std::string& path, const Problem& problem);
+Problem read_problem(const std::string& path);
+
+}  // namespace bench

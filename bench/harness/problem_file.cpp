@@ -1,0 +1,67 @@
+// The cache file of a benchmark matrix.
+#include "harness/problem.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+
+namespace frond {
+NLOHMANN_JSON_SERIALIZE_ENUM(Kind,
+                             {{Kind::lu, "lu"}, {Kind::ldlt, "ldlt"}, {Kind::cholesky, "cholesky"}})
+}
+
+namespace bench {
+namespace {
+
+template <class T>
+void write_array(std::ostream& out, const std::vector<T>& array) {
+  out.write(reinterpret_cast<const char*>(array.data()), array.size() * sizeof(T));
+}
+
+template <class T>
+void read_array(std::istream& in, std::vector<T>& array, std::size_t size) {
+  array.resize(size);
+  in.read(reinterpret_cast<char*>(array.data()), size * sizeof(T));
+}
+
+}  // namespace
+
+void write_problem(const std::string& path, const Problem& problem) {
+  const Sparse& a = problem.a;
+  const nlohmann::json header = {{"n", a.n()},
+                                 {"nnz", a.nnz()},
+                                 {"kind", problem.traits.kind},
+                                 {"complex", problem.traits.complex},
+                                 {"hermitian", problem.traits.hermitian},
+                                 {"zero_diagonals", zero_diagonals(a)}};
+  // An interrupted run must not leave half a file in the cache.
+  const std::string partial = path + ".partial";
+  std::ofstream out(partial, std::ios::binary);
+  out << header << '\n';
+  write_array(out, a.offsets);
+  write_array(out, a.columns);
+  write_array(out, a.values);
+  out.close();
+  if (!out) throw std::runtime_error("cannot write " + partial);
+  std::filesystem::rename(partial, path);
+}
+
+Problem read_problem(const std::string& path) {
+  std::ifstream in(path, std::ios::binary);
+  std::string line;
+  if (!std::getline(in, line)) throw std::runtime_error("cannot read " + path);
+  const auto header = nlohmann::json::parse(line);
+  Problem problem;
+  problem.traits = {header.at("kind"), header.at("complex"), header.at("hermitian")};
+  Sparse& a = problem.a;
+  a.width = problem.traits.complex ? 2 : 1;
+  read_array(in, a.offsets, header.at("n").get<std::size_t>() + 1);
+  read_array(in, a.columns, header.at("nnz"));
+  read_array(in, a.values, a.columns.size() * a.width);
+  if (!in) throw std::runtime_error(path + " is cut short");
+  return problem;
+}
+
+}  // namespace bench

@@ -1,0 +1,231 @@
+// The phases of the benchmark, the same for every solver.
+#include "harness/trial.hpp"
+
+#include "harness/system.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+namespace bench {
+namespace {
+
+constexpr double wanted_error = 1e-10;
+constexpr int most_refinement_steps = 10;
+constexpr int patience = 2;  // PARDISO can gain nothing from one step, and all from two
+constexpr int block_columns = 32;
+
+// A host array and its counterpart in the solver's place.
+template <class T>
+class Mirror {
+ public:
+  Mirror(Place& place, std::span<T> host)
+      : place_(place), host_(host), mirror_(place.mirror(host.data(), host.size_bytes())) {}
+
+  [[nodiscard]] T* data() const { return static_cast<T*>(mirror_.get()); }
+  void send() const { place_.update(data(), host_.data(), host_.size_bytes()); }
+  void fetch() const { place_.update(host_.data(), data(), host_.size_bytes()); }
+
+ private:
+  Place& place_;
+  std::span<T> host_;
+  std::shared_ptr<void> mirror_;
+};
+
+struct PlacedSystem {
+  PlacedSystem(Place& place, const Sparse& a, int columns)
+      : host(a, columns), b(place, host.b()), x(place, host.x()) {}
+
+  [[nodiscard]] double backward_error() const {
+    x.fetch();
+    return host.backward_error();
+  }
+
+  System host;
+  Mirror<double> b;
+  Mirror<double> x;
+};
+
+struct Answer {
+  int steps = 0;
+  double error = 0;
+  double first_ms = 0;  // of a first solve with that many steps
+};
+
+class Trial {
+ public:
+  Trial(Problem problem, const Settings& settings, Repeats repeats)
+      : solver_(make_solver(problem.traits, settings)),
+        place_(solver_->place()),
+        repeats_(repeats),
+        a_(std::move(problem.a)),
+        given_(in_layout(a_, solver_->layout())),
+        offsets_(place_, given_.offsets),
+        indices_(place_, given_.columns),
+        values_(place_, given_.values),
+        one_(place_, a_, 1),
+        device_start_(place_.device_bytes_in_use()) {
+    solver_->attach({given_.n(), given_.nnz(), offsets_.data(), indices_.data(), values_.data(),
+                     one_.b.data(), one_.x.data()});
+  }
+  ~Trial() { solver_.reset(); }  // before the arrays that it points to
+
+  Results& results() { return results_; }
+
+  void first_solution() {
+    const double analyse = once([&] { solver_->analyse(); });
+    const double factor = once([&] { solver_->factor(); });
+    const Answer answer = solve_accurately(one_);
+    record("analyse_ms", analyse);
+    record("first_factor_ms", factor);
+    record("first_solve_ms", answer.first_ms);
+    record("first_solution_ms", analyse + factor + answer.first_ms);
+    record("error", answer.error);
+    record("refinement_steps", answer.steps);
+  }
+
+  void repeat() {
+    record("factor_ms", median([&] { solver_->factor(); }));
+    record("solve_ms", median([&] { solve(one_); }));
+    record("error", std::max(results_.figures["error"], one_.backward_error()));
+
+    const Details details = solver_->details();
+    record("host_bytes", host_memory_.peak_bytes());
+    record("device_bytes", std::max(device_peak_, details.peak_device_bytes));
+    record("factor_nnz", details.factor_nnz);
+    results_.texts["version"] = details.version;
+    results_.texts["remarks"] = details.remarks;
+    results_.texts["gpu"] = place_.device_name();
+  }
+
+  void solve_block() {
+    const PlacedSystem block(place_, a_, block_columns);
+    record("block_error", solve_accurately(block).error);
+    record("block_ms", median([&] { solve(block); }));
+  }
+
+  void apply() {
+    solver_->prepare_apply();
+    const PlacedSystem system(place_, a_, 1);
+    const auto work = [&] { solver_->apply(system.b.data(), system.x.data()); };
+    once(work);
+    record("apply_ms", median(work));
+    record("apply_error", system.backward_error());
+  }
+
+  void apply_in_graph() {
+    if (!solver_->apply_can_be_captured()) return;
+    const PlacedSystem system(place_, a_, 1);
+    const auto launch = place_.capture([&] { solver_->apply(system.b.data(), system.x.data()); });
+    once(launch);
+    record("graph_ms", median(launch));
+    record("graph_error", system.backward_error());
+  }
+
+  void factor_changed_values() {
+    change_values(a_);
+    const Sparse changed = in_layout(a_, solver_->layout());
+    std::copy(changed.values.begin(), changed.values.end(), given_.values.begin());
+    values_.send();
+    const PlacedSystem system(place_, a_, 1);
+    const double factor = once([&] { solver_->factor(); });
+    record("changed_error", solve_accurately(system).error);
+    record("changed_ms", factor);
+  }
+
+ private:
+  void record(const std::string& name, double value) { results_.figures[name] = value; }
+
+  std::function<void()> to_completion(const std::function<void()>& work) {
+    return [this, &work] {
+      work();
+      place_.synchronize();
+    };
+  }
+
+  double once(const std::function<void()>& work) {
+    const double ms = time_ms(to_completion(work));
+    device_peak_ = std::max(device_peak_, place_.device_bytes_in_use() - device_start_);
+    return ms;
+  }
+
+  double median(const std::function<void()>& work) {
+    return median_ms(to_completion(work), repeats_);
+  }
+
+  void solve(const PlacedSystem& system) {
+    solver_->solve(system.b.data(), system.x.data(), system.host.columns());
+  }
+
+  // Leaves the solver at the fewest steps of refinement that reach the wanted error, or at the
+  // number after which the error no longer halves. The attempts on the way cost the solver nothing.
+  Answer solve_accurately(const PlacedSystem& system) {
+    Answer best;
+    solver_->set_refinement(0);
+    best.first_ms = once([&] { solve(system); });
+    best.error = system.backward_error();
+    for (int steps = 1; steps <= std::min(best.steps + patience, most_refinement_steps); ++steps) {
+      if (best.error <= wanted_error || !solver_->set_refinement(steps)) break;
+      const double ms = once([&] { solve(system); });
+      const double error = system.backward_error();
+      if (error <= wanted_error || error < best.error / 2) {
+        best = {steps, error, std::max(best.first_ms, ms)};
+      }
+    }
+    solver_->set_refinement(best.steps);
+    return best;
+  }
+
+  std::unique_ptr<Solver> solver_;
+  Place& place_;
+  Repeats repeats_;
+  Sparse a_;
+  Sparse given_;
+  Mirror<std::int32_t> offsets_;
+  Mirror<std::int32_t> indices_;
+  Mirror<double> values_;
+  PlacedSystem one_;
+  HostMemory host_memory_;
+  std::int64_t device_start_;
+  std::int64_t device_peak_ = 0;
+  Results results_;
+};
+
+// A diagonally dominant seven-point stencil.
+Sparse small_matrix(bool complex) {
+  constexpr std::int32_t side = 10;
+  constexpr std::int32_t n = side * side * side;
+  Sparse a;
+  a.width = complex ? 2 : 1;
+  for (std::int32_t i = 0; i < n; ++i) {
+    for (const std::int32_t step : {-side * side, -side, -1, 0, 1, side, side * side}) {
+      if (i + step >= 0 && i + step < n) a.add(i + step, step == 0 ? 7 : -1);
+    }
+    a.end_row();
+  }
+  return a;
+}
+
+}  // namespace
+
+void run_trial(Problem problem, const Settings& settings, Repeats repeats,
+               const std::function<void(const Results&)>& publish) {
+  Trial trial(std::move(problem), settings, repeats);
+  trial.first_solution();
+  publish(trial.results());
+  for (const auto phase : {&Trial::repeat, &Trial::solve_block, &Trial::apply,
+                           &Trial::apply_in_graph, &Trial::factor_changed_values}) {
+    try {
+      (trial.*phase)();
+    } catch (const std::exception& error) {
+      trial.results().texts.emplace("failure", error.what());
+    }
+    publish(trial.results());
+  }
+}
+
+void warm_up(const Traits& traits, const Settings& settings) {
+  Trial({traits, small_matrix(traits.complex)}, settings, {}).first_solution();
+}
+
+}  // namespace bench

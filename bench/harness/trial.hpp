@@ -1,0 +1,26 @@
+// One solver taken through every phase on one problem.
+#pragma once
+
+#include "harness/meters.hpp"
+#include "harness/solver.hpp"
+
+#include <functional>
+#include <map>
+#include <string>
+
+namespace bench {
+
+struct Results {
+  std::map<std::string, double> figures;
+  std::map<std::string, std::string> texts;
+};
+
+// Calls `publish` with all that is known after each phase, so that a crash loses little. A failure
+// after the first solution is kept as the text "failure", and the other phases go on.
+void run_trial(Problem problem, const Settings& settings, Repeats repeats,
+               const std::function<void(const Results&)>& publish);
+
+// Solves a small problem with these traits, so that threads exist and kernels are loaded.
+void warm_up(const Traits& traits, const Settings& settings);
+
+}  // namespace bench

@@ -1,0 +1,69 @@
+"""The settings that each peer is given. Steps of refinement are chosen inside each run."""
+
+from dataclasses import dataclass, field
+
+from problems import Problem
+from runs import Settings
+
+GPU_PEERS = ["cudss"]
+CPU_PEERS = ["pardiso", "mumps", "cholmod", "klu"]
+
+
+@dataclass(frozen=True)
+class Choices:
+    quick: list[Settings]  # always run
+    careful: list[Settings] = field(default_factory=list)  # if no quick run did without refinement
+    others: list[Settings] = field(default_factory=list)  # under --all-settings
+
+
+def cudss(problem: Problem) -> Choices:
+    unmatched = {"matching": "none"}
+    diagonal = unmatched | {"pivoting": "diagonal"}
+    amd = {"ordering": "amd"}
+    if problem.kind == "cholesky":
+        return Choices([unmatched], others=[{}, unmatched | amd])
+    if problem.kind == "lu" and problem.zero_diagonals:
+        return Choices([{}], others=[unmatched, amd])
+    if problem.kind == "lu":
+        return Choices([unmatched], [{}], [unmatched | {"pivoting": "none"}, amd])
+    if problem.zero_diagonals:
+        return Choices([unmatched], [{}], [diagonal, {"pivoting": "diagonal"}])
+    return Choices([diagonal], [{}], [unmatched])
+
+
+def pardiso(problem: Problem) -> Choices:
+    threaded = {"iparm1": "3"}  # nested dissection on all threads
+    plain = threaded | {"iparm10": "0", "iparm12": "0"}  # no scaling or matching
+    two_level = plain | {"iparm23": "1"}  # measured faster than the classic factorization
+    matched = threaded | {"iparm10": "1", "iparm12": "1"}
+    # The parallel solve, and minimum degree.
+    others = [plain, two_level | {"iparm24": "2"}, two_level | {"iparm1": "0"}]
+    if problem.kind == "cholesky":
+        return Choices([two_level], others=others)
+    if problem.kind == "ldlt":
+        return Choices([two_level], [matched], others)
+    improved = matched | {"iparm23": "10"}  # the two-level scheme that allows matching
+    if problem.zero_diagonals:
+        return Choices([improved], [matched], [two_level])
+    return Choices([two_level], [improved], [matched, *others])
+
+
+def mumps(problem: Problem) -> Choices:
+    metis = {"icntl7": "5"}
+    minimum_fill = {"icntl7": "2"}
+    others = [{}, metis | {"icntl48": "0"}]  # its own choice of ordering; no threads over the tree
+    if problem.kind == "cholesky":  # CHOLMOD covers the cheap orderings
+        return Choices([metis], others=[minimum_fill, *others])
+    # The cheap ordering wins the first solution only where the factorization is cheap too.
+    return Choices([metis, minimum_fill | {"most_flops": "3e10"}], others=others)
+
+
+def cholmod(_: Problem) -> Choices:
+    return Choices([{}], others=[{"ordering": "amd"}, {"ordering": "metis"}])
+
+
+def klu(_: Problem) -> Choices:
+    return Choices([{}], [{"pivot_tolerance": "0.1"}])
+
+
+CHOICES = {"cudss": cudss, "pardiso": pardiso, "mumps": mumps, "cholmod": cholmod, "klu": klu}
