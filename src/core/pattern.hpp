@@ -18,6 +18,14 @@ struct Pattern {
   [[nodiscard]] std::span<const Index> row(Index i) const {
     return {columns.data() + offsets[i], columns.data() + offsets[i + 1]};
   }
+  // The entry (i, j), or `none`. The search has no branch to mispredict.
+  [[nodiscard]] Index find(Index i, Index j) const {
+    Index entry = offsets[i];
+    Index count = offsets[i + 1] - entry;
+    if (count == 0) return none;
+    for (; count > 1; count -= count / 2) entry += columns[entry + count / 2] <= j ? count / 2 : 0;
+    return columns[entry] == j ? entry : none;
+  }
 };
 
 // A pattern by rows and by columns.

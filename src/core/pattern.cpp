@@ -1,0 +1,101 @@
+// Transposes a pattern in parallel, or finds that it is its own transpose.
+#include "core/pattern.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include "core/scan.hpp"
+#include "core/tasks.hpp"
+
+namespace frond::detail {
+namespace {
+
+// The general transposition cuts rows and columns into at most so many bands each, which keeps the
+// streams that one thread writes within its cache.
+constexpr Index most_bands = 256;
+
+// Pairs each entry with the opposite one, and returns whether all have one.
+bool find_mirrors(const Pattern& a, Array<Index>& mirror) {
+  std::atomic<bool> symmetric = true;
+  const auto pair_row = [&](Index i) -> Offset {
+    if (!symmetric.load(std::memory_order_relaxed)) return 0;
+    Offset paired = 0;
+    for (Index k = a.offsets[i]; k < a.offsets[i + 1] && a.columns[k] <= i; ++k) {
+      const Index opposite = a.find(a.columns[k], i);
+      if (opposite == none) {
+        symmetric = false;
+        return 0;
+      }
+      mirror[k] = opposite;
+      mirror[opposite] = k;
+      paired += opposite == k ? 1 : 2;
+    }
+    return paired;
+  };
+  return sum_over<Offset>(a.n(), pair_row, row_grain) == a.nnz();
+}
+
+// A stable sort by column in two passes: into bands of columns, then within each band.
+Pattern transpose(const Pattern& a, Array<Index>& row_entry) {
+  struct Item {
+    Index row, column, entry;
+  };
+  const Index n = a.n();
+  const int shift = std::bit_width(static_cast<unsigned>(std::max(n / most_bands, row_grain)));
+  const Index width = Index{1} << shift;
+  const auto bands = static_cast<Index>(divide_up<Offset>(n, width));
+
+  Array<Index> counts(bands * bands, 0);  // by band of rows, then of columns
+  parallel_for(n, width, [&](Index begin, Index end) {
+    Index* count = &counts[(begin >> shift) * bands];
+    for (Index k = a.offsets[begin]; k < a.offsets[end]; ++k) ++count[a.columns[k] >> shift];
+  });
+  Array<Index> band_offsets(bands + 1, 0);
+  for (Index band = 0, total = 0; band < bands; band_offsets[++band] = total) {
+    for (Index i = 0; i < bands; ++i) total += std::exchange(counts[i * bands + band], total);
+  }
+  Array<Item> items(a.nnz());
+  parallel_for(n, width, [&](Index begin, Index end) {
+    Index* next = &counts[(begin >> shift) * bands];
+    for (Index i = begin; i < end; ++i) {
+      for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+        items[next[a.columns[k] >> shift]++] = {i, a.columns[k], k};
+      }
+    }
+  });
+
+  Pattern t;
+  t.offsets.resize(std::size_t(n) + 1);
+  t.columns.resize(a.nnz());
+  parallel_for(n, width, [&](Index begin, Index end) {
+    const std::span<const Item> band(items.data() + band_offsets[begin >> shift],
+                                     items.data() + band_offsets[(begin >> shift) + 1]);
+    Index* next = t.offsets.data() + 1;  // each cursor ends as the next column's offset
+    std::fill(next + begin, next + end, 0);
+    for (const Item& item : band) ++next[item.column];
+    Index total = band_offsets[begin >> shift];
+    for (Index j = begin; j < end; ++j) total += std::exchange(next[j], total);
+    for (const Item& item : band) {
+      const Index k = next[item.column]++;
+      t.columns[k] = item.row;
+      row_entry[k] = item.entry;
+    }
+  });
+  return t;
+}
+
+}  // namespace
+
+TwoWayPattern with_transpose(Pattern by_row) {
+  TwoWayPattern pattern;
+  pattern.by_row = std::move(by_row);
+  pattern.row_entry.resize(pattern.by_row.nnz());
+  pattern.symmetric = find_mirrors(pattern.by_row, pattern.row_entry);
+  if (!pattern.symmetric) pattern.transposed = transpose(pattern.by_row, pattern.row_entry);
+  return pattern;
+}
+
+}  // namespace frond::detail

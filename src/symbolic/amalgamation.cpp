@@ -1,0 +1,100 @@
+#include "symbolic/amalgamation.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/scan.hpp"
+
+namespace frond::detail {
+namespace {
+
+// A supernode, together with the descendants merged into it so far.
+struct Group {
+  Index own_count;
+  Index boundary_count;
+  Index next;  // the group's supernodes form a ring
+  bool merged;
+  bool tied;  // it must merge
+};
+
+struct Candidate {
+  double gain;
+  Index child;
+};
+
+struct alignas(64) Scratch {
+  Array<Candidate> candidates;
+};
+
+// Takes the children that gain most first, since each makes the next dearer.
+void merge_children(const Forest& forest, Index s, const FrontCostModel& cost, Array<Group>& groups,
+                    Array<Candidate>& candidates) {
+  Group& group = groups[s];
+  const auto gain = [&](const Group& child) {
+    return cost(group.own_count, group.boundary_count) +
+           cost(child.own_count, child.boundary_count) -
+           cost(group.own_count + child.own_count, group.boundary_count);
+  };
+  const auto merge = [&](Group& child) {
+    group.own_count += child.own_count;
+    std::swap(group.next, child.next);
+    child.merged = true;
+  };
+  candidates.clear();
+  forest.for_each_child(s, [&](Index child) {
+    if (groups[child].tied) return merge(groups[child]);
+    if (const double saved = gain(groups[child]); saved > 0) candidates.push_back({saved, child});
+  });
+  const auto better = [](const Candidate& a, const Candidate& b) {
+    return a.gain != b.gain ? a.gain > b.gain : a.child > b.child;
+  };
+  if (!std::is_sorted(candidates.begin(), candidates.end(), better)) {
+    std::sort(candidates.begin(), candidates.end(), better);
+  }
+  for (const Candidate& candidate : candidates) {
+    if (gain(groups[candidate.child]) > 0) merge(groups[candidate.child]);
+  }
+}
+
+}  // namespace
+
+Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below,
+                  std::span<const Index> mate, const FrontCostModel& cost) {
+  // A supernode is a run of nodes, named by its last.
+  const Selection tops = select_indices(tree.size(), [&](Index k) {
+    return tree.parent[k] != k + 1 || below[k] != below[k + 1] + 1;
+  });
+  const auto first_node = [&](Index s) { return s == 0 ? 0 : tops.chosen[s - 1] + 1; };
+  const Forest supernodes = tree.forest.contracted(tops);
+
+  Array<Group> groups(supernodes.size());
+  std::vector<Scratch> scratch(thread_count());
+  supernodes.climb(row_grain, [&](Index s) {
+    const Index top = tops.chosen[s];
+    const bool tied = !mate.empty() && tree.parent[top] != none &&
+                      mate[tree.order[top]] == tree.order[tree.parent[top]];
+    groups[s] = {top + 1 - first_node(s), below[top], s, false, tied};
+    if (supernodes.first_descendant[s] == s) return;
+    merge_children(supernodes, s, cost, groups, scratch[thread_index()].candidates);
+  });
+
+  const Selection heads =
+      select_indices(supernodes.size(), [&](Index s) { return !groups[s].merged; });
+  Fronts fronts;
+  fronts.forest = supernodes.contracted(heads);
+  fronts.node_offsets =
+      prefix_sums<Index>(fronts.size(), [&](Index f) { return groups[heads.chosen[f]].own_count; });
+  fronts.nodes.resize(tree.size());
+  fronts.boundary_count.resize(fronts.size());
+  for_each_index(fronts.size(), row_grain, [&](Index f) {
+    Index s = heads.chosen[f];
+    fronts.boundary_count[f] = groups[s].boundary_count;
+    for (Index place = fronts.node_offsets[f]; place < fronts.node_offsets[f + 1];) {
+      s = groups[s].next;
+      for (Index k = first_node(s); k <= tops.chosen[s]; ++k) fronts.nodes[place++] = k;
+    }
+  });
+  return fronts;
+}
+
+}  // namespace frond::detail

@@ -1,0 +1,29 @@
+// Groups the nodes of an elimination tree into fronts: first into supernodes, which adds no zeros,
+// then by merging children into parents where a cost model gains by it (Ashcraft and Grimes, 1989).
+#pragma once
+
+#include <span>
+
+#include "symbolic/elimination_tree.hpp"
+#include "symbolic/forest.hpp"
+#include "symbolic/front_cost.hpp"
+
+namespace frond::detail {
+
+// Fronts in some post-order, each with its nodes in no particular order.
+struct Fronts {
+  Forest forest;
+  Array<Index> node_offsets;
+  Array<Index> nodes;
+  Array<Index> boundary_count;
+
+  [[nodiscard]] Index size() const { return forest.size(); }
+  [[nodiscard]] Index own_count(Index f) const { return node_offsets[f + 1] - node_offsets[f]; }
+};
+
+// `below` is the column counts. `mate` is empty, or gives each vertex's partner in pivoting, or
+// `none`: a node whose parent is its mate shares a front with it.
+Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below,
+                  std::span<const Index> mate, const FrontCostModel& cost);
+
+}  // namespace frond::detail

@@ -1,0 +1,82 @@
+// Forests in post-order, and parallel walks from their leaves to their roots.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "core/array.hpp"
+#include "core/scan.hpp"
+#include "core/tasks.hpp"
+#include "core/types.hpp"
+
+namespace frond::detail {
+
+// Offers each k in [0, count) to `step(k, begin, round)` until that returns true. A round cuts the
+// indices into ranges, which run in parallel, each in ascending order from its `begin`. The ranges
+// widen from round to round, and in the last, where `begin` is 0, no step may refuse.
+//
+// Where subtrees are runs of indices, as dissection and post-order make them, only the few nodes
+// that straddle a cut wait for a later round.
+template <class Step>
+void in_widening_ranges(Index count, Index least_width, const Step& step) {
+  constexpr Index ranges_per_thread = 8;  // enough to even out their unequal costs
+  constexpr Index widening = 4;
+  const Index threads = thread_count();
+  const Index ranges = threads == 1 ? 1 : threads * ranges_per_thread;
+  Offset width = std::max<Offset>(least_width, divide_up<Offset>(count, ranges));
+
+  std::vector<Array<Index>> waiting(divide_up<Offset>(count, width));
+  parallel_for(count, static_cast<Index>(width), [&](Index begin, Index end) {
+    Array<Index> refused;
+    for (Index k = begin; k < end; ++k) {
+      if (!step(k, begin, 0)) refused.push_back(k);
+    }
+    waiting[begin / width] = std::move(refused);
+  });
+  for (int round = 1; waiting.size() > 1; ++round) {
+    std::vector<Array<Index>> still(divide_up(waiting.size(), widening));
+    parallel_for(static_cast<Index>(waiting.size()), widening, [&](Index first, Index last) {
+      Array<Index> refused;
+      for (Index range = first; range < last; ++range) {
+        for (const Index k : waiting[range]) {
+          if (!step(k, static_cast<Index>(first * width), round)) refused.push_back(k);
+        }
+      }
+      still[first / widening] = std::move(refused);
+    });
+    waiting = std::move(still);
+    width *= widening;
+  }
+}
+
+// The subtree of node k is the nodes from `first_descendant[k]` to k.
+struct Forest {
+  Array<Index> first_descendant;
+
+  [[nodiscard]] Index size() const { return static_cast<Index>(first_descendant.size()); }
+
+  // From the last child to the first. The children of `size()` are the roots.
+  template <class Visit>
+  void for_each_child(Index k, const Visit& visit) const {
+    const Index first = k == size() ? 0 : first_descendant[k];
+    for (Index child = k - 1; child >= first; child = first_descendant[child] - 1) visit(child);
+  }
+
+  // Visits each node after its descendants, in parallel, at least `grain` nodes to a thread.
+  template <class Visit>
+  void climb(Index grain, const Visit& visit) const {
+    in_widening_ranges(size(), grain, [&](Index k, Index begin, int /*round*/) {
+      if (first_descendant[k] < begin) return false;
+      visit(k);
+      return true;
+    });
+  }
+
+  // The forest left when every node but the chosen is merged into its parent.
+  [[nodiscard]] Forest contracted(const Selection& kept) const {
+    return {tabulate<Index>(kept.rank.back(),
+                            [&](Index k) { return kept.rank[first_descendant[kept.chosen[k]]]; })};
+  }
+};
+
+}  // namespace frond::detail

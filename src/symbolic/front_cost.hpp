@@ -1,0 +1,28 @@
+// What a front costs to factor and to solve with: the model that decides which fronts merge.
+#pragma once
+
+#include "core/types.hpp"
+
+namespace frond::detail {
+
+// Nanoseconds, of which only the ratios matter.
+struct FrontCostModel {
+  double per_front;
+  double per_row;           // index work, and gathering and scattering in solves
+  double per_contribution;  // an entry written by the child and added by the parent
+  double per_factor_entry;  // cleared, stored, and read by the solves
+  double per_flop;
+
+  [[nodiscard]] double operator()(Index own_count, Index boundary_count) const {
+    const double own = own_count;
+    const double boundary = boundary_count;
+    const double flops = own * (own * own / 3 + boundary * (own + boundary));
+    return per_front + per_row * boundary + per_contribution * boundary * boundary / 2 +
+           per_factor_entry * own * (own / 2 + boundary) + per_flop * flops;
+  }
+};
+
+inline constexpr FrontCostModel host_front_cost{250, 8, 0.8, 4, 0.04};
+inline constexpr FrontCostModel gpu_front_cost{1500, 20, 1.5, 3, 0.004};
+
+}  // namespace frond::detail

@@ -1,0 +1,21 @@
+// Numbers the fronts, and the columns inside each.
+#pragma once
+
+#include <span>
+
+#include "symbolic/amalgamation.hpp"
+#include "symbolic/assembly_tree.hpp"
+
+namespace frond::detail {
+
+struct OrderedFronts {
+  AssemblyTree tree;  // with its boundary and relative lists still empty
+  Forest forest;
+  Array<Index> nodes;  // of the elimination tree, by position
+};
+
+// Children are ordered to keep the stack of contributions low (Liu, 1986), and the nodes of a front
+// by ascending `rank`.
+OrderedFronts order_fronts(const Fronts& fronts, std::span<const Offset> rank);
+
+}  // namespace frond::detail

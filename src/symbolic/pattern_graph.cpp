@@ -1,0 +1,60 @@
+#include "symbolic/pattern_graph.hpp"
+
+#include <frond/error.hpp>
+
+#include <limits>
+
+#include "core/scan.hpp"
+
+namespace frond::detail {
+namespace {
+
+// `neighbours(v, emit)` calls `emit` once for each neighbour of v.
+template <class Neighbours>
+Graph collect_graph(Index n, const Neighbours& neighbours) {
+  const auto degree = [&](Index v) {
+    Index count = 0;
+    neighbours(v, [&](Index) { ++count; });
+    return count;
+  };
+  const Array<Offset> offsets = prefix_sums<Offset>(n, degree, row_grain);
+  if (offsets.back() > std::numeric_limits<Index>::max()) {
+    throw Error(ErrorCode::invalid_argument,
+                "the matrix and its transpose together have more than 2^31 - 1 entries");
+  }
+  Graph graph;
+  graph.offsets = tabulate<Index>(n + 1, [&](Index v) { return static_cast<Index>(offsets[v]); });
+  graph.targets.resize(offsets.back());
+  for_each_index(n, row_grain, [&](Index v) {
+    Index* next = graph.targets.data() + offsets[v];
+    neighbours(v, [&](Index u) { *next++ = u; });
+  });
+  return graph;
+}
+
+}  // namespace
+
+Graph pattern_graph(const TwoWayPattern& pattern, std::span<const Index> row_of_column) {
+  const Pattern& by_row = pattern.by_row;
+  if (pattern.symmetric && row_of_column.empty()) {
+    return collect_graph(pattern.n(), [&](Index v, const auto& emit) {
+      for (const Index j : by_row.row(v)) {
+        if (j != v) emit(j);
+      }
+    });
+  }
+  const Array<Index> column_of_row = inverse_permutation(row_of_column);
+  const bool permuted = !row_of_column.empty();
+  return collect_graph(pattern.n(), [&](Index v, const auto& emit) {
+    const Index row = permuted ? row_of_column[v] : v;
+    for (const Index j : by_row.row(row)) {
+      if (j != v) emit(j);
+    }
+    for (const Index i : pattern.by_column().row(v)) {
+      const Index j = permuted ? column_of_row[i] : i;
+      if (j != v && by_row.find(row, j) == none) emit(j);
+    }
+  });
+}
+
+}  // namespace frond::detail
