@@ -50,7 +50,8 @@ class Reader {
 
       choose("object", {"matrix"});
       entries_.dense = choose("format", {"coordinate", "array"}) == 1;
-      const int field = choose("field", {"pattern", "complex", "real", "double", "integer"});
+      const int field =
+          choose("field", {"pattern", "complex", "real", "double", "integer", "unsigned-integer"});
       pattern_ = field == 0;
       entries_.complex = field == 1;
       entries_.symmetry = static_cast<Symmetry>(
