@@ -35,4 +35,6 @@ else()
 endif()
 
 frond_layer(frond api frond_gpu frond_io)
+# This layer directs the work and does little of it, so optimizing it further only costs time.
+target_compile_options(frond PRIVATE $<$<CONFIG:Release>:-O1>)
 add_library(frond::frond ALIAS frond)

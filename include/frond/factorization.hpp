@@ -100,7 +100,11 @@ class Factorization {
 
   [[nodiscard]] Report report() const;
 
+  [[nodiscard]] detail::Solver<T>& data();
+
  private:
+  [[nodiscard]] const detail::Solver<T>& solver() const;
+
   std::unique_ptr<detail::Solver<T>> solver_;
 };
 

@@ -271,4 +271,9 @@ void pad_to_symmetric(InputPattern& input) {
   input.pattern = with_transpose(std::move(padded));
 }
 
+Index row_of_entry(const Pattern& pattern, Index entry) {
+  const auto after = std::upper_bound(pattern.offsets.begin(), pattern.offsets.end(), entry);
+  return static_cast<Index>(after - pattern.offsets.begin()) - 1;
+}
+
 }  // namespace frond::detail

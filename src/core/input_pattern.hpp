@@ -33,4 +33,6 @@ InputPattern read_pattern(const PatternView& view);
 // Adds a zero entry opposite each entry that has none.
 void pad_to_symmetric(InputPattern& input);
 
+Index row_of_entry(const Pattern& pattern, Index entry);
+
 }  // namespace frond::detail

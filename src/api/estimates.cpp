@@ -1,0 +1,85 @@
+// The determinant, and the estimate of |A^-1|_1 by Hager (1984) as Higham (1988) refined it.
+#include "api/estimates.hpp"
+
+#include <algorithm>
+#include <numbers>
+
+#include "api/precision.hpp"
+
+namespace frond::detail {
+namespace {
+
+constexpr int max_ascents = 5;  // Higham's limit; two are usual
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// Replaces x by A^-1 x, and returns the factor by which that stretched it in the 1-norm.
+template <class T>
+double stretch(const System<T>& system, std::vector<T>& x) {
+  const auto norm = [&] {
+    double sum = 0;
+    for (const T value : x) sum += std::abs(value);
+    return sum;
+  };
+  const double before = norm();
+  system.apply_from_host(Operation::plain, x);
+  const double after = norm();
+  return std::isfinite(after) ? after / before : infinity;
+}
+
+template <class T>
+double estimate_inverse_norm(const System<T>& system) {
+  const Index n = system.n();
+  std::vector<T> x(n, T(1));
+  double estimate = stretch(system, x);
+  for (int ascent = 0; ascent < max_ascents && estimate < infinity; ++ascent) {
+    for (T& value : x) value = value == T(0) ? T(1) : value / std::abs(value);
+    system.apply_from_host(Operation::adjoint, x);
+    const auto steepest =
+        std::max_element(x.begin(), x.end(), [](T a, T b) { return std::abs(a) < std::abs(b); });
+    std::fill(x.begin(), x.end(), T(0));
+    *steepest = 1;
+    const double next = stretch(system, x);
+    if (next <= estimate) break;
+    estimate = next;
+  }
+  // Alternating signs catch the matrices on which the ascent stalls.
+  for (Index i = 0; i < n; ++i) x[i] = Real<T>((i % 2 == 0 ? 1 : -1) * (1 + 1.0 * i / n));
+  return std::max(estimate, stretch(system, x));
+}
+
+}  // namespace
+
+template <class T>
+Determinant<T> determinant_of(const System<T>& system) {
+  if (!system.summary.null_pivots.empty()) return {-infinity, T(0)};
+  const ScaledDeterminant scaled = system.factors->determinant();
+  Offset exponent = 0;
+  for (const Real<T>* scales : {system.scales.rows(), system.scales.columns()}) {
+    for (const Real<T> scale : system.site.download(scales, system.n())) {
+      exponent += std::ilogb(scale);
+    }
+  }
+  const double log_magnitude =
+      scaled.log_magnitude - static_cast<double>(exponent) * std::numbers::ln2;
+  if constexpr (is_complex<T>) {
+    return {log_magnitude, T(scaled.phase / std::abs(scaled.phase))};
+  } else {
+    return {log_magnitude, T(scaled.phase.real() < 0 ? -1 : 1)};
+  }
+}
+
+template <class T>
+double estimate_condition(const System<T>& system) {
+  if (!system.summary.null_pivots.empty()) return infinity;
+  const auto column_norms =
+      system.site.download(system.matrix.row_norms(Operation::transpose), system.n());
+  return *std::max_element(column_norms.begin(), column_norms.end()) *
+         estimate_inverse_norm(system);
+}
+
+#define FROND_INSTANTIATE(T)                                \
+  template Determinant<T> determinant_of(const System<T>&); \
+  template double estimate_condition(const System<T>&);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail

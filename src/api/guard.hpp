@@ -1,0 +1,32 @@
+// What every public call does around its work: opens a team of threads, and reports a failed
+// allocation as Frond's own error.
+#pragma once
+
+#include <frond/context.hpp>
+#include <frond/error.hpp>
+
+#include <new>
+
+#include "core/tasks.hpp"
+
+namespace frond::detail {
+
+template <class Body>
+auto guarded(const Body& body) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorCode::out_of_memory, "out of host memory");
+  }
+}
+
+// A pass over fewer entries than this ends about as soon as sleeping threads could join it.
+inline constexpr double entries_for_a_team = 5e4;
+
+// Runs `body`, whose work is that of reading so many entries, on as many threads as will help.
+template <class Body>
+void run_guarded(const Context& context, double entries, const Body& body) {
+  guarded([&] { with_threads(entries < entries_for_a_team ? 1 : context.threads(), body); });
+}
+
+}  // namespace frond::detail

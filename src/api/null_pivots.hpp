@@ -1,0 +1,27 @@
+// Null vectors, and the test that tells a null pivot from one that is merely small.
+#pragma once
+
+#include <optional>
+
+#include "api/system.hpp"
+
+namespace frond::detail {
+
+// Scaled pivots up to this size are suspected to be null.
+template <class T>
+double suspect_pivot_size(Index n);
+
+// A basis of the null space of op(A), in host memory: one column for each null pivot.
+template <class T>
+DenseMatrix<T> null_basis(const System<T>& system, Operation operation);
+
+// Nothing if rounding explains all null pivots of the last factorization. Otherwise about the
+// scaled size of the smallest that it does not explain.
+template <class T>
+std::optional<double> refute_null_pivots(const System<T>& system);
+
+// For factors without null pivots: whether the matrix is singular to working precision after all.
+template <class T>
+bool hides_null_pivot(const System<T>& system);
+
+}  // namespace frond::detail

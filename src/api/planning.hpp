@@ -1,0 +1,46 @@
+// What an `Analysis` holds, and the planning that it and a factorization share.
+#pragma once
+
+#include <frond/analysis.hpp>
+
+#include <memory>
+#include <span>
+
+#include "core/input_pattern.hpp"
+#include "core/settings.hpp"
+#include "numeric/factors.hpp"
+#include "numeric/planner.hpp"
+
+namespace frond::detail {
+
+struct Planning {
+  Kind kind = Kind::lu;      // the one planned for; either symmetric kind can use the other's plan
+  bool from_values = false;  // whether a matching could weigh the entries
+  std::shared_ptr<const Plan> plan;
+  MatchingScales scales;
+};
+
+struct AnalysisData {
+  Options options;
+  Context context;
+  InputPattern input;
+  std::shared_ptr<const Planning> planning;
+};
+
+struct PlanningGoal {
+  Kind kind;
+  Matching matching;
+  bool complex;
+  bool for_gpu;
+};
+
+// `magnitudes` is empty for a pattern alone.
+std::shared_ptr<const Planning> make_planning(const InputPattern& input,
+                                              std::span<const double> magnitudes,
+                                              const PlanningGoal& goal, const Settings& settings);
+
+// The two forms of LDL have one kind, and take the same room.
+Kind kind_of(Method method);
+Method method_of(Kind kind);
+
+}  // namespace frond::detail

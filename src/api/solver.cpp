@@ -1,0 +1,341 @@
+// `factor`: checks the values, picks the method and the plan, scales, and factors again where the
+// outcome shows that a choice was wrong.
+#include "api/solver.hpp"
+
+#include <algorithm>
+
+#include "api/null_pivots.hpp"
+#include "api/symmetry.hpp"
+#include "core/message.hpp"
+
+namespace frond::detail {
+namespace {
+
+using Outcome = FactorSummary::Outcome;
+
+// The least pivot threshold after each call of `increase_quality`.
+constexpr double strict_thresholds[] = {0, 0.1, 1};
+constexpr int max_strictness = std::size(strict_thresholds) - 1;
+// Beyond this, a symmetric matrix may have no acceptable pivot.
+constexpr double max_symmetric_threshold = 0.5;
+
+// A refuted null pivot sets the tolerance this far below its estimated size.
+constexpr double refuted_margin = 16;
+// After so many refutations, only exact zeros are null.
+constexpr int max_refutations = 3;
+
+// A plan is stale once the delays pass twice their usual count by half of n, and by enough to cost
+// more than the fixed part of an analysis.
+constexpr Offset least_stale_delays = 1000;
+
+Status failure(StatusCode code, Offset index, std::string text) {
+  StatusData data;
+  data.code = code;
+  data.index = index;
+  data.message = std::move(text);
+  return Status(std::move(data));
+}
+
+Status not_finite_entry(const InputPattern& input, Index entry) {
+  const Offset row = row_of_entry(input.pattern.by_row, entry) + input.base;
+  const Offset column = input.pattern.by_row.columns[entry] + input.base;
+  return failure(StatusCode::not_finite, row,
+                 message({"the entry in row ", row, ", column ", column, " is not finite"}));
+}
+
+}  // namespace
+
+template <class T>
+Solver<T>::Solver(std::shared_ptr<const AnalysisData> analysis, const Context& context)
+    : options(analysis->options), analysis_(std::move(analysis)), context_(context) {
+  const Planning& planning = *analysis_->planning;
+  course_ = planning.kind == Kind::lu ? general_course : symmetric_course;
+  courses_[course_].planning = analysis_->planning;
+  if (!planning.from_values) courses_[course_].usual_delays = 0;
+  method_ = method_of(planning.kind);
+  cholesky_doomed_ = planning.kind == Kind::ldlt && planning.from_values;
+
+  const Placement placement = choose_placement(*analysis_, context, workload<T>(plan(), context));
+  device_ = placement.device;
+  if (!placement.note.empty()) note(placement.note);
+}
+
+template <class T>
+Status Solver<T>::factor(DenseView<const T> values) {
+  check_values(input(), values);
+  usable_ = false;
+  try {
+    return factor_at_site(values);
+  } catch (const Error& error) {
+    const bool may_move = context_.device() == Device::automatic && device_ != Device::cpu;
+    if (error.code() != ErrorCode::out_of_memory || !may_move) throw;
+    note(message({"The factorization moved to the host, after running ", error.what(), "."}));
+  }
+  pool_.clear();
+  system_.reset();
+  scales_origin_.reset();
+  device_ = Device::cpu;
+  return factor_at_site(values);
+}
+
+template <class T>
+Status Solver<T>::factor_at_site(DenseView<const T> values) {
+  Progress progress(Phase::factor, settings().progress);
+  progress.advance(0);
+  if (!system_) system_ = std::make_unique<System<T>>(context_, device_, fixed_settings(), input());
+  system_->summary = {};
+  Status status;
+  if (input().n() > 0) {
+    ResidentMatrix<T>& a = system_->matrix;
+    a.load(values, fixed_settings().apply_only);
+    const ValueFacts facts = a.inspect(courses_[symmetric_course].planning != nullptr);
+    if (facts.first_not_finite != none) return not_finite_entry(input(), facts.first_not_finite);
+    const Method method = choose_method(facts);
+    follow_course(method == Method::lu ? general_course : symmetric_course);
+    const Kind kind = fixed_settings().kind;
+    const bool plausible = kind == Kind::automatic && facts.positive_diagonal;
+    status = eliminate(method, method == Method::ldlh && (kind == Kind::cholesky || plausible),
+                       progress);
+    if (fixed_settings().apply_only) a.unload();
+  }
+  progress.advance(1);
+  usable_ = status || status.code() == StatusCode::singular;
+  return status;
+}
+
+// Of those that pivot.
+template <class T>
+Method Solver<T>::choose_method(const ValueFacts& facts) {
+  if (!courses_[symmetric_course].planning) return Method::lu;
+  // Values that lost their symmetry once are not searched for it again.
+  const Symmetry symmetry = course_ == general_course
+                                ? evident_symmetry<T>(facts)
+                                : find_symmetry(system_->matrix, facts, fixed_settings().kind);
+  if (symmetry == Symmetry::hermitian) return Method::ldlh;
+  if (symmetry == Symmetry::complex_symmetric) return Method::ldlt;
+  note("The values are not symmetric, so they were factored by LU.");
+  return Method::lu;
+}
+
+template <class T>
+void Solver<T>::follow_course(CourseIndex index) {
+  Course& course = courses_[index];
+  if (!course.planning || course.stale) {
+    Settings merged = fixed_settings();
+    merged.progress = settings().progress;
+    const bool insist = strictness_ > 0 && merged.matching == Matching::automatic;
+    const PlanningGoal goal{index == general_course ? Kind::lu : Kind::ldlt,
+                            insist ? Matching::weighted : merged.matching, is_complex<T>,
+                            device_ != Device::cpu};
+    if (course.stale) note("The matrix was analysed again, to match its present values.");
+    course = {make_planning(input(), system_->matrix.magnitudes(), goal, merged), {}, false};
+    ++reanalyses_;
+  }
+  course_ = index;
+}
+
+template <class T>
+Status Solver<T>::eliminate(Method method, bool try_cholesky, Progress& progress) {
+  const FactorSummary& summary = system_->summary;
+  const auto cholesky_succeeds = [&] {
+    scale(Method::cholesky, false);
+    attempt(Method::cholesky, null_tolerance(), progress);
+    return summary.outcome == Outcome::complete &&
+           !(lowered_tolerance_ && hides_null_pivot(*system_));
+  };
+  FactorSummary refusal;
+  if (try_cholesky && !cholesky_doomed_) {
+    if (cholesky_succeeds()) return outcome();
+    refusal = summary;
+  }
+  eliminate_with_pivoting(method, progress);
+  const bool indefinite = summary.negative_count > 0 || summary.outcome != Outcome::complete;
+  if (!try_cholesky) return outcome();
+
+  if (fixed_settings().kind == Kind::automatic) {
+    cholesky_doomed_ = cholesky_doomed_ || indefinite || !summary.null_pivots.empty();
+  } else {
+    cholesky_doomed_ = !indefinite && !summary.null_pivots.empty();
+    if (indefinite) {
+      // Only Cholesky can name the column.
+      if (refusal.outcome != Outcome::complete) {
+        system_->summary = refusal;
+      } else {
+        cholesky_succeeds();
+      }
+      return outcome();
+    }
+  }
+  if (refusal.outcome != Outcome::complete) {
+    note("Cholesky met a pivot that was not safely positive, so LDL^T was used.");
+  }
+  return outcome();
+}
+
+// Null pivots that the residual refutes come from a poor scaling or from too high a tolerance. A
+// tolerance that had to be lowered is kept for as long as the matrices stay regular.
+template <class T>
+void Solver<T>::eliminate_with_pivoting(Method method, Progress& progress) {
+  const FactorSummary& summary = system_->summary;
+  scale(method, false);
+  attempt(method, null_tolerance(), progress);
+  if (lowered_tolerance_ && summary.outcome == Outcome::complete &&
+      (!summary.null_pivots.empty() || hides_null_pivot(*system_))) {
+    lowered_tolerance_.reset();
+    attempt(method, null_tolerance(), progress);
+  }
+  bool may_rematch = settings().scaling == Scaling::automatic;
+  for (int refutations = 0; settings().null_pivot_tolerance == 0 && null_tolerance() > 0;) {
+    if (summary.outcome != Outcome::complete || summary.null_pivots.empty()) break;
+    const std::optional<double> size = refute_null_pivots(*system_);
+    if (!size) break;
+    if (std::exchange(may_rematch, false)) {
+      scale(method, true);
+    } else {
+      const double lower = std::min(*size, null_tolerance()) / refuted_margin;
+      lowered_tolerance_ = ++refutations < max_refutations ? lower : 0;
+    }
+    attempt(method, null_tolerance(), progress);
+  }
+  judge_course();
+}
+
+template <class T>
+double Solver<T>::null_tolerance() const {
+  if (settings().null_pivot_tolerance > 0) return settings().null_pivot_tolerance;
+  return lowered_tolerance_.value_or(suspect_pivot_size<T>(input().n()));
+}
+
+template <class T>
+void Solver<T>::scale(Method method, bool rematch) {
+  const Scaling scaling = settings().scaling;
+  const ResidentMatrix<T>& a = system_->matrix;
+  Scales<T>& scales = system_->scales;
+  if (scaling == Scaling::none) return scales.normalize_uniformly(a);
+  if (method == Method::cholesky) return scales.normalize_diagonal(a);
+
+  const bool symmetric = method != Method::lu;
+  const std::shared_ptr<const Planning>& planning = courses_[course_].planning;
+  // The origin is cleared first, in case the new start is left half made.
+  const bool started = std::exchange(scales_origin_, nullptr) == planning;
+  if (rematch || scaling == Scaling::matching) {
+    scales.start_from(matching_scales(input().pattern, a.magnitudes(), symmetric));
+  } else if (scaling == Scaling::equilibrate) {
+    scales.start_from({});
+  } else if (!started) {
+    scales.start_from(planning->scales);
+  }
+  if (scaling == Scaling::automatic) scales_origin_ = planning;
+  scales.equilibrate(a, symmetric);
+}
+
+template <class T>
+void Solver<T>::attempt(Method method, double null_tolerance, Progress& progress) {
+  System<T>& system = *system_;
+  const std::shared_ptr<const Plan>& plan = courses_[course_].planning->plan;
+  // The version rises first, since an exception leaves the layout unknown.
+  ++layout_version_;
+  const bool reusable = system.factors && method == method_ && plan == factors_plan_;
+  if (!reusable) {
+    system.factors.reset();
+    system.factors = system.site.backend().make_factors(plan, method);
+    factors_plan_ = plan;
+    method_ = method;
+  }
+  Pivoting pivoting;
+  pivoting.threshold = std::max(settings().pivot_threshold, strict_thresholds[strictness_]);
+  if (method != Method::lu) {
+    pivoting.threshold = std::min(pivoting.threshold, max_symmetric_threshold);
+  }
+  pivoting.null_tolerance = null_tolerance;
+  const bool may_perturb =
+      strictness_ == 0 && method != Method::cholesky && fixed_settings().kind != Kind::cholesky;
+  pivoting.perturbation = may_perturb ? settings().pivot_perturbation : 0;
+
+  const ScaledValues<T> values{system.matrix.csr().values, system.scales.rows(),
+                               system.scales.columns()};
+  system.summary = system.factors->factor(values, pivoting, progress);
+  if (reusable && !system.summary.layout_changed) --layout_version_;
+}
+
+template <class T>
+void Solver<T>::judge_course() {
+  Course& course = courses_[course_];
+  const Offset delays = system_->summary.delayed_count;
+  const Offset usual = course.usual_delays.value_or(delays);
+  course.usual_delays = usual;
+  const Matching matching = fixed_settings().matching;
+  course.stale = (matching == Matching::automatic || matching == Matching::weighted) &&
+                 fixed_settings().kind != Kind::cholesky &&
+                 delays > 2 * usual + std::max<Offset>(input().n() / 2, least_stale_delays);
+}
+
+template <class T>
+Status Solver<T>::outcome() const {
+  const FactorSummary& summary = system_->summary;
+  const int base = input().base;
+  const Offset column = summary.failed_column == none ? -1 : summary.failed_column + base;
+  if (summary.outcome == Outcome::not_positive) {
+    return failure(StatusCode::not_positive_definite, column,
+                   message({"the matrix is not positive definite: the pivot of column ", column,
+                            " is not positive"}));
+  }
+  if (summary.outcome == Outcome::not_finite) {
+    return failure(StatusCode::not_finite, column, "the elimination overflowed");
+  }
+  if (summary.null_pivots.empty()) return {};
+  const Offset row = summary.null_pivots.front().row + base;
+  return failure(
+      StatusCode::singular, row,
+      message({"the matrix is singular, with rank ", input().n() - std::ssize(summary.null_pivots),
+               " of ", input().n(), ": row ", row, " has a null pivot"}));
+}
+
+template <class T>
+bool Solver<T>::increase_quality() {
+  if (strictness_ == max_strictness || fixed_settings().kind == Kind::cholesky) return false;
+  ++strictness_;
+  const Matching matching = fixed_settings().matching;
+  if (strictness_ == 1 && method_ != Method::cholesky &&
+      (matching == Matching::automatic || matching == Matching::weighted)) {
+    courses_[course_].stale = true;
+  }
+  // A higher threshold delays more, through no fault of the plan.
+  for (Course& course : courses_) course.usual_delays.reset();
+  return true;
+}
+
+template <class T>
+const System<T>& Solver<T>::factored() const {
+  if (!usable_) refuse({"there are no factors: `factor` has not been called, or it failed"});
+  return *system_;
+}
+
+template <class T>
+ReportData Solver<T>::report() const {
+  ReportData report = describe(input(), workload<T>(plan(), context_));
+  report.kind =
+      fixed_settings().kind == Kind::cholesky && !usable_ ? Kind::cholesky : kind_of(method_);
+  report.device = device_;
+  report.reanalyses = reanalyses_;
+  report.notes = notes_;
+  if (!system_) return report;
+  const FactorSummary& summary = system_->summary;
+  report.peak_host_bytes = system_->site.peak_bytes(Memory::host);
+  report.peak_device_bytes = system_->site.peak_bytes(Memory::device);
+  report.delayed_pivots = summary.delayed_count;
+  report.two_by_two_pivots = summary.two_by_two_count;
+  report.perturbed_pivots = summary.perturbed_count;
+  report.null_pivots = std::ssize(summary.null_pivots);
+  return report;
+}
+
+template <class T>
+void Solver<T>::note(const std::string& sentence) {
+  if (std::find(notes_.begin(), notes_.end(), sentence) == notes_.end()) notes_.push_back(sentence);
+}
+
+#define FROND_INSTANTIATE(T) template class Solver<T>;
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail

@@ -1,0 +1,38 @@
+// A matrix, its scalings and its factors, together in one back end's memory.
+#pragma once
+
+#include <memory>
+
+#include "api/resident_matrix.hpp"
+#include "api/scales.hpp"
+#include "api/site.hpp"
+#include "numeric/factors.hpp"
+
+namespace frond::detail {
+
+template <class T>
+struct System {
+  System(const Context& context, Device device, const Settings& settings, const InputPattern& input)
+      : site(context, device, settings), matrix(site, input), scales(site, input.n()) {}
+
+  [[nodiscard]] Index n() const { return matrix.input().n(); }
+  [[nodiscard]] Stream stream() const { return site.executor()->context().stream(); }
+
+  // x = op(A)^-1 x, for a block in host memory. Unlike `apply`, it allocates and waits.
+  void apply_from_host(Operation operation, DenseView<T> x) const {
+    const Buffer<T> work(site.executor(), x.rows() * x.columns());
+    const Buffer<std::byte> scratch(site.executor(), factors->scratch_bytes(x.columns()));
+    const DenseView<T> view = site.view(work, x.rows(), x.columns());
+    site.copy(view, x);
+    factors->apply(operation, view, view, scratch.data(), stream());
+    site.copy(x, view);
+  }
+
+  Site<T> site;
+  ResidentMatrix<T> matrix;
+  Scales<T> scales;
+  std::unique_ptr<Factors<T>> factors;
+  FactorSummary summary;
+};
+
+}  // namespace frond::detail
