@@ -1,6 +1,7 @@
 // Parallel prefix sums, and the lists that are built with them.
 #pragma once
 
+#include <atomic>
 #include <numeric>
 
 #include "core/array.hpp"
@@ -45,6 +46,19 @@ T sum_over(Index count, const Term& term, Index grain = item_grain) {
     parts[begin / grain] = sum;
   });
   return std::accumulate(parts.begin(), parts.end(), T{});
+}
+
+// Whether `test(i)` is true for each i in [0, count). It stops soon after one that is false.
+template <class Test>
+bool holds_for_all(Index count, Index grain, const Test& test) {
+  std::atomic<bool> holds = true;
+  parallel_for(count, grain, [&](Index begin, Index end) {
+    if (!holds.load(std::memory_order_relaxed)) return;
+    for (Index i = begin; i < end; ++i) {
+      if (!test(i)) return holds.store(false, std::memory_order_relaxed);
+    }
+  });
+  return holds;
 }
 
 // `count + 1` sums, of which the i-th adds `term(j)` over j < i.

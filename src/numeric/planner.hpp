@@ -8,6 +8,7 @@
 
 #include "core/pattern.hpp"
 #include "core/progress.hpp"
+#include "numeric/matching/scales.hpp"
 #include "symbolic/ordering/ordering.hpp"
 #include "symbolic/plan.hpp"
 
@@ -18,13 +19,6 @@ struct PlanRequest {
   OrderingRequest ordering;
   std::span<const Index> given_order;  // a checked permutation, under Ordering::given
   Matching matching = Matching::automatic;
-};
-
-// The scalings that a weighted matching gives: powers of two under which the matched entries are
-// near 1 and no entry is much larger. Equal for a symmetric plan.
-struct MatchingScales {
-  Array<double> rows;
-  Array<double> columns;
 };
 
 struct PlannedPattern {

@@ -12,7 +12,8 @@ namespace {
 struct Group {
   Index own_count;
   Index boundary_count;
-  Index next;  // the group's supernodes form a ring
+  Index next;   // the group's supernodes form a ring
+  float waste;  // what the zeros in its columns cost
   bool merged;
   bool tied;  // it must merge
 };
@@ -27,15 +28,23 @@ struct alignas(64) Scratch {
 };
 
 // Takes the children that gain most first, since each makes the next dearer.
+//
+// A parent that is small beside its child could as well begin the next front, so taking it in saves
+// less than a front. Charging for the child's waste again ends a chain where that equals the cost
+// of a front, which is the optimum.
 void merge_children(const Forest& forest, Index s, const FrontCostModel& cost, Array<Group>& groups,
                     Array<Candidate>& candidates) {
   Group& group = groups[s];
+  const auto padding = [&](const Group& child) {
+    return cost.of_columns(child.own_count, group.own_count + group.boundary_count) -
+           cost.of_columns(child.own_count, child.boundary_count);
+  };
   const auto gain = [&](const Group& child) {
-    return cost(group.own_count, group.boundary_count) +
-           cost(child.own_count, child.boundary_count) -
-           cost(group.own_count + child.own_count, group.boundary_count);
+    const double smallness = std::max(0.0, 1 - double(group.own_count) / child.own_count);
+    return cost.of_handover(child.boundary_count) - padding(child) - smallness * child.waste;
   };
   const auto merge = [&](Group& child) {
+    group.waste += child.waste + static_cast<float>(padding(child));
     group.own_count += child.own_count;
     std::swap(group.next, child.next);
     child.merged = true;
@@ -59,7 +68,7 @@ void merge_children(const Forest& forest, Index s, const FrontCostModel& cost, A
 }  // namespace
 
 Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below,
-                  std::span<const Index> mate, const FrontCostModel& cost) {
+                  std::span<const std::uint8_t> tied, const FrontCostModel& cost) {
   // A supernode is a run of nodes, named by its last.
   const Selection tops = select_indices(tree.size(), [&](Index k) {
     return tree.parent[k] != k + 1 || below[k] != below[k + 1] + 1;
@@ -71,9 +80,7 @@ Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below,
   std::vector<Scratch> scratch(thread_count());
   supernodes.climb(row_grain, [&](Index s) {
     const Index top = tops.chosen[s];
-    const bool tied = !mate.empty() && tree.parent[top] != none &&
-                      mate[tree.order[top]] == tree.order[tree.parent[top]];
-    groups[s] = {top + 1 - first_node(s), below[top], s, false, tied};
+    groups[s] = {top + 1 - first_node(s), below[top], s, 0, false, !tied.empty() && tied[top] != 0};
     if (supernodes.first_descendant[s] == s) return;
     merge_children(supernodes, s, cost, groups, scratch[thread_index()].candidates);
   });

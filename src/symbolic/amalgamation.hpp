@@ -21,9 +21,9 @@ struct Fronts {
   [[nodiscard]] Index own_count(Index f) const { return node_offsets[f + 1] - node_offsets[f]; }
 };
 
-// `below` is the column counts. `mate` is empty, or gives each vertex's partner in pivoting, or
-// `none`: a node whose parent is its mate shares a front with it.
+// `below` is the column counts. `tied` is empty, or is nonzero for each node that must share a
+// front with its parent.
 Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below,
-                  std::span<const Index> mate, const FrontCostModel& cost);
+                  std::span<const std::uint8_t> tied, const FrontCostModel& cost);
 
 }  // namespace frond::detail

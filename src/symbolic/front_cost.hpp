@@ -13,12 +13,14 @@ struct FrontCostModel {
   double per_factor_entry;  // cleared, stored, and read by the solves
   double per_flop;
 
-  [[nodiscard]] double operator()(Index own_count, Index boundary_count) const {
-    const double own = own_count;
-    const double boundary = boundary_count;
-    const double flops = own * (own * own / 3 + boundary * (own + boundary));
-    return per_front + per_row * boundary + per_contribution * boundary * boundary / 2 +
-           per_factor_entry * own * (own / 2 + boundary) + per_flop * flops;
+  // What merging a front into its parent saves.
+  [[nodiscard]] double of_handover(double boundary) const {
+    return per_front + per_row * boundary + per_contribution * boundary * boundary / 2;
+  }
+  // Eliminating `own` columns with `below` more rows.
+  [[nodiscard]] double of_columns(double own, double below) const {
+    const double flops = own * (own * own / 3 + below * (own + below));
+    return per_factor_entry * own * (own / 2 + below) + per_flop * flops;
   }
 };
 

@@ -12,10 +12,34 @@
 namespace frond::detail {
 namespace {
 
-// The keys that order the nodes of a front.
-Array<Offset> rank_nodes(const EliminationTree& tree, const PivotSequence& pivots) {
+// For each node, whether the next step is tied to it and is its parent.
+Array<std::uint8_t> tie_nodes(const EliminationTree& tree, const PivotSequence& pivots) {
+  if (pivots.ties.empty()) return {};
+  Array<std::uint8_t> tied(tree.size());
+  for_each_index(tree.size(), item_grain, [&](Index k) {
+    const Index node = tree.node[pivots.order[k]];
+    const bool followed = k + 1 < tree.size() && pivots.ties[k + 1] == Tie::to_previous;
+    tied[node] = followed && tree.parent[node] == tree.node[pivots.order[k + 1]] ? 1 : 0;
+  });
+  return tied;
+}
+
+// The keys that order the nodes of a front. Sorting its rows by their first column groups those
+// that each subtree touches, so that a contribution is added in a few long runs.
+Array<Offset> rank_nodes(const EliminationTree& tree, const ColumnCounts& counts,
+                         const PivotSequence& pivots) {
+  const auto tie = [&](Index k) { return pivots.ties.empty() ? Tie::loose : pivots.ties[k]; };
+  const auto first_in_row = [&](Index k) {
+    return counts.first_in_row[tree.node[pivots.order[k]]];
+  };
+  const auto group = [&](Index k) -> Offset {
+    if (!pivots.rearrange) return 0;
+    if (tie(k) == Tie::to_previous) --k;
+    return tie(k) == Tie::late ? tree.size() : first_in_row(k);
+  };
   Array<Offset> rank(tree.size());
-  for_each_index(tree.size(), item_grain, [&](Index k) { rank[tree.node[pivots.order[k]]] = k; });
+  for_each_index(tree.size(), item_grain,
+                 [&](Index k) { rank[tree.node[pivots.order[k]]] = group(k) << 31 | k; });
   return rank;
 }
 
@@ -37,8 +61,8 @@ Plan factor_symbolically(const TwoWayPattern& pattern, const Graph& graph,
   const EliminationTree tree = elimination_tree(graph, pivots.order);
   const ColumnCounts counts = column_counts(graph, tree);
   progress.advance(share / 4);
-  OrderedFronts fronts =
-      order_fronts(amalgamate(tree, counts.below, pivots.mate, cost), rank_nodes(tree, pivots));
+  OrderedFronts fronts = order_fronts(amalgamate(tree, counts.below, tie_nodes(tree, pivots), cost),
+                                      rank_nodes(tree, counts, pivots));
   progress.advance(share / 4);
 
   Plan plan;

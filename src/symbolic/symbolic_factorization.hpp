@@ -7,6 +7,7 @@
 #include "core/progress.hpp"
 #include "symbolic/front_cost.hpp"
 #include "symbolic/graph.hpp"
+#include "symbolic/pivot_constraints.hpp"
 #include "symbolic/plan.hpp"
 
 namespace frond::detail {
@@ -14,10 +15,12 @@ namespace frond::detail {
 struct PivotSequence {
   std::span<const Index> order;          // column `order[k]` is eliminated in step k
   std::span<const Index> row_of_column;  // for LU; empty if pivots are on the diagonal
-  // For LDL^T: each column's partner, or `none`; or empty. Partners keep their order, and those
-  // that are consecutive in `order` stay so, in one front.
-  std::span<const Index> mate;
+  // For LDL^T, by step; or empty. A column that is tied to the previous one, and is its parent in
+  // the elimination tree, shares a front with it.
+  std::span<const Tie> ties;
   bool symmetric = false;
+  // Whether columns may change places inside their front, to make the parents' rows contiguous.
+  bool rearrange = false;
 };
 
 // `graph` is `pattern_graph(pattern, pivots.row_of_column)`. It advances `progress` by `share`.

@@ -1,0 +1,84 @@
+#include "numeric/matching/row_matching.hpp"
+
+#include "core/scan.hpp"
+#include "numeric/matching/weights.hpp"
+
+namespace frond::detail {
+namespace {
+
+// Diagonal entries count as so many factors of two larger than they are, since a row that moves
+// makes the pattern less symmetric, and the fronts larger.
+constexpr int diagonal_favour = 2;
+
+// `entry_of` is empty if the lines are rows.
+bool diagonal_leads_lines(const Pattern& lines, std::span<const Index> entry_of,
+                          std::span<const double> magnitudes) {
+  const auto magnitude = [&](Index e) { return magnitudes[entry_of.empty() ? e : entry_of[e]]; };
+  return holds_for_all(lines.n(), row_grain, [&](Index i) {
+    const Index diagonal = lines.find(i, i);
+    if (diagonal == none || magnitudes.empty()) return diagonal != none;
+    const double bound = magnitude(diagonal) * (1 << diagonal_favour);
+    for (Index e = lines.offsets[i]; e < lines.offsets[i + 1]; ++e) {
+      if (magnitude(e) > bound) return false;
+    }
+    return bound > 0;
+  });
+}
+
+// A column without a row starts a chain, from each index to the column of the row of that index,
+// which ends at a row without a column. Joining the two disturbs nothing else.
+void match_the_rest(Array<Index>& row_of_column) {
+  const auto n = static_cast<Index>(row_of_column.size());
+  if (holds_for_all(n, item_grain, [&](Index j) { return row_of_column[j] != none; })) return;
+  Array<Index> column_of_row = filled(n, none);
+  for_each_index(n, item_grain, [&](Index j) {
+    if (row_of_column[j] != none) column_of_row[row_of_column[j]] = j;
+  });
+  for_each_index(n, item_grain, [&](Index j) {
+    if (row_of_column[j] != none) return;
+    Index row = j;
+    while (column_of_row[row] != none) row = column_of_row[row];
+    row_of_column[j] = row;
+  });
+}
+
+// Rows and columns share the work, so that neither's scales leave the range of a float needlessly.
+MatchingScales scales_from(const Assignment& assignment, std::span<const Weight> weights) {
+  const LevelRange rows = range_of(assignment.row_level);
+  const LevelRange columns = range_of(assignment.column_level);
+  if (!moderate(columns, weights)) return {};
+  const Level shift = (rows.least + rows.most - columns.least - columns.most) / 4 / octave * octave;
+  const auto n = static_cast<Index>(assignment.row_level.size());
+  return {
+      tabulate<double>(n, [&](Index i) { return scale_of(assignment.row_level[i] - shift); }),
+      tabulate<double>(n, [&](Index j) { return scale_of(assignment.column_level[j] + shift); })};
+}
+
+}  // namespace
+
+bool diagonal_leads(const TwoWayPattern& pattern, std::span<const double> magnitudes) {
+  return diagonal_leads_lines(pattern.by_row, {}, magnitudes) ||
+         diagonal_leads_lines(pattern.by_column(), pattern.row_entry, magnitudes);
+}
+
+RowMatching match_rows(const TwoWayPattern& pattern, std::span<const double> magnitudes) {
+  const Index n = pattern.n();
+  Array<Weight> weights = weigh_entries(pattern.by_row, magnitudes);
+  if (!magnitudes.empty()) {
+    for_each_index(n, row_grain, [&](Index i) {
+      const Index e = pattern.by_row.find(i, i);
+      if (e != none && weights[e] != no_weight) weights[e] += diagonal_favour * octave;
+    });
+  }
+  Assignment assignment = solve_assignment(pattern, weights);
+  RowMatching matching;
+  if (!magnitudes.empty()) matching.scales = scales_from(assignment, weights);
+  Array<Index>& rows = assignment.row_of_column;
+  match_the_rest(rows);
+  if (!holds_for_all(n, item_grain, [&](Index j) { return rows[j] == j; })) {
+    matching.row_of_column = std::move(rows);
+  }
+  return matching;
+}
+
+}  // namespace frond::detail

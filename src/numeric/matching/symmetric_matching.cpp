@@ -1,0 +1,180 @@
+#include "numeric/matching/symmetric_matching.hpp"
+
+#include <utility>
+
+#include "core/scan.hpp"
+#include "numeric/matching/weights.hpp"
+
+namespace frond::detail {
+namespace {
+
+// How far under 1 a scaled entry may be: on the diagonal, to be a pivot, and off it, to support
+// one.
+constexpr Level strong_slack = 16;
+constexpr Level support_slack = 8;
+constexpr int balancing_sweeps = 3;
+
+constexpr Level endless_slack = std::numeric_limits<Level>::max() / 2;
+
+// The matrix scaled symmetrically, in logarithms: no entry's slack is negative.
+struct ScaledWeights {
+  const Pattern& pattern;
+  Array<Weight> weights;
+  Array<Weight> diagonal;
+  Array<Level> level;
+
+  [[nodiscard]] Level slack(Index i, Index entry) const {
+    if (weights[entry] == no_weight) return endless_slack;
+    return level[i] + level[pattern.columns[entry]] - weights[entry];
+  }
+  [[nodiscard]] Level diagonal_slack(Index i) const {
+    return diagonal[i] == no_weight ? endless_slack : 2 * level[i] - diagonal[i];
+  }
+  [[nodiscard]] bool strong(Index i) const { return diagonal_slack(i) <= strong_slack; }
+};
+
+Array<Weight> diagonal_weights(const Pattern& pattern, std::span<const double> magnitudes) {
+  const auto weight = [&](Index i) {
+    const Index e = pattern.find(i, i);
+    return e == none ? no_weight : magnitudes.empty() ? Weight{0} : weight_of(magnitudes[e]);
+  };
+  return tabulate<Weight>(pattern.n(), weight, row_grain);
+}
+
+// Pairs off the neighbours in a run of vertices. An odd run leaves out the one with the strongest
+// diagonal, which in an open run must have an even number before it.
+void pair_run(const ScaledWeights& a, std::span<const Index> run, bool closed, Array<Index>& mate) {
+  const std::size_t size = run.size();
+  std::size_t start = 0;
+  if (size % 2 == 1) {
+    for (std::size_t k = 0; k < size; k += closed ? 1 : 2) {
+      if (a.diagonal_slack(run[k]) < a.diagonal_slack(run[start])) start = k;
+    }
+    mate[run[start]] = closed ? run[(start + 1) % size] : none;
+    ++start;
+  }
+  for (std::size_t k = 0; k + 1 < size; k += 2) {
+    const Index first = run[(start + k) % size];
+    const Index second = run[(start + k + 1) % size];
+    mate[first] = second;
+    mate[second] = first;
+  }
+}
+
+// Cuts the cycles of a matching, and its open runs if it is not perfect, into pairs that are each
+// other's mates. The vertex left out of an odd cycle names a neighbour that does not name it back.
+Array<Index> find_mates(const ScaledWeights& a, Array<Index> next) {
+  const Index n = a.pattern.n();
+  const auto in_short_cycle = [&](Index v) { return next[v] != none && next[next[v]] == v; };
+  Array<Index> mate = tabulate<Index>(
+      n, [&](Index v) { return in_short_cycle(v) && next[v] != v ? next[v] : none; });
+  const Array<Index> rest =
+      select_indices(n, [&](Index v) { return next[v] != none && !in_short_cycle(v); }).chosen;
+  Array<std::uint8_t> entered = filled<std::uint8_t>(n, 0);
+  for_each_index(static_cast<Index>(rest.size()), item_grain,
+                 [&](Index k) { entered[next[rest[k]]] = 1; });
+  Array<Index> run;
+  for (const bool closed : {false, true}) {
+    for (const Index start : rest) {
+      if (next[start] == none || (!closed && entered[start] != 0)) continue;
+      run.clear();
+      for (Index v = start; v != none; v = std::exchange(next[v], none)) run.push_back(v);
+      if (closed) run.pop_back();
+      pair_run(a, run, closed, mate);
+    }
+  }
+  return mate;
+}
+
+bool paired(const Array<Index>& mate, Index v) {
+  return mate[v] != none && mate[mate[v]] == v;
+}
+
+// Scaling one of a pair up and the other down leaves their entry as it is. Where both are weak,
+// that can make one strong, so that they need not be eliminated together.
+void strengthen_diagonal(ScaledWeights& a, const Array<Index>& mate) {
+  const Pattern& pattern = a.pattern;
+  const Selection rising = select_indices(pattern.n(), [&](Index v) {
+    return paired(mate, v) && !a.strong(v) && a.diagonal[v] != no_weight &&
+           std::pair(a.diagonal_slack(v), v) < std::pair(a.diagonal_slack(mate[v]), mate[v]);
+  });
+  const auto room = [&](Index k) {
+    const Index v = rising.chosen[k];
+    Level least = endless_slack;
+    for (Index e = pattern.offsets[v]; e < pattern.offsets[v + 1]; ++e) {
+      const Index u = pattern.columns[e];
+      const bool both_rise = rising.rank[u] != rising.rank[u + 1];
+      if (u != mate[v]) least = std::min(least, a.slack(v, e) / (both_rise ? 2 : 1));
+    }
+    return std::max<Level>(least, 0);
+  };
+  const auto count = static_cast<Index>(rising.chosen.size());
+  for (int sweep = 0; sweep < balancing_sweeps; ++sweep) {
+    const Array<Level> steps = tabulate<Level>(count, room, row_grain);
+    for_each_index(count, item_grain, [&](Index k) {
+      a.level[rising.chosen[k]] -= steps[k];
+      a.level[mate[rising.chosen[k]]] += steps[k];
+    });
+  }
+}
+
+PivotConstraints find_constraints(const ScaledWeights& a, Array<Index> mate) {
+  const Pattern& pattern = a.pattern;
+  const Index n = pattern.n();
+  PivotConstraints constraints;
+  Array<Role>& role = constraints.role;
+  role = tabulate<Role>(n, [&](Index v) {
+    if (mate[v] == none || a.strong(v)) return Role::free;
+    return paired(mate, v) && !a.strong(mate[v]) ? Role::paired : Role::dependent;
+  });
+  if (holds_for_all(n, item_grain, [&](Index v) { return role[v] == Role::free; })) return {};
+  constraints.mate = std::move(mate);
+
+  const auto for_each_supported = [&](Index v, const auto& visit) {
+    if (!a.strong(v)) return;
+    for (Index e = pattern.offsets[v]; e < pattern.offsets[v + 1]; ++e) {
+      const Index u = pattern.columns[e];
+      if (role[u] == Role::dependent && a.slack(v, e) <= support_slack) visit(u);
+    }
+  };
+  constraints.supported = collect_lists(n, for_each_supported);
+  return constraints;
+}
+
+}  // namespace
+
+bool diagonal_suffices(const Pattern& pattern, std::span<const double> magnitudes) {
+  const Array<Weight> diagonal = diagonal_weights(pattern, magnitudes);
+  return holds_for_all(pattern.n(), row_grain, [&](Index i) {
+    if (diagonal[i] == no_weight || magnitudes.empty()) return diagonal[i] != no_weight;
+    for (Index e = pattern.offsets[i]; pattern.columns[e] < i; ++e) {
+      const Level excess =
+          2 * weight_of(magnitudes[e]) - diagonal[i] - diagonal[pattern.columns[e]];
+      if (excess > strong_slack) return false;
+    }
+    return true;
+  });
+}
+
+SymmetricMatching match_symmetrically(const TwoWayPattern& pattern,
+                                      std::span<const double> magnitudes) {
+  const Index n = pattern.n();
+  ScaledWeights a{pattern.by_row,
+                  weigh_entries(pattern.by_row, magnitudes),
+                  diagonal_weights(pattern.by_row, magnitudes),
+                  {}};
+  Assignment assignment = solve_assignment(pattern, a.weights);
+  a.level = tabulate<Level>(
+      n, [&](Index i) { return (assignment.row_level[i] + assignment.column_level[i] + 1) >> 1; });
+  Array<Index> mate = find_mates(a, std::move(assignment.row_of_column));
+  strengthen_diagonal(a, mate);
+
+  SymmetricMatching matching{find_constraints(a, std::move(mate)), {}};
+  if (!magnitudes.empty() && moderate(range_of(a.level), a.weights)) {
+    const auto scale = [&](Index i) { return scale_of(a.level[i]); };
+    matching.scales = {tabulate<double>(n, scale), tabulate<double>(n, scale)};
+  }
+  return matching;
+}
+
+}  // namespace frond::detail

@@ -1,0 +1,43 @@
+#include "numeric/matching/weights.hpp"
+
+#include "core/scan.hpp"
+
+namespace frond::detail {
+namespace {
+
+// Under `+`, the least range that holds both.
+struct Hull {
+  Level least = std::numeric_limits<Level>::max();
+  Level most = std::numeric_limits<Level>::min();
+
+  friend Hull operator+(Hull a, Hull b) {
+    return {std::min(a.least, b.least), std::max(a.most, b.most)};
+  }
+  Hull& operator+=(Hull other) { return *this = *this + other; }
+};
+
+template <class Term>
+LevelRange hull_over(std::size_t count, const Term& term) {
+  const Hull hull = sum_over<Hull>(static_cast<Index>(count), term);
+  return hull.least > hull.most ? LevelRange{} : LevelRange{hull.least, hull.most};
+}
+
+}  // namespace
+
+Array<Weight> weigh_entries(const Pattern& pattern, std::span<const double> magnitudes) {
+  if (magnitudes.empty()) return filled<Weight>(pattern.nnz(), 0);
+  return tabulate<Weight>(pattern.nnz(), [&](Index e) { return weight_of(magnitudes[e]); });
+}
+
+LevelRange range_of(std::span<const Level> levels) {
+  return hull_over(levels.size(), [&](Index i) { return Hull{levels[i], levels[i]}; });
+}
+
+bool moderate(LevelRange levels, std::span<const Weight> weights) {
+  const LevelRange range = hull_over(weights.size(), [&](Index e) {
+    return weights[e] == no_weight ? Hull{} : Hull{weights[e], weights[e]};
+  });
+  return levels.most - levels.least <= 2 * (range.most - range.least) + 16 * octave;
+}
+
+}  // namespace frond::detail

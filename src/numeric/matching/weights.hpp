@@ -1,0 +1,45 @@
+// Magnitudes as weights, which are their logarithms rounded to integers, and levels as scales.
+// Scales are powers of two anyway, and ties make the searches for a matching short.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <span>
+
+#include "numeric/matching/assignment.hpp"
+
+namespace frond::detail {
+
+inline constexpr int weight_fraction_bits = 2;
+// The weight of a factor of two.
+inline constexpr Level octave = 1 << weight_fraction_bits;
+
+// The leading bits of a positive double are a piecewise linear logarithm.
+inline Weight weight_of(double magnitude) {
+  constexpr int dropped = 52 - weight_fraction_bits;
+  const auto bits = std::bit_cast<std::int64_t>(magnitude) - std::bit_cast<std::int64_t>(1.0);
+  return magnitude > 0 ? Weight((bits + (std::int64_t{1} << (dropped - 1))) >> dropped) : no_weight;
+}
+
+// The power of two nearest to 2^(-level / octave).
+inline double scale_of(Level level) {
+  const Level exponent =
+      std::clamp<Level>((octave / 2 - level) >> weight_fraction_bits, -1022, 1022);
+  return std::bit_cast<double>((exponent + 1023) << 52);
+}
+
+// All zero if there are no magnitudes.
+Array<Weight> weigh_entries(const Pattern& pattern, std::span<const double> magnitudes);
+
+struct LevelRange {
+  Level least = 0;
+  Level most = 0;
+};
+LevelRange range_of(std::span<const Level> levels);
+
+// Whether levels differ by little more than the weights do. Along a chain of entries they can grow
+// without bound, and such scales would lose a well-conditioned matrix all its accuracy.
+bool moderate(LevelRange levels, std::span<const Weight> weights);
+
+}  // namespace frond::detail

@@ -1,0 +1,126 @@
+#include "numeric/matching/assignment.hpp"
+
+#include <gtest/gtest.h>
+
+#include "core/tasks.hpp"
+#include "symbolic/brute_force.hpp"
+
+namespace frond::detail::brute_force {
+namespace {
+
+// A tenth of them forbid their entry.
+Array<Weight> random_weights(const Pattern& a, int range, std::mt19937& random) {
+  Array<Weight> weights(a.nnz());
+  for (Weight& weight : weights) {
+    weight = random() % 10 == 0 ? no_weight : static_cast<Weight>(random() % range - range / 2);
+  }
+  return weights;
+}
+
+struct Score {
+  Index size = 0;
+  Level weight = 0;
+  auto operator<=>(const Score&) const = default;
+};
+
+// The best of all matchings, by trying every set of columns for the first so many rows.
+Score best_score(const Pattern& a, const Array<Weight>& weights) {
+  std::vector<Score> best(std::size_t{1} << a.n());
+  for (Index i = 0; i < a.n(); ++i) {
+    for (std::size_t set = best.size(); set-- > 0;) {
+      for (Index e = a.offsets[i]; e < a.offsets[i + 1]; ++e) {
+        const std::size_t column = std::size_t{1} << a.columns[e];
+        if (weights[e] == no_weight || (set & column) == 0) continue;
+        const Score rest = best[set ^ column];
+        best[set] = std::max(best[set], Score{rest.size + 1, rest.weight + weights[e]});
+      }
+    }
+  }
+  return best.back();
+}
+
+// Also checks the levels, which prove a perfect matching the heaviest.
+Score checked_score(const Pattern& a, const Array<Weight>& weights, const Assignment& result) {
+  Score score;
+  Index loose = 0;
+  Index too_heavy = 0;
+  for (Index i = 0; i < a.n(); ++i) {
+    Index matched = 0;
+    for (Index e = a.offsets[i]; e < a.offsets[i + 1]; ++e) {
+      if (weights[e] == no_weight) continue;
+      const Level slack = result.row_level[i] + result.column_level[a.columns[e]] - weights[e];
+      too_heavy += slack < 0 ? 1 : 0;
+      if (result.row_of_column[a.columns[e]] != i) continue;
+      ++matched;
+      score = {score.size + 1, score.weight + weights[e]};
+      loose += slack > 0 ? 1 : 0;
+    }
+    EXPECT_LE(matched, 1);
+  }
+  EXPECT_EQ(too_heavy, 0);
+  EXPECT_EQ(std::ranges::count(result.row_of_column, none), a.n() - score.size);
+  EXPECT_TRUE(score.size < a.n() || loose == 0);
+  return score;
+}
+
+TEST(Assignment, AgreesWithBruteForce) {
+  int perfect_count = 0;
+  for (unsigned seed = 0; seed < 1000; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    const auto n = static_cast<Index>(seed % 10);
+    const TwoWayPattern pattern = pattern_of(random_rows(n, 3 * n, n, seed % 3 == 0, random));
+    const Pattern& a = pattern.by_row;
+    const Array<Weight> weights = random_weights(a, seed % 7 == 0 ? 2 : 100, random);
+    const Score score = checked_score(a, weights, solve_assignment(pattern, weights));
+    const Score best = best_score(a, weights);
+    ASSERT_EQ(score.size, best.size);
+    if (best.size < n) continue;
+    ++perfect_count;
+    ASSERT_EQ(score.weight, best.weight);
+  }
+  EXPECT_GT(perfect_count, 300);
+  EXPECT_LT(perfect_count, 900);
+}
+
+TEST(Assignment, IsOptimalAndTheSameOnAnyNumberOfThreads) {
+  const Index n = 8000;
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    Rows rows = random_rows(n, 3 * n, seed % 2 == 0 ? n : 30, false, random);
+    const bool perfect = seed < 4;
+    for (Index i = 0; perfect && i < n; ++i) rows[i].insert((i + 7) % n);
+    const TwoWayPattern pattern = pattern_of(rows);
+    const Pattern& a = pattern.by_row;
+    Array<Weight> weights = random_weights(a, seed < 2 ? 1 : 200, random);
+    for (Index i = 0; perfect && i < n; ++i) weights[a.find(i, (i + 7) % n)] = 0;
+
+    Assignment parallel;
+    with_threads(3, [&] { parallel = solve_assignment(pattern, weights); });
+    EXPECT_EQ(checked_score(a, weights, parallel).size == n, perfect);
+    const Assignment serial = solve_assignment(pattern, weights);
+    EXPECT_EQ(serial.row_of_column, parallel.row_of_column);
+    EXPECT_EQ(serial.column_level, parallel.column_level);
+  }
+}
+
+TEST(Assignment, KeepsTheDiagonalOnTies) {
+  const TwoWayPattern pattern = pattern_of({{0, 1, 2}, {0, 1, 2}, {0, 1, 2}});
+  EXPECT_EQ(solve_assignment(pattern, Array<Weight>(9, 5)).row_of_column, identity(3));
+}
+
+TEST(Assignment, FollowsAPathThroughTheWholeMatrix) {
+  const Index n = 100000;
+  Rows rows(n);
+  for (Index i = 0; i < n; ++i) rows[i] = {i, std::min(i + 1, n - 1)};
+  const TwoWayPattern pattern = pattern_of(rows);
+  Array<Weight> weights(pattern.by_row.nnz());
+  for (Index e = 0; e < weights.size(); ++e) weights[e] = e % 2 == 0 ? 0 : 30000;
+  const Assignment result = solve_assignment(pattern, weights);
+  EXPECT_EQ(checked_score(pattern.by_row, weights, result).size, n);
+  EXPECT_EQ(result.row_of_column, identity(n));
+}
+
+}  // namespace
+}  // namespace frond::detail::brute_force
