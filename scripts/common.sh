@@ -42,3 +42,7 @@ install_build_packages() {
   install_packages g++ cmake ninja-build libopenblas-dev libmetis-dev libsuitesparse-dev \
     libqhull-dev zlib1g-dev libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev
 }
+
+install_sanitizer_packages() {
+  install_packages clang libclang-rt-dev libomp-dev llvm
+}
