@@ -18,6 +18,7 @@ function(frond_test name folder)
 endfunction()
 
 frond_test(core core frond_core)
+target_compile_definitions(test_core PRIVATE FROND_DOCS="${PROJECT_SOURCE_DIR}/docs")
 frond_test(io io frond_io GTest::gmock OpenMP::OpenMP_CXX ZLIB::ZLIB)
 frond_test(ordering symbolic/ordering frond_symbolic)
 frond_test(symbolic symbolic frond_symbolic)

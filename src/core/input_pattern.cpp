@@ -47,15 +47,21 @@ Array<Index> narrow(IndexView view, int base, Offset limit, std::string_view nam
   return narrow(static_cast<const std::int64_t*>(view.data()), view.size(), base, limit, name);
 }
 
+Offset first_or(IndexView view, Offset otherwise) {
+  if (view.size() == 0) return otherwise;
+  return view.width() == 4 ? *static_cast<const std::int32_t*>(view.data())
+                           : *static_cast<const std::int64_t*>(view.data());
+}
+
 Array<Index> read_offsets(const PatternView& view) {
   const std::string_view name = view.format() == Format::csr ? "row offset" : "column offset";
   const int base = view.base();
+  if (const Offset first = first_or(view.outer(), base); first != base) {
+    refuse({"the first ", name, " is ", first, ", but must be ", base,
+            first == 1 ? "; for one-based arrays, call one_based()" : ""});
+  }
   Array<Index> offsets = narrow(view.outer(), base, view.nnz() + 1, name);
   if (offsets.empty()) offsets.push_back(0);
-  if (offsets[0] != 0) {
-    refuse({"the first ", name, " is ", offsets[0] + base, ", but must be ", base,
-            base == 0 && offsets[0] == 1 ? "; for one-based arrays, call one_based()" : ""});
-  }
   if (const auto drop = std::is_sorted_until(offsets.begin(), offsets.end());
       drop != offsets.end()) {
     refuse({name, " ", drop - offsets.begin() + base, " is ", *drop + base,
@@ -182,13 +188,13 @@ Pattern merge(ItemRows rows, InputPattern& input) {
 Pattern read_rows(const PatternView& view, InputPattern& input) {
   const auto n = static_cast<Index>(view.n());
   const bool by_column = view.format() == Format::csc;
+  const bool compressed = view.format() != Format::coo;
+  Array<Index> outer =
+      compressed ? read_offsets(view) : narrow(view.outer(), view.base(), n, "the row of entry");
   Array<Index> inner =
       narrow(view.inner(), view.base(), n, by_column ? "the row of entry" : "the column of entry");
-  Array<Index> outer;
-  if (view.format() == Format::coo) {
-    outer = narrow(view.outer(), view.base(), n, "the row of entry");
-  } else {
-    Pattern given{read_offsets(view), std::move(inner)};
+  if (compressed) {
+    Pattern given{std::move(outer), std::move(inner)};
     if (!by_column && view.storage() == Storage::full && strictly_ascending(given)) return given;
     outer = expand(given.offsets);
     inner = std::move(given.columns);
