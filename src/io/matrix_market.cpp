@@ -42,12 +42,15 @@ class Reader {
   }
 
   void read_banner() {
+    const std::string expected =
+        "expected a banner such as '%%MatrixMarket matrix coordinate real general'";
     while (const auto line = source_.next_line()) {
       text_ = *line;
       const std::string_view word = take_word(text_);
-      if (!word.empty() && !word.starts_with('%')) break;
-      if (!lower_case(word).ends_with(banner_mark)) continue;
-
+      if (word.empty() || (word.starts_with('%') && !is_matrix_market(word))) continue;
+      if (!word.starts_with('%') || !lower_case(word).ends_with(banner_mark)) {
+        source_.fail(expected + ", not " + quote(word));
+      }
       choose("object", {"matrix"});
       entries_.dense = choose("format", {"coordinate", "array"}) == 1;
       const int field =
@@ -59,7 +62,7 @@ class Reader {
       if (pattern_ && entries_.dense) source_.fail("an array cannot have the field 'pattern'");
       return;
     }
-    source_.fail("expected a banner such as '%%MatrixMarket matrix coordinate real general'");
+    source_.fail(expected);
   }
 
   void read_sizes(Shape shape) {

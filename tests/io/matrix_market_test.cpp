@@ -119,6 +119,7 @@ TEST_F(MatrixMarket, FaultsNameThePlaceAndTheCause) {
       {file("sparse real general", "1 1 0\n"), "line 1: the banner's format is 'sparse'"},
       {file("array pattern general", "1 1\n"), "line 1: an array cannot have the field 'pattern'"},
       {"1 1 0\n" + general(""), "line 1: expected a banner"},
+      {replaced(general("1 1 0\n"), " ", "\u00a0"), "not '%%MatrixMarket\\xc2\\xa0matrix"},
       {general(""), "the file ends before the line of sizes"},
       {general("2 2\n"), "line 2: the number of entries is missing"},
       {general("-2 2 0\n"), "line 2: the number of rows '-2' is out of range"},
