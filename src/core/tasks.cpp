@@ -34,20 +34,6 @@ bool poll(const Predicate& done) {
   return false;
 }
 
-// Critical sections here last nanoseconds, far less than sleeping on a mutex would.
-class SpinLock {
- public:
-  void lock() {
-    for (int tries = 0; held_.load(std::memory_order_relaxed) || held_.exchange(true); ++tries) {
-      tries < 1000 ? relax() : std::this_thread::yield();
-    }
-  }
-  void unlock() { held_.store(false, std::memory_order_release); }
-
- private:
-  std::atomic<bool> held_ = false;
-};
-
 struct Loop {
   Loop(Offset count, Callback<Offset> body) : count(count), body(body) {}
 
@@ -71,12 +57,18 @@ struct Loop {
 
 }  // namespace
 
+void SpinLock::lock() {
+  for (int tries = 0; held_.load(std::memory_order_relaxed) || held_.exchange(true); ++tries) {
+    tries < 1000 ? relax() : std::this_thread::yield();
+  }
+}
+
 class Team {
  public:
   explicit Team(int size) : size_(size) {}
   [[nodiscard]] int size() const { return size_; }
 
-  void run(Loop& loop) {
+  void run(Loop& loop, bool helps) {
     {
       const std::lock_guard guard(lock_);
       loop.older = std::exchange(loops_, &loop);
@@ -90,8 +82,10 @@ class Team {
       *link = loop.older;
     }
     const auto finished = [&] { return loop.helpers == 0; };
-    if (poll(finished)) return;
-    for (unsigned seen = news_; !finished(); seen = news_) news_.wait(seen);
+    for (unsigned seen = news_; !finished(); seen = news_) {
+      if (helps && help_loop()) continue;
+      if (!poll([&] { return finished() || (helps && news_ != seen); })) news_.wait(seen);
+    }
   }
 
   void add(TaskGroup& group, std::function<void()> body) {
@@ -170,6 +164,16 @@ Team& team() {
   return current_team != nullptr ? *current_team : alone;
 }
 
+void run_loop(Offset count, Callback<Offset> body, bool helps) {
+  if (count <= 1 || current_team == nullptr) {
+    for (Offset i = 0; i < count; ++i) body(i);
+    return;
+  }
+  Loop loop(count, body);
+  current_team->run(loop, helps);
+  if (loop.error) std::rethrow_exception(loop.error);
+}
+
 }  // namespace
 
 int default_thread_count() {
@@ -211,13 +215,11 @@ int thread_index() {
 }
 
 void parallel_each(Offset count, Callback<Offset> body) {
-  if (count <= 1 || current_team == nullptr) {
-    for (Offset i = 0; i < count; ++i) body(i);
-    return;
-  }
-  Loop loop(count, body);
-  current_team->run(loop);
-  if (loop.error) std::rethrow_exception(loop.error);
+  run_loop(count, body, false);
+}
+
+void parallel_branches(Offset count, Callback<Offset> body) {
+  run_loop(count, body, true);
 }
 
 TaskGroup::~TaskGroup() {

@@ -29,6 +29,16 @@ class Callback {
   void (*call_)(const void*, Arguments...);
 };
 
+// For critical sections that last nanoseconds, far less than sleeping on a mutex would.
+class SpinLock {
+ public:
+  void lock();
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> held_ = false;
+};
+
 // What the affinity mask and OMP_NUM_THREADS allow.
 int default_thread_count();
 
@@ -42,6 +52,10 @@ int thread_index();  // in [0, thread_count())
 // Calls `body(i)` for each i in [0, count), handed out in ascending order to this thread and to any
 // that are idle. This thread takes up no other work meanwhile, and nothing is allocated.
 void parallel_each(Offset count, Callback<Offset> body);
+
+// The same for a few long calls with loops of their own. When none is left to begin, this thread
+// helps with any loop until the others end.
+void parallel_branches(Offset count, Callback<Offset> body);
 
 // Calls `body(begin, end)` on consecutive ranges of `grain` that cover [0, count). The ranges do
 // not depend on the number of threads.

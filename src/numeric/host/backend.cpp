@@ -1,0 +1,196 @@
+// The host's operations on matrices and vectors. Sums run in a fixed order, and maxima in any.
+#include "numeric/backend.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <mutex>
+
+#include "core/scan.hpp"
+#include "numeric/host/factors.hpp"
+#include "numeric/host/products.hpp"
+#include "numeric/host/scalars.hpp"
+
+namespace frond::detail {
+namespace host {
+namespace {
+
+// e such that 2^(e - 1) <= x < 2^e, or 0 for 0.
+int exponent_of(double x) {
+  const auto biased = static_cast<int>(std::bit_cast<std::uint64_t>(x) >> 52);
+  if (biased != 0) return biased - 1022;
+  return x == 0 ? 0 : std::ilogb(x) + 1;
+}
+
+// For |e| < 1023.
+double power_of_two(int e) {
+  return std::bit_cast<double>(static_cast<std::uint64_t>(e + 1023) << 52);
+}
+
+template <class T>
+void note_asymmetry(T value, T opposite, ValueFacts& facts) {
+  const auto note = [&](T other, double& worst) {
+    if (value == other) return;
+    const double larger = std::max(magnitude(value), magnitude(other));
+    worst = std::max(worst, magnitude(Wide<T>(value) / larger - Wide<T>(other) / larger));
+  };
+  note(opposite, facts.asymmetry);
+  note(conjugate(opposite), facts.non_hermiticity);
+}
+
+template <class T>
+class HostBackend final : public Backend<T> {
+  using R = Real<T>;
+
+ public:
+  explicit HostBackend(std::shared_ptr<Executor> executor) : executor_(std::move(executor)) {}
+
+  [[nodiscard]] const std::shared_ptr<Executor>& executor() const override { return executor_; }
+  [[nodiscard]] std::unique_ptr<Factors<T>> make_factors(std::shared_ptr<const Plan> plan,
+                                                         Method method) const override {
+    return host::make_factors<T>(executor_, plan, method);
+  }
+
+  void gather(const ValueMap& map, const T* input, T* values) const override {
+    const auto source = [&](Index item) {
+      const Index s = map.sources[item];
+      return s >= 0 ? input[s] : conjugate(input[~s]);
+    };
+    if (map.offsets == nullptr) {
+      return for_each_index(map.count, item_grain, [&](Index k) { values[k] = source(k); });
+    }
+    for_each_index(map.count, item_grain, [&](Index k) {
+      T sum{};
+      for (Index item = map.offsets[k]; item < map.offsets[k + 1]; ++item) sum += source(item);
+      values[k] = sum;
+    });
+  }
+
+  [[nodiscard]] ValueFacts inspect(const Csr<T>& a, const Index* mirror) const override {
+    ValueFacts facts;
+    if (mirror == nullptr) {
+      facts.asymmetry = facts.non_hermiticity = std::numeric_limits<double>::infinity();
+    }
+    SpinLock lock;
+    parallel_for(a.n, row_grain, [&](Index begin, Index end) {
+      const ValueFacts part = inspect_rows(a, mirror, {begin, end});
+      const std::lock_guard guard(lock);
+      if (facts.first_not_finite == none ||
+          (part.first_not_finite != none && part.first_not_finite < facts.first_not_finite)) {
+        facts.first_not_finite = part.first_not_finite;
+      }
+      facts.asymmetry = std::max(facts.asymmetry, part.asymmetry);
+      facts.non_hermiticity = std::max(facts.non_hermiticity, part.non_hermiticity);
+      facts.positive_diagonal = facts.positive_diagonal && part.positive_diagonal;
+    });
+    return facts;
+  }
+
+  void row_norms(const Csr<T>& a, R* norms) const override {
+    for_each_index(a.n, row_grain, [&](Index i) {
+      double sum = 0;
+      for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) sum += magnitude(value_of(a, k));
+      norms[i] =
+          sum == 0 ? 1 : static_cast<R>(std::min<double>(sum, std::numeric_limits<R>::max()));
+    });
+  }
+
+  void diagonal_scale(const Csr<T>& a, R* scale) const override {
+    for_each_index(a.n, row_grain, [&](Index i) {
+      const int e = exponent_of(magnitude(diagonal_of(a, i)));
+      scale[i] = static_cast<R>(power_of_two(-(e >> 1)));
+    });
+  }
+
+  int rescale_rows(const Csr<T>& a, const R* row_scale, const R* column_scale,
+                   R* next) const override {
+    int worst = 0;
+    SpinLock lock;
+    parallel_for(a.n, row_grain, [&](Index begin, Index end) {
+      int part = 0;
+      for (Index i = begin; i < end; ++i) {
+        double largest = 0;
+        for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+          largest = std::max(largest, magnitude(value_of(a, k)) * column_scale[a.columns[k]]);
+        }
+        const int e = exponent_of(largest * row_scale[i]);
+        next[i] = static_cast<R>(row_scale[i] * power_of_two(-(e / 2)));
+        part = std::max(part, std::abs(e));
+      }
+      const std::lock_guard guard(lock);
+      worst = std::max(worst, part);
+    });
+    return worst;
+  }
+
+  void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) const override {
+    host::multiply(a, x, y);
+  }
+
+  void residual(const Csr<T>& a, const R* row_norms, DenseView<const T> b, DenseView<const T> x,
+                DenseView<T> r, std::span<ResidualNorms> norms) const override {
+    host::residual(a, row_norms, b, x, r, norms);
+  }
+
+  void combine(Offset n, T alpha, const T* x, T beta, T* y) const override {
+    parallel_for(n, item_grain, [&](Offset begin, Offset end) {
+      if (beta == T{}) {
+        for (Offset i = begin; i < end; ++i) y[i] = alpha * x[i];
+      } else {
+        for (Offset i = begin; i < end; ++i) y[i] = alpha * x[i] + beta * y[i];
+      }
+    });
+  }
+
+  void weigh(Index n, const T* x, const R* weights, bool divide, T* y) const override {
+    for_each_index(n, item_grain,
+                   [&](Index i) { y[i] = divide ? x[i] / weights[i] : x[i] * weights[i]; });
+  }
+
+  void dots(DenseView<const T> x, const T* y, std::span<T> products) const override {
+    for (Offset j = 0; j < x.columns(); ++j) {
+      const T* column = x.column(j);
+      products[j] = static_cast<T>(sum_over<Wide<T>>(static_cast<Index>(x.rows()), [&](Index i) {
+        return Wide<T>(conjugate(column[i])) * Wide<T>(y[i]);
+      }));
+    }
+  }
+
+ private:
+  static T diagonal_of(const Csr<T>& a, Index i) {
+    Index k = a.offsets[i];
+    const Index end = a.offsets[i + 1];
+    while (k < end && a.columns[k] != i) ++k;
+    return k < end ? value_of(a, k) : T{};
+  }
+
+  static ValueFacts inspect_rows(const Csr<T>& a, const Index* mirror, Range rows) {
+    ValueFacts facts;
+    for (Index k = a.offsets[rows.end] - 1; k >= a.offsets[rows.begin]; --k) {
+      const T value = value_of(a, k);
+      if (!is_finite(value)) facts.first_not_finite = k;
+      if (mirror != nullptr) note_asymmetry(value, value_of(a, mirror[k]), facts);
+    }
+    for (Index i = rows.begin; i < rows.end && facts.positive_diagonal; ++i) {
+      facts.positive_diagonal = std::real(diagonal_of(a, i)) > 0;
+    }
+    return facts;
+  }
+
+  std::shared_ptr<Executor> executor_;
+};
+
+}  // namespace
+}  // namespace host
+
+template <class T>
+std::shared_ptr<Backend<T>> make_host_backend(std::shared_ptr<Executor> host) {
+  return std::make_shared<host::HostBackend<T>>(std::move(host));
+}
+
+#define FROND_INSTANTIATE(T) \
+  template std::shared_ptr<Backend<T>> make_host_backend(std::shared_ptr<Executor>);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail

@@ -1,0 +1,23 @@
+// What every thread of one factorization shares.
+#pragma once
+
+#include "numeric/factors.hpp"
+#include "numeric/host/heap.hpp"
+#include "numeric/host/kernels/kernels.hpp"
+#include "numeric/host/stored_front.hpp"
+#include "symbolic/plan.hpp"
+
+namespace frond::detail::host {
+
+template <class T>
+struct Job {
+  const Plan& plan;
+  Method method;
+  const Kernels<T>& kernels;
+  ScaledValues<T> a;
+  Pivoting pivoting;
+  Heap& heap;
+  StoredFront<T>* fronts;
+};
+
+}  // namespace frond::detail::host

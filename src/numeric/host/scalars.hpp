@@ -1,0 +1,41 @@
+// Sizes of real and complex numbers.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+
+#include "core/types.hpp"
+
+namespace frond::detail::host {
+
+// T in double precision.
+template <class T>
+using Wide = std::conditional_t<is_complex<T>, std::complex<double>, double>;
+
+template <class T>
+bool is_finite(T x) {
+  return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
+}
+
+// The larger of |re x| and |im x|, by which pivots are compared.
+template <class T>
+Real<T> size_of(T x) {
+  if constexpr (is_complex<T>) return std::max(std::abs(x.real()), std::abs(x.imag()));
+  return std::abs(std::real(x));
+}
+
+// |x|, which pays for a guard against overflow and underflow only where it must.
+template <class T>
+double magnitude(T x) {
+  if constexpr (is_complex<T>) {
+    const Wide<T> z = x;
+    const double square = z.real() * z.real() + z.imag() * z.imag();
+    if (square > 1e-290 && square < 1e290) return std::sqrt(square);
+    return z == 0.0 ? 0 : std::abs(z);
+  } else {
+    return std::abs(x);
+  }
+}
+
+}  // namespace frond::detail::host
