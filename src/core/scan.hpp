@@ -97,6 +97,16 @@ Selection select_indices(Index count, const Predicate& wanted) {
   return selection;
 }
 
+// Those of `items` that are wanted, in their order.
+template <class Predicate>
+Array<Index> filter(const Array<Index>& items, const Predicate& wanted) {
+  const auto count = static_cast<Index>(items.size());
+  Array<Index> kept = select_indices(count, [&](Index k) { return wanted(items[k]); }).chosen;
+  for_each_index(static_cast<Index>(kept.size()), item_grain,
+                 [&](Index k) { kept[k] = items[kept[k]]; });
+  return kept;
+}
+
 template <class Indices>
 Array<Index> inverse_permutation(const Indices& order) {
   Array<Index> inverse(order.size());

@@ -8,6 +8,10 @@ namespace frond::detail {
 namespace {
 
 constexpr Level far = std::numeric_limits<Level>::max();
+// A path that ends at another row's own column leaves that row a longer one, and on a mesh the last
+// such paths cross all of it. So a search reads so many more entries for a tie that ends at its
+// own.
+constexpr Offset own_column_patience = 500;
 constexpr std::size_t first_table_size = 256;
 
 }  // namespace
@@ -18,10 +22,17 @@ PathSearch::Outcome PathSearch::run(Index row, Offset budget, Array<ColumnChange
   budget -= std::ssize(pattern_.row(row));
   if (budget < 0) return Outcome::too_long;
   scan(row, 0, none);
-  for (Index label = nearest_label(); label != none; label = nearest_label()) {
+  Offset patience = columns_[row].row == none ? own_column_patience : 0;
+  while (true) {
+    const bool arrived = radius_ == goal_.distance;
+    if (arrived && (goal_.column == row || patience <= 0)) break;
+    const Index label = nearest_label();
+    if (label == none) break;
     labels_[label].settled = true;
     const ColumnState& column = columns_[labels_[label].column];
-    budget -= std::ssize(pattern_.row(column.row));
+    const auto length = std::ssize(pattern_.row(column.row));
+    if (arrived) patience -= length;
+    budget -= length;
     if (budget < 0) return Outcome::too_long;
     scan(column.row, radius_ + column.weight - column.level, label);
   }
@@ -83,17 +94,16 @@ void PathSearch::scan(Index row, Level offset, Index previous) {
     if (weights_[e] == no_weight || column.dead) continue;
     const Label label{offset + column.level - weights_[e], j, previous, none, weights_[e], false};
     if (column.row != none) {
-      if (label.distance < goal_.distance) offer(label);
+      if (label.distance < goal_.distance || label.distance == radius_) offer(label);
     } else if (label.distance < goal_.distance + (j == free_row_ && goal_.column != none ? 1 : 0)) {
-      // Ending at the row's own column closes a cycle, and leaves no other row without its own.
       goal_ = label;
     }
   }
 }
 
-// The nearest one that is not settled, or `none` if the goal is as near.
+// The nearest one that is not settled, or `none` if all are beyond the radius and as far as the
+// goal.
 Index PathSearch::nearest_label() {
-  if (radius_ == goal_.distance) return none;
   if (next_tie_ < ties_.size()) return ties_[next_tie_++];
   while (!heap_.empty() && heap_.front().distance < goal_.distance) {
     const Waiting nearest = heap_.front();
