@@ -1,0 +1,27 @@
+// What the command line asks for.
+#pragma once
+
+#include <frond/context.hpp>
+#include <frond/options.hpp>
+
+#include <optional>
+#include <string>
+
+namespace frond::cli {
+
+enum class Action { solve, analyse };
+
+struct Command {
+  Action action = Action::solve;
+  std::string matrix;
+  std::optional<std::string> rhs;
+  std::optional<std::string> out;
+  std::optional<int> repeat;
+  Options options;
+  Context context;
+};
+
+// Returns nothing once it has printed the help or the version. Throws `invalid_argument`.
+std::optional<Command> parse_command(int argc, const char* const* argv);
+
+}  // namespace frond::cli

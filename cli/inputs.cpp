@@ -1,0 +1,114 @@
+// Reads the inputs, and brings both sides of the system to one scalar type.
+#include "inputs.hpp"
+
+#include <frond/error.hpp>
+#include <frond/gallery.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+namespace frond::cli {
+namespace {
+
+using Complex = std::complex<double>;
+
+[[noreturn]] void refuse_file(const std::string& path, const std::string& cause) {
+  throw Error(ErrorCode::bad_file, path + ": " + cause);
+}
+
+template <class T>
+System<T> with_row_sums(Matrix<T> a) {
+  DenseMatrix<T> b(a.n(), 1);
+  const T* values = a.values().data();
+  for (std::int64_t i = 0; i < a.n(); ++i) {
+    b(i, 0) = std::accumulate(values + a.offsets()[i], values + a.offsets()[i + 1], T{});
+  }
+  return {std::move(a), std::move(b)};
+}
+
+template <class T>
+System<T> combine(Matrix<T> a, DenseMatrix<T> b) {
+  return {std::move(a), std::move(b)};
+}
+
+System<Complex> combine(const Matrix<double>& a, DenseMatrix<Complex> b) {
+  return {{{a.offsets().begin(), a.offsets().end()},
+           {a.columns().begin(), a.columns().end()},
+           {a.values().begin(), a.values().end()}},
+          std::move(b)};
+}
+
+System<Complex> combine(Matrix<Complex> a, const DenseMatrix<double>& b) {
+  DenseMatrix<Complex> wide(b.rows(), b.columns());
+  std::copy_n(b.view().data(), b.rows() * b.columns(), wide.view().data());
+  return {std::move(a), std::move(wide)};
+}
+
+}  // namespace
+
+AnyMatrix load_matrix(const std::string& name) {
+  constexpr std::string_view prefix = "gallery:";
+  if (!name.starts_with(prefix)) return read_any_matrix(name);
+  const std::size_t colon = name.rfind(':');
+  const char* end = name.data() + name.size();
+  std::int64_t size = 0;
+  const auto parsed = std::from_chars(name.data() + colon + 1, end, size);
+  if (colon < prefix.size() || parsed.ec != std::errc{} || parsed.ptr != end) {
+    throw Error(ErrorCode::invalid_argument,
+                "'" + name + "' is not gallery:NAME:SIZE, as gallery:poisson3d:50 is");
+  }
+  return gallery(name.substr(prefix.size(), colon - prefix.size()), size);
+}
+
+AnySystem load_system(AnyMatrix a, const Command& command) {
+  if (!command.rhs) {
+    return std::visit([](auto& m) -> AnySystem { return with_row_sums(std::move(m)); }, a);
+  }
+  AnyDenseMatrix b = read_any_dense(*command.rhs);
+  const auto checked = [&](auto& matrix, auto& rhs) -> AnySystem {
+    if (rhs.rows() != matrix.n()) {
+      refuse_file(*command.rhs, "the right-hand sides are " + std::to_string(rhs.rows()) + " x " +
+                                    std::to_string(rhs.columns()) + ", but the matrix has " +
+                                    std::to_string(matrix.n()) + " rows");
+    }
+    return combine(std::move(matrix), std::move(rhs));
+  };
+  return std::visit(checked, a, b);
+}
+
+std::vector<std::int64_t> load_permutation(const std::string& path) {
+  const DenseMatrix<double> column = read_dense<double>(path);
+  if (column.columns() != 1) refuse_file(path, "a permutation must be one column");
+  const std::int64_t n = column.rows();
+  std::vector<std::int64_t> order;
+  std::vector<bool> seen(n);
+  for (std::int64_t k = 0; k < n; ++k) {
+    const double unknown = column(k, 0) - 1;
+    if (unknown < 0 || unknown >= n || unknown != std::floor(unknown) || seen[unknown]) {
+      refuse_file(path, "row " + std::to_string(k + 1) +
+                            " breaks the permutation, which must list 1 to " + std::to_string(n) +
+                            " once each");
+    }
+    seen[order.emplace_back(unknown)] = true;
+  }
+  return order;
+}
+
+void check_output(const Command& command) {
+  namespace fs = std::filesystem;
+  if (!command.out) return;
+  const std::string& out = *command.out;
+  if (out.empty()) throw Error(ErrorCode::invalid_argument, "--out needs a file name");
+  std::error_code ignored;
+  if (fs::is_directory(out, ignored)) refuse_file(out, "cannot be written: it is a folder");
+  if (!fs::is_directory(fs::absolute(out).parent_path(), ignored)) {
+    refuse_file(out, "cannot be written: its folder does not exist");
+  }
+  if (fs::equivalent(out, command.matrix, ignored)) {
+    refuse_file(out, "the solution would replace the matrix");
+  }
+}
+
+}  // namespace frond::cli

@@ -1,0 +1,64 @@
+// The summary as one JSON object. A key that the run did not get far enough to fill is null.
+#include <cstdio>
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "summary.hpp"
+
+namespace frond::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T, class Get = std::identity>
+Json or_null(const std::optional<T>& known, Get get = {}) {
+  return known ? Json(std::invoke(get, *known)) : Json();
+}
+
+Json first(const Times& times) {
+  return times.empty() ? Json() : Json(times.front());
+}
+
+}  // namespace
+
+void print_json(const Summary& summary) {
+  const std::optional<Report>& report = summary.report;
+  const std::optional<Report> factored = summary.factor_ms.empty() ? std::nullopt : report;
+  Json json;
+  json["status"] = summary.status;
+  json["message"] = summary.message;
+  json["n"] = or_null(summary.n);
+  json["nnz"] = or_null(summary.nnz);
+  json["kind"] = or_null(report, [](const Report& r) { return to_string(r.kind()); });
+  json["ordering"] = or_null(report, [](const Report& r) { return to_string(r.ordering()); });
+  json["device"] = or_null(report, [](const Report& r) { return to_string(r.device()); });
+  json["threads"] = or_null(summary.threads);
+  json["factor_nnz"] = or_null(report, &Report::factor_nnz);
+  json["factor_flops"] = or_null(report, &Report::factor_flops);
+  json["front_count"] = or_null(report, &Report::front_count);
+  json["largest_front"] = or_null(report, &Report::largest_front);
+  json["tree_depth"] = or_null(report, &Report::tree_depth);
+  json["analyse_ms"] = or_null(median(summary.analyse_ms));
+  json["factor_ms"] = or_null(median(summary.factor_ms));
+  json["solve_ms"] = or_null(median(summary.solve_ms));
+  json["first_factor_ms"] = first(summary.factor_ms);
+  json["first_solve_ms"] = first(summary.solve_ms);
+  json["backward_error"] = or_null(summary.solve, &Status::backward_error);
+  json["scaled_residual"] = or_null(summary.solve, &Status::scaled_residual);
+  json["refinement_steps"] = or_null(summary.solve, &Status::refinement_steps);
+  json["peak_host_bytes"] = or_null(report, &Report::peak_host_bytes);
+  json["peak_device_bytes"] = or_null(report, &Report::peak_device_bytes);
+  json["rank"] = or_null(summary.rank);
+  if (const auto& inertia = summary.inertia) {
+    json["inertia"] = {inertia->positive, inertia->negative, inertia->zero};
+  }
+  json["delayed_pivots"] = or_null(factored, &Report::delayed_pivots);
+  json["two_by_two_pivots"] = or_null(factored, &Report::two_by_two_pivots);
+  json["perturbed_pivots"] = or_null(factored, &Report::perturbed_pivots);
+  json["null_pivots"] = or_null(factored, &Report::null_pivots);
+  json["reanalyses"] = or_null(factored, &Report::reanalyses);
+  json["notes"] = summary.all_notes();
+  std::puts(json.dump(-1, ' ', false, Json::error_handler_t::replace).c_str());
+}
+
+}  // namespace frond::cli

@@ -1,0 +1,93 @@
+// The summary for people: the figures on standard output, and a failure on standard error.
+#include <array>
+#include <cstdio>
+#include <initializer_list>
+
+#include "summary.hpp"
+
+namespace frond::cli {
+namespace {
+
+// As 1,234,567.
+std::string count(std::int64_t number) {
+  std::string text = std::to_string(number);
+  for (auto place = std::ssize(text) - 3; place > 0; place -= 3) text.insert(place, 1, ',');
+  return text;
+}
+
+std::string digits(const char* format, double number) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), format, number);
+  return text.data();
+}
+
+// To three digits, in units that are each 1000 times the one before.
+std::string scaled(double number, std::initializer_list<const char*> units) {
+  const auto* unit = units.begin();
+  for (; number >= 999.5 && unit + 1 != units.end(); ++unit) number /= 1000;
+  return digits(number < 999.5 ? "%.3g " : "%.0f ", number) + *unit;
+}
+
+std::string bytes(std::int64_t number) {
+  return scaled(number, {"B", "kB", "MB", "GB", "TB"});
+}
+
+void print_line(const char* label, std::initializer_list<std::string_view> parts) {
+  std::printf("%-16s", label);
+  for (const std::string_view part : parts) std::fwrite(part.data(), 1, part.size(), stdout);
+  std::putchar('\n');
+}
+
+void print_times(const char* label, const Times& times) {
+  const std::optional<double> middle = median(times);
+  if (!middle) return;
+  const std::string time = scaled(*middle, {"ms", "s"});
+  if (times.size() == 1) return print_line(label, {time});
+  print_line(label, {time, " (median of ", count(std::ssize(times)), "; first ",
+                     scaled(times.front(), {"ms", "s"}), ")"});
+}
+
+void print_report(const Report& r, int threads) {
+  print_line("method",
+             {to_string(r.kind()), ", ", to_string(r.ordering()), " ordering, on ",
+              to_string(r.device()), ", ", count(threads), threads == 1 ? " thread" : " threads"});
+  print_line("factors", {count(r.factor_nnz()), " entries, ",
+                         scaled(r.factor_flops(), {"flop", "kflop", "Mflop", "Gflop", "Tflop"})});
+  print_line("fronts", {count(r.front_count()), ", largest ", count(r.largest_front()), ", depth ",
+                        count(r.tree_depth())});
+  print_line("peak memory",
+             {bytes(r.peak_host_bytes()), " host, ", bytes(r.peak_device_bytes()), " device"});
+  if (r.delayed_pivots() + r.two_by_two_pivots() + r.perturbed_pivots() + r.null_pivots() > 0) {
+    print_line("pivots",
+               {count(r.delayed_pivots()), " delayed, ", count(r.two_by_two_pivots()), " 2x2, ",
+                count(r.perturbed_pivots()), " perturbed, ", count(r.null_pivots()), " null"});
+  }
+}
+
+}  // namespace
+
+void print_text(const Summary& summary) {
+  if (const auto& report = summary.report) {
+    const std::string n = count(report->n());
+    print_line("matrix", {n, " x ", n, ", ", count(report->nnz()), " entries"});
+    print_report(*report, summary.threads.value_or(1));
+  }
+  if (summary.rank && summary.rank != summary.n) print_line("rank", {count(*summary.rank)});
+  if (const auto& inertia = summary.inertia) {
+    print_line("inertia", {count(inertia->positive), " positive, ", count(inertia->negative),
+                           " negative, ", count(inertia->zero), " zero"});
+  }
+  print_times("analyse", summary.analyse_ms);
+  print_times("factor", summary.factor_ms);
+  print_times("solve", summary.solve_ms);
+  if (const auto& solve = summary.solve) {
+    print_line("backward error", {digits("%.1e", solve->backward_error()),
+                                  ", refinement steps: ", count(solve->refinement_steps())});
+  }
+  for (const std::string& note : summary.all_notes()) print_line("note", {note});
+  if (summary.exit == Exit::trusted) return print_line("success", {summary.message});
+  std::fflush(stdout);
+  std::fprintf(stderr, "frond: %s\n", summary.message.c_str());
+}
+
+}  // namespace frond::cli

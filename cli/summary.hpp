@@ -1,0 +1,53 @@
+// What a run found. It fills up as the run goes, so a failure still reports all that came before.
+#pragma once
+
+#include <frond/factorization.hpp>
+#include <frond/report.hpp>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace frond::cli {
+
+enum class Exit { trusted = 0, numerical_failure = 1, bad_input = 2, resource_fault = 3 };
+
+// The milliseconds that each run of a phase took.
+using Times = std::vector<double>;
+
+inline std::optional<double> median(Times times) {
+  if (times.empty()) return std::nullopt;
+  std::sort(times.begin(), times.end());
+  return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+}
+
+struct Summary {
+  Exit exit = Exit::trusted;
+  std::string status = "success";
+  std::string message;
+
+  std::optional<std::int64_t> n;
+  std::optional<std::int64_t> nnz;
+  std::optional<int> threads;
+  std::optional<Report> report;  // the analysis's, then the factorization's
+  std::optional<std::int64_t> rank;
+  std::optional<Inertia> inertia;
+  std::optional<Status> solve;
+  std::vector<std::string> notes;  // the command's own, beside the report's
+
+  Times analyse_ms;
+  Times factor_ms;
+  Times solve_ms;
+
+  [[nodiscard]] std::vector<std::string> all_notes() const {
+    std::vector<std::string> all = notes;
+    if (report) all.insert(all.end(), report->notes().begin(), report->notes().end());
+    return all;
+  }
+};
+
+void print_text(const Summary& summary);
+void print_json(const Summary& summary);
+
+}  // namespace frond::cli
