@@ -9,6 +9,7 @@
 #include <CLI/CLI.hpp>
 
 #include <cstdio>
+#include <map>
 #include <optional>
 
 namespace {
@@ -40,15 +41,12 @@ Sparse arrow(std::int32_t n) {
   return a;
 }
 
-struct Shape {
-  const char* name;
-  Sparse (*build)(std::int32_t n);
-};
-
-constexpr Shape shapes[] = {{"diagonal", [](std::int32_t n) { return chains(n, 1); }},
-                            {"tridiagonal", [](std::int32_t n) { return chains(n, n); }},
-                            {"arrow", arrow},
-                            {"components", [](std::int32_t n) { return chains(n, 10); }}};
+std::map<std::string, Sparse (*)(std::int32_t n)> shapes() {
+  return {{"diagonal", [](std::int32_t n) { return chains(n, 1); }},
+          {"tridiagonal", [](std::int32_t n) { return chains(n, n); }},
+          {"arrow", arrow},
+          {"components", [](std::int32_t n) { return chains(n, 10); }}};
+}
 
 struct Cost {
   double ms;
@@ -60,8 +58,9 @@ void require(const frond::Status& status) {
 }
 
 // Prints a row but for its last cells.
-Cost measure(const Shape& shape, std::int32_t n, const std::string& kind, frond::Device device) {
-  const Sparse a = shape.build(n);
+Cost measure(const std::string& shape, std::int32_t n, const std::string& kind,
+             frond::Device device) {
+  const Sparse a = shapes().at(shape)(n);
   const bench::System system(a, 1);
   const bench::HostMemory memory;
   std::optional<frond::Factorization<double>> factors;
@@ -72,7 +71,7 @@ Cost measure(const Shape& shape, std::int32_t n, const std::string& kind, frond:
   const double factor = bench::time_ms([&] { require(factors->factor(a.values)); });
   const double solve = bench::time_ms([&] { require(factors->solve(system.b(), system.x())); });
   const double mebibytes = (memory.peak_bytes() + factors->report().peak_device_bytes()) / 0x1p20;
-  std::printf("| %s | %s | %d | %.1f | %.1f | %.1f | %.0f | %.0e |", shape.name, kind.c_str(), n,
+  std::printf("| %s | %s | %d | %.1f | %.1f | %.1f | %.0f | %.0e |", shape.c_str(), kind.c_str(), n,
               analyse, factor, solve, mebibytes, system.backward_error());
   return {analyse + factor + solve, mebibytes};
 }
@@ -81,10 +80,12 @@ Cost measure(const Shape& shape, std::int32_t n, const std::string& kind, frond:
 
 int main(int argc, char** argv) try {
   std::int32_t n = 1'000'000;
+  std::vector<std::string> chosen = {"diagonal", "tridiagonal", "arrow", "components"};
   std::vector<std::string> kinds = {"cholesky", "lu"};
   std::string device_name = "cpu";
   CLI::App app("Time and memory on degenerate shapes, at orders N and 10 N.");
   app.option_defaults()->always_capture_default();
+  app.add_option("shapes", chosen)->check(CLI::IsMember(shapes()));
   app.add_option("-n", n, "The smaller order")->check(CLI::Range(1, 50'000'000));
   app.add_option("--kinds", kinds)->check(CLI::IsMember({"auto", "cholesky", "ldlt", "lu"}));
   app.add_option("--device", device_name)->check(CLI::IsMember(bench::devices()));
@@ -97,7 +98,7 @@ int main(int argc, char** argv) try {
   std::puts(
       "| shape | kind | n | analysis ms | factor ms | solve ms | MiB | error | time growth |"
       " memory growth |\n| --- | --- | --: | --: | --: | --: | --: | --: | --: | --: |");
-  for (const Shape& shape : shapes) {
+  for (const std::string& shape : chosen) {
     for (const std::string& kind : kinds) {
       const Cost small = measure(shape, n, kind, device);
       std::puts(" | |");
