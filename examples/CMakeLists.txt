@@ -1,0 +1,2 @@
+add_executable(example_direct_solve direct_solve.cpp)
+target_link_libraries(example_direct_solve PRIVATE frond::frond)

@@ -1,0 +1,148 @@
+// Fails the k-th host allocation, for each k, by replacing operator new in this program.
+#include <atomic>
+#include <cstdlib>
+#include <new>
+#include <optional>
+
+#include "api/devices.hpp"
+#include "api/problems.hpp"
+
+// ThreadSanitizer's operator new cannot be replaced.
+#ifndef FROND_THREAD_SANITIZER
+
+namespace {
+
+std::atomic<long> allocations_before_failure = -1;
+std::atomic<long> allocations = 0;
+std::atomic<long> live_blocks = 0;
+
+void* allocate(std::size_t bytes, std::size_t alignment) {
+  void* block = nullptr;
+  if (allocations_before_failure-- == 0 || posix_memalign(&block, alignment, bytes) != 0) {
+    throw std::bad_alloc();
+  }
+  ++allocations;
+  ++live_blocks;
+  return block;
+}
+
+[[gnu::noinline]] void release(void* block) {
+  if (block != nullptr) --live_blocks;
+  std::free(block);
+}
+
+}  // namespace
+
+void* operator new(std::size_t bytes) {
+  return allocate(bytes, alignof(std::max_align_t));
+}
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++live_blocks;
+  return std::malloc(bytes);
+}
+void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  return allocate(bytes, static_cast<std::size_t>(alignment));
+}
+void operator delete(void* block) noexcept {
+  release(block);
+}
+void operator delete(void* block, std::size_t /*bytes*/) noexcept {
+  release(block);
+}
+void operator delete(void* block, std::align_val_t /*alignment*/) noexcept {
+  release(block);
+}
+void operator delete(void* block, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
+  release(block);
+}
+
+namespace frond::test {
+namespace {
+
+// Runs `call` with allocation k failing. Returns whether it made that many.
+template <class Call>
+bool fails_cleanly(long k, const Call& call) {
+  std::optional<ErrorCode> code;
+  allocations_before_failure = k;
+  try {
+    call();
+  } catch (const Error& error) {
+    code = error.code();
+  } catch (const std::bad_alloc&) {
+    ADD_FAILURE() << "std::bad_alloc escaped at allocation " << k;
+  }
+  const bool reached = allocations_before_failure.exchange(-1) < 0;
+  EXPECT_EQ(code, reached ? std::optional(ErrorCode::out_of_memory) : std::nullopt)
+      << "allocation " << k;
+  return reached;
+}
+
+std::vector<Matrix<double>> matrices(int side) {
+  return {grid_laplacian(side, 0).matrix(), grid_kkt(side).matrix(), grid_flow(side).matrix()};
+}
+
+TEST(HostAllocation, EachFailureInAnAnalysisIsClean) {
+  const Context context = Context::cpu();
+  for (const Matrix<double>& a : matrices(6)) {
+    for (const Ordering ordering : {Ordering::automatic, Ordering::nd}) {
+      const Options options = Options().ordering(ordering);
+      const auto analyse = [&] { (void)Analysis(a, options, context).report(); };
+      analyse();
+      const long blocks = live_blocks;
+      for (long k = 0; fails_cleanly(k, analyse) && !HasFailure(); ++k) {
+        ASSERT_EQ(live_blocks, blocks) << "allocation " << k;
+      }
+    }
+  }
+}
+
+void fail_each_allocation_of_a_solve(const Matrix<double>& a, int threads, long step) {
+  const Analysis analysis(a.pattern(), {}, Context::cpu().with_threads(threads));
+  const auto b = product(a, random_block(a.n()));
+  auto x = b;
+  const auto survives = [&](long k) {
+    Factorization<double> f(analysis);
+    const bool reached = fails_cleanly(k, [&] {
+      (void)f.factor(a.values());
+      (void)f.solve(b, x);
+    });
+    (void)f.factor(a.values());
+    EXPECT_TRUE(solves(f, a)) << "after allocation " << k;
+    return reached;
+  };
+  survives(1'000'000);
+  const long blocks = live_blocks;
+  for (long k = 0; survives(k) && !testing::Test::HasFailure(); k += step) {
+    ASSERT_EQ(live_blocks, blocks) << "allocation " << k;
+  }
+}
+
+TEST(HostAllocation, EachFailureInFactorAndSolveLeavesTheObjectUsable) {
+  for (const Matrix<double>& a : matrices(6)) fail_each_allocation_of_a_solve(a, 1, 1);
+}
+
+TEST(HostAllocation, AFailureInAnyThreadLeavesTheObjectUsable) {
+  fail_each_allocation_of_a_solve(grid_kkt(50).matrix(), 2, 13);
+}
+
+TEST(HostAllocation, ApplyAndALaterSolveMakeNone) {
+  for (const auto& [kind, a] : one_of_each_kind(60)) {
+    Factorization<double> f(Analysis(a, {}, Context::cpu()));
+    ASSERT_TRUE(succeeds(f.factor(a.values())));
+    Workspace workspace = f.workspace(8);
+    const auto b = random_block(a.n(), 8);
+    auto x = b;
+    ASSERT_TRUE(succeeds(f.solve(b, x)));
+    const long before = allocations;
+    f.apply(b, x, workspace);
+    f.apply(b, x, workspace, Operation::transpose);
+    EXPECT_EQ(allocations, before) << "in apply, by " << to_string(kind);
+    (void)f.solve(b, x);
+    EXPECT_EQ(allocations, before) << "in solve, by " << to_string(kind);
+  }
+}
+
+}  // namespace
+}  // namespace frond::test
+
+#endif

@@ -1,0 +1,242 @@
+// What needs CUDA's own calls: arrays on the device, streams, graphs and the caller's allocator.
+#include <cuda_runtime.h>
+
+#include <atomic>
+#include <stdexcept>
+
+#include "api/devices.hpp"
+#include "api/problems.hpp"
+
+namespace frond::test {
+namespace {
+
+void check(cudaError_t result) {
+  if (result != cudaSuccess) throw std::runtime_error(cudaGetErrorString(result));
+}
+
+// It does not wait for the default stream, so work that strays there is caught.
+class OwnStream {
+ public:
+  OwnStream() { check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking)); }
+  OwnStream(const OwnStream&) = delete;
+  ~OwnStream() { cudaStreamDestroy(stream_); }
+  operator Stream() const { return stream_; }
+
+ private:
+  Stream stream_ = nullptr;
+};
+
+// Starts one element into its block, so that it is aligned to the element alone.
+template <class T>
+class DeviceArray {
+ public:
+  DeviceArray(std::span<const T> host, Stream stream) : size_(host.size()), stream_(stream) {
+    check(cudaMalloc(&block_, (size_ + 1) * sizeof(T)));
+    upload(host);
+  }
+  DeviceArray(const DeviceArray&) = delete;
+  ~DeviceArray() { cudaFree(block_); }
+
+  void upload(std::span<const T> host) {
+    check(cudaMemcpyAsync(data(), host.data(), size_ * sizeof(T), cudaMemcpyDefault, stream_));
+  }
+  [[nodiscard]] std::vector<T> download() const {
+    std::vector<T> host(size_);
+    check(cudaMemcpyAsync(host.data(), data(), size_ * sizeof(T), cudaMemcpyDefault, stream_));
+    check(cudaStreamSynchronize(stream_));
+    return host;
+  }
+  [[nodiscard]] T* data() const { return block_ + 1; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] DenseView<T> view(std::int64_t columns = 1) const {
+    return dense(data(), size_ / columns, columns).on_device();
+  }
+
+ private:
+  T* block_ = nullptr;
+  std::size_t size_;
+  Stream stream_;
+};
+
+std::span<const double> elements(const DenseMatrix<double>& block) {
+  return {block.view().data(), std::size_t(block.rows() * block.columns())};
+}
+
+double error_of(const Matrix<double>& a, const DenseMatrix<double>& b,
+                const DeviceArray<double>& x) {
+  const std::vector<double> host = x.download();
+  return backward_error(a, b, dense(host.data(), b.rows(), b.columns()));
+}
+
+class FailingAllocator final : public DeviceAllocator {
+ public:
+  void* allocate(std::size_t bytes, Stream stream) override {
+    void* block = nullptr;
+    if (calls_before_failure-- == 0) return nullptr;
+    check(cudaMallocAsync(&block, bytes, stream));
+    // Nothing may count on fresh memory being zero.
+    check(cudaMemsetAsync(block, 0xff, bytes, stream));
+    live_bytes += bytes;
+    return block;
+  }
+  void deallocate(void* block, std::size_t bytes, Stream stream) noexcept override {
+    cudaFreeAsync(block, stream);
+    live_bytes -= bytes;
+  }
+
+  std::atomic<int> calls_before_failure = -1;
+  std::atomic<std::size_t> live_bytes = 0;
+};
+
+// The factors may be anywhere, but the arrays are on the device.
+class DeviceArrays : public testing::TestWithParam<Device> {
+ protected:
+  void SetUp() override { require(Device::gpu); }
+};
+FROND_RUN_ON_EACH_DEVICE(DeviceArrays);
+
+TEST_P(DeviceArrays, GoInAndComeOutOnTheCallersStream) {
+  const OwnStream stream;
+  for (const auto& [kind, a] : one_of_each_kind(21)) {
+    const DeviceArray<int> offsets(a.offsets(), stream);
+    const DeviceArray<int> columns(a.columns(), stream);
+    const DeviceArray<double> values(a.values(), stream);
+    const auto view = csr(a.n(), offsets, columns, values).on_device();
+    Factorization<double> f(Analysis(view, small_tree_options(), {GetParam(), 0, stream}));
+    ASSERT_TRUE(succeeds(f.factor(values.view())));
+    EXPECT_EQ(f.report().kind(), kind);
+
+    const auto b = random_block(a.n(), 3);
+    const DeviceArray<double> given(elements(b), stream);
+    const DeviceArray<double> x(elements(b), stream);
+    EXPECT_TRUE(succeeds(f.solve(x.view(3), x.view(3)))) << f.report();
+    EXPECT_LE(error_of(a, b, x), 1e-13);
+    EXPECT_EQ(solution(f, given.view(3)), x.download());
+    EXPECT_EQ(solution(f, b), x.download());
+  }
+}
+
+class OnGpu : public OnEachDevice {
+ protected:
+  static Factorization<double> factored(const Matrix<double>& a, Stream stream) {
+    Factorization<double> f(Analysis(a, small_tree_options(), {GetParam(), 0, stream}));
+    EXPECT_TRUE(succeeds(f.factor(a.values())));
+    return f;
+  }
+};
+FROND_RUN_ON(OnGpu, Device::gpu, Device::hybrid);
+
+TEST_P(OnGpu, ApplyIsCapturedInAGraphThatOutlivesARefactorization) {
+  const OwnStream stream;
+  for (auto& [kind, a] : one_of_each_kind(40)) {
+    auto f = factored(a, stream);
+    ASSERT_EQ(f.memory(), Memory::device);
+    Workspace workspace = f.workspace(2);
+    const auto b = random_block(a.n(), 2);
+    const DeviceArray<double> given(elements(b), stream);
+    const DeviceArray<double> x(elements(b), stream);
+
+    // A capture in global mode fails if anything allocates or waits.
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t replay = nullptr;
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    EXPECT_NO_THROW(f.apply(given.view(2), x.view(2), workspace));
+    check(cudaStreamEndCapture(stream, &graph));
+    check(cudaGraphInstantiate(&replay, graph, 0));
+    for (int turn = 0; turn < 300; ++turn) check(cudaGraphLaunch(replay, stream));
+    EXPECT_LE(error_of(a, b, x), 1e-13) << f.report();
+
+    const std::int64_t version = f.layout_version();
+    for (double& value : a.values()) value *= 4;
+    ASSERT_TRUE(succeeds(f.factor(a.values())));
+    ASSERT_EQ(f.layout_version(), version) << f.report();
+    check(cudaGraphLaunch(replay, stream));
+    EXPECT_LE(error_of(a, b, x), 1e-13) << "after refactoring " << f.report();
+    check(cudaGraphExecDestroy(replay));
+    check(cudaGraphDestroy(graph));
+  }
+}
+
+TEST_P(OnGpu, FactorizationsAndWorkspacesOnTwoStreamsDoNotMeet) {
+  const OwnStream streams[2];
+  const Matrix<double> matrices[] = {grid_flow(40).matrix(), grid_laplacian(40, 1).matrix()};
+  const Factorization<double> factors[] = {factored(matrices[0], streams[0]),
+                                           factored(matrices[1], streams[1])};
+  const auto b = random_block(1600);
+  const DeviceArray<double> given(elements(b), streams[0]);
+  check(cudaStreamSynchronize(streams[0]));
+
+  // Each factorization is applied on each stream.
+  std::vector<Workspace> workspaces;
+  std::vector<std::unique_ptr<DeviceArray<double>>> x;
+  for (int k = 0; k < 4; ++k) {
+    workspaces.push_back(factors[k / 2].workspace(1, streams[k % 2]));
+    x.push_back(std::make_unique<DeviceArray<double>>(elements(b), streams[k % 2]));
+  }
+  for (int k = 0; k < 200; ++k) {
+    factors[k % 4 / 2].apply(given.view(), x[k % 4]->view(), workspaces[k % 4]);
+  }
+  for (int k = 0; k < 4; ++k) {
+    EXPECT_LE(error_of(matrices[k / 2], b, *x[k]), 1e-13) << "pair " << k;
+    EXPECT_EQ(x[k]->download(), x[k ^ 1]->download());
+  }
+}
+
+TEST_P(OnGpu, EachFailureOfTheAllocatorIsCleanAndLeavesTheObjectUsable) {
+  const auto allocator = std::make_shared<FailingAllocator>();
+  const Context own = context().with_allocator(allocator);
+  for (const Matrix<double>& a : {grid_laplacian(12, 0).matrix(), grid_kkt(12, 1e-6).matrix()}) {
+    const Analysis analysis(a.pattern(), small_tree_options(), own);
+    const auto b = product(a, random_block(a.n()));
+    auto x = b;
+    int k = 0;
+    for (bool reached = true; reached && !HasFailure(); ++k) {
+      SCOPED_TRACE(testing::Message() << "allocation " << k);
+      ASSERT_EQ(allocator->live_bytes, 0);
+      Factorization<double> f(analysis);
+      allocator->calls_before_failure = k;
+      const testing::AssertionResult thrown = throws(ErrorCode::out_of_memory, "device", [&] {
+        (void)f.factor(a.values());
+        (void)f.solve(b, x);
+      });
+      reached = allocator->calls_before_failure.exchange(-1) < 0;
+      EXPECT_EQ(static_cast<bool>(thrown), reached) << thrown.message();
+      (void)f.factor(a.values());
+      EXPECT_TRUE(solves(f, a));
+    }
+    EXPECT_GT(k, 2);
+  }
+}
+
+class Automatic : public testing::Test {
+ protected:
+  void SetUp() override { require(Device::gpu); }
+
+  static Report solved(const Options& options, const Context& context) {
+    static const auto a = std::get<Matrix<double>>(gallery("poisson3d", 30));
+    Factorization<double> f(Analysis(a, options, context.with_threads(1)));
+    EXPECT_TRUE(succeeds(f.factor(a.values())));
+    EXPECT_TRUE(solves(f, a));
+    return f.report();
+  }
+};
+
+TEST_F(Automatic, TakesTheGpuForALargeProblem) {
+  const Report report = solved({}, {});
+  EXPECT_NE(report.device(), Device::cpu) << report;
+  EXPECT_GT(report.peak_device_bytes(), 8 * report.factor_nnz());
+}
+
+TEST_F(Automatic, RunsOnTheHostWhatIsTooLargeForTheDeviceAndSaysSo) {
+  const auto allocator = std::make_shared<FailingAllocator>();
+  allocator->calls_before_failure = 3;
+  for (const Report& report : {solved(Options().device_memory_limit(1 << 20), {}),
+                               solved({}, Context().with_allocator(allocator))}) {
+    EXPECT_EQ(report.device(), Device::cpu) << report;
+    ASSERT_EQ(report.notes().size(), 1) << report;
+    EXPECT_NE(report.notes()[0].find("device memory"), std::string::npos) << report;
+  }
+}
+
+}  // namespace
+}  // namespace frond::test

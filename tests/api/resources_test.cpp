@@ -1,0 +1,82 @@
+// Predicted memory, memory limits and cancelling.
+#include <algorithm>
+
+#include "api/devices.hpp"
+#include "api/problems.hpp"
+
+namespace frond::test {
+namespace {
+
+class Resources : public OnEachDevice {
+ protected:
+  static Options limited_to(std::int64_t bytes) {
+    return on_gpu() ? Options().device_memory_limit(bytes) : Options().host_memory_limit(bytes);
+  }
+  static std::int64_t peak(const Report& report) {
+    return on_gpu() ? report.peak_device_bytes() : report.peak_host_bytes();
+  }
+  static Matrix<double> cube(const char* name = "poisson3d") {
+    return std::get<Matrix<double>>(gallery(name, 20));
+  }
+};
+FROND_RUN_ON_EACH_DEVICE(Resources);
+
+TEST_P(Resources, ThePredictedPeakIsATightLimit) {
+  for (const Matrix<double>& a : {cube(), cube("convection3d")}) {
+    const std::int64_t predicted = peak(Analysis(a, {}, context()).report());
+    auto f = analysed(a, limited_to(predicted));
+    ASSERT_TRUE(succeeds(f.factor(a.values())));
+    EXPECT_TRUE(solves(f, a));
+    EXPECT_GE(peak(f.report()), predicted / 2) << f.report();
+  }
+}
+
+TEST_P(Resources, ALimitIsReportedAsOutOfMemory) {
+  const auto a = cube();
+  const std::int64_t predicted = peak(Analysis(a, {}, context()).report());
+  for (const std::int64_t limit : {std::int64_t{1}, predicted / 4}) {
+    auto f = analysed(a, limited_to(limit));
+    for (int turn = 0; turn < 2; ++turn) {
+      EXPECT_TRUE(throws(ErrorCode::out_of_memory, "a limit of " + std::to_string(limit),
+                         [&] { (void)f.factor(a.values()); }));
+    }
+  }
+}
+
+TEST_P(Resources, ProgressRisesToOneInEachPhase) {
+  const auto a = cube();
+  std::vector<double> seen[2];
+  auto f = analysed(a, Options().progress([&](Phase phase, double fraction) {
+    seen[static_cast<int>(phase)].push_back(fraction);
+    return true;
+  }));
+  EXPECT_TRUE(seen[1].empty());
+  ASSERT_TRUE(succeeds(f.factor(a.values())));
+  for (const std::vector<double>& fractions : seen) {
+    ASSERT_GT(fractions.size(), 2);
+    EXPECT_TRUE(std::is_sorted(fractions.begin(), fractions.end()));
+    EXPECT_EQ(fractions.front(), 0);
+    EXPECT_EQ(fractions.back(), 1);
+  }
+}
+
+TEST_P(Resources, CancellingLeavesTheObjectUsable) {
+  const auto a = cube("convection3d");
+  double stop_at = 0.1;
+  const Options options = Options().progress([&](Phase, double done) { return done < stop_at; });
+  EXPECT_TRUE(throws(ErrorCode::cancelled, "cancelled", [&] { (void)analysed(a, options); }));
+
+  stop_at = 2;
+  auto f = analysed(a, options);
+  for (const double stop : {0.0, 0.3, 1.0}) {
+    stop_at = stop;
+    EXPECT_TRUE(throws(ErrorCode::cancelled, "cancelled", [&] { (void)f.factor(a.values()); }));
+    EXPECT_TRUE(refuses("no factors", [&] { (void)f.rank(); }));
+    stop_at = 2;
+    ASSERT_TRUE(succeeds(f.factor(a.values())));
+    EXPECT_TRUE(solves(f, a));
+  }
+}
+
+}  // namespace
+}  // namespace frond::test
