@@ -8,6 +8,7 @@
 
 #include <complex>
 #include <cstddef>
+#include <limits>
 #include <vector>
 
 #include "core/progress.hpp"
@@ -61,6 +62,9 @@ struct FactorSummary {
   Index perturbed_count = 0;
   Offset delayed_count = 0;
   std::vector<NullPivot> null_pivots;  // by ascending row
+  // Of the other pivots, within a small factor: an entry of D, of U or of L squared, and for a 2x2
+  // pivot the reciprocal of the largest entry of its inverse.
+  double smallest_pivot = std::numeric_limits<double>::infinity();
 
   // Whether the scratch size, or the work that `apply` enqueues, differs from the last time.
   bool layout_changed = false;

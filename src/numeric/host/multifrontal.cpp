@@ -93,6 +93,7 @@ class Walk {
     total_.two_by_two_count += part.two_by_two_count;
     total_.perturbed_count += part.perturbed_count;
     total_.delayed_count += part.delayed_count;
+    total_.smallest_pivot = std::min(total_.smallest_pivot, part.smallest_pivot);
     total_.null_pivots.insert(total_.null_pivots.end(), part.null_pivots.begin(),
                               part.null_pivots.end());
   }

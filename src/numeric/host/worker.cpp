@@ -6,6 +6,7 @@
 
 #include "numeric/host/blocked.hpp"
 #include "numeric/host/footprint.hpp"
+#include "numeric/host/scalars.hpp"
 
 namespace frond::detail::host {
 namespace {
@@ -210,11 +211,14 @@ void Worker<T>::tally(Index f) {
   summary_.perturbed_count += front_.perturbed;
   Index pairs = 0;
   Index negative = 0;
+  Real<T> largest_inverse = 0;
   for (Index k = 0; k < stored.eliminated; ++k) {
     const T inverse = front_.columns[0][k][k];
+    largest_inverse = std::max(largest_inverse, size_of(inverse));
     if (front_.coupling[k] != T{}) {
       const Real<T> coupling = std::abs(front_.coupling[k]);
       const Real<T> second = std::real(front_.columns[0][k + 1][k + 1]);
+      largest_inverse = std::max({largest_inverse, coupling, std::abs(second)});
       const bool definite = std::real(inverse) / coupling * second > coupling;
       negative += !definite ? 1 : second < 0 ? 2 : 0;
       ++pairs;
@@ -229,6 +233,7 @@ void Worker<T>::tally(Index f) {
     }
   }
   if (job_.method == Method::ldlh) summary_.negative_count += negative;
+  summary_.smallest_pivot = std::min(summary_.smallest_pivot, 1.0 / largest_inverse);
   if (pairs == 0) return;
   summary_.two_by_two_count += pairs;
   stored.coupling = notes_.take<T>(stored.eliminated);

@@ -13,6 +13,9 @@ namespace {
 constexpr Level strong_slack = 16;
 constexpr Level support_slack = 8;
 constexpr int balancing_sweeps = 3;
+// Raising a diagonal entry multiplies the errors, as the caller measures them, by as much. Up to
+// here one step of refinement makes that good.
+constexpr Level most_rise = 28 * octave;
 
 constexpr Level endless_slack = std::numeric_limits<Level>::max() / 2;
 
@@ -95,7 +98,7 @@ bool paired(const Array<Index>& mate, Index v) {
 void strengthen_diagonal(ScaledWeights& a, const Array<Index>& mate) {
   const Pattern& pattern = a.pattern;
   const Selection rising = select_indices(pattern.n(), [&](Index v) {
-    return paired(mate, v) && !a.strong(v) && a.diagonal[v] != no_weight &&
+    return paired(mate, v) && !a.strong(v) && a.diagonal_slack(v) <= most_rise &&
            std::pair(a.diagonal_slack(v), v) < std::pair(a.diagonal_slack(mate[v]), mate[v]);
   });
   const auto room = [&](Index k) {
