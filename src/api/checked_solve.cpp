@@ -1,13 +1,15 @@
 // Applies the factors and tests the residual. Columns that fail are refined together for as long as
-// that halves their error (Arioli, Demmel and Duff, 1989), and then one by one by GMRES. A
-// correction is kept only if it helps, so x always holds the best answer found.
+// that halves their error (Arioli, Demmel and Duff, 1989), and then one by one: by GMRES, and after
+// null pivots by least squares. A trial is kept only if it helps, so x holds the best answer found.
 #include "api/checked_solve.hpp"
 
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <optional>
 
-#include "api/corrections.hpp"
+#include "api/gmres.hpp"
+#include "api/least_squares.hpp"
 #include "api/precision.hpp"
 #include "core/message.hpp"
 #include "core/outcome.hpp"
@@ -17,8 +19,8 @@ namespace {
 
 // Right-hand sides solved together: enough to amortize reading the factors.
 constexpr Offset chunk_columns = 64;
-// The least-squares correction holds a vector for each null pivot.
-constexpr std::size_t max_least_squares_nulls = 32;
+// Steps towards each of the two least-squares solutions. Each gains many digits or none.
+constexpr int least_squares_steps = 3;
 // GMRES aims this far below the tolerance, since it minimizes another norm.
 constexpr double gmres_margin = 0.01;
 constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -68,7 +70,8 @@ class Chunk {
     measure(x_, 0, b_.columns(), norms_);
     const int shared_steps = refine();
     for (Offset j = 0; j < b_.columns(); ++j) {
-      const int steps = shared_steps + (passes(j) ? 0 : rescue(j, max_steps_ - shared_steps));
+      int steps = shared_steps;
+      const Index unsatisfied = passes(j) || !norms_[j].finite ? none : rescue(j, steps);
       const bool finite = norms_[j].finite;
       status.refinement_steps = std::max(status.refinement_steps, steps);
       status.backward_error =
@@ -76,7 +79,7 @@ class Chunk {
       status.scaled_residual =
           finite ? std::max(status.scaled_residual, scaled_residual(norms_[j])) : infinity;
       if (passes(j) || status.code != StatusCode::success) continue;
-      explain(j, status);
+      explain(j, unsatisfied, status);
       if (label != none) status.message += message({" (right-hand side ", label + j, ")"});
     }
   }
@@ -110,12 +113,15 @@ class Chunk {
     for (Offset j = first; j < first + count; ++j) {
       if (!active[j]) continue;
       const double before = excess(j);
-      const double after = tolerances_.excess(tried[j]);
-      active[j] = after > 1 && after < before / 2;
-      if (after >= before) continue;
-      site_.copy(columns_of(x_, j), columns_of(d, j));
-      norms_[j] = tried[j];
+      keep_if_better(j, tried[j]);
+      active[j] = !passes(j) && excess(j) < before / 2;
     }
+  }
+
+  void keep_if_better(Offset j, const ResidualNorms& tried) {
+    if (tolerances_.excess(tried) >= excess(j)) return;
+    site_.copy(columns_of(x_, j), columns_of(trial(), j));
+    norms_[j] = tried;
   }
 
   int refine() {
@@ -132,47 +138,57 @@ class Chunk {
     return steps;
   }
 
-  // Returns how often it applied the factors.
-  int rescue(Offset j, int max_steps) {
+  // Counts its `steps`. Returns the null row that the factors cannot satisfy, if there is one.
+  Index rescue(Offset j, int& steps) {
     std::array<bool, chunk_columns> active{};
-    active[j] = norms_[j].finite;
-    const DenseView<const T> r = columns_of(r_, j);
-    int steps = 0;
-    while (active[j] && steps < max_steps) {
-      measure(x_, j, 1, norms_);
-      const DenseView<T> d = columns_of(trial(), j);
-      if (null_row_at_fault(j) == none) {
-        steps +=
-            correct_by_gmres(equation_, r, norms_[j].residual,
-                             std::max(epsilon<T>, gmres_margin / excess(j)), max_steps - steps, d);
-      } else if (scaled_residual(norms_[j]) <= tolerances_.residual &&
-                 equation_.system.summary.null_pivots.size() <= max_least_squares_nulls) {
-        correct_by_least_squares(equation_, r, d);
-        ++steps;
-      } else {
-        break;
-      }
+    active[j] = true;
+    Index unsatisfied = null_row_at_fault(j);
+    for (; active[j] && unsatisfied == none && steps < max_steps_;
+         unsatisfied = null_row_at_fault(j)) {
+      steps += correct_by_gmres<T>(equation_, columns_of(r_, j), norms_[j].residual,
+                                   std::max(epsilon<T>, gmres_margin / excess(j)),
+                                   max_steps_ - steps, columns_of(trial(), j));
       try_corrections(j, 1, active);
     }
-    return steps;
+    const bool may_be_rounding = norms_[j].backward_error <= std::sqrt(epsilon<T>) ||
+                                 scaled_residual(norms_[j]) <= tolerances_.residual;
+    if (may_be_rounding && LeastSquares<T>::possible(equation_.system)) {
+      try_least_squares(j, steps);
+    }
+    return unsatisfied;
   }
 
-  // The row with the largest weighted residual, if it is that of a null pivot.
-  [[nodiscard]] Index null_row_at_fault(Offset j) const {
+  // The shortest solution comes last, since its null components are not zero.
+  void try_least_squares(Offset j, int& steps) {
+    const DenseView<T> y = columns_of(trial(), j);
+    site_.copy(y, columns_of(x_, j));
+    Norms tried;
+    measure(trial(), j, 1, tried);
+    for (int k = 0; k < 2 * least_squares_steps && !passes(j) && steps < max_steps_; ++k, ++steps) {
+      if (!least_squares_) least_squares_.emplace(equation_);
+      least_squares_->correct(columns_of(r_, j), y);
+      if (k >= least_squares_steps) least_squares_->shorten(y);
+      measure(trial(), j, 1, tried);
+      keep_if_better(j, tried[j]);
+    }
+  }
+
+  // Renews the residual. The worst null row is at fault if no other row is much worse, or if it
+  // alone fails the second test.
+  Index null_row_at_fault(Offset j) {
+    measure(x_, j, 1, norms_);
     const std::vector<NullPivot>& pivots = equation_.system.summary.null_pivots;
     if (pivots.empty()) return none;
-    const Index n = equation_.a.n;
-    const Array<T> r = site_.download(r_.column(j), n);
-    const Array<Real<T>> norms = site_.download(equation_.row_norms, n);
-    Index worst = 0;
-    for (Index i = 1; i < n; ++i) {
-      if (std::abs(r[i]) / norms[i] > std::abs(r[worst]) / norms[worst]) worst = i;
+    const Array<T> r = site_.download(r_.column(j), equation_.a.n);
+    const Array<Real<T>> norms = site_.download(equation_.row_norms, equation_.a.n);
+    const auto miss = [&](Index i) { return std::abs(r[i]) / norms[i]; };
+    Index worst = none;
+    for (const NullPivot pivot : pivots) {
+      const Index row = equation_.operation == Operation::plain ? pivot.row : pivot.column;
+      if (worst == none || miss(row) > miss(worst)) worst = row;
     }
-    const bool plain = equation_.operation == Operation::plain;
-    const auto is_worst = [&](NullPivot pivot) {
-      return (plain ? pivot.row : pivot.column) == worst;
-    };
-    return std::any_of(pivots.begin(), pivots.end(), is_worst) ? worst : none;
+    const double allowed = std::min(norms_[j].residual / 2, tolerances_.residual * norms_[j].rhs);
+    return miss(worst) > allowed ? worst : none;
   }
 
   void explain_not_finite(Offset j, StatusData& status) const {
@@ -190,14 +206,14 @@ class Chunk {
     }
   }
 
-  void explain(Offset j, StatusData& status) {
+  void explain(Offset j, Index unsatisfied, StatusData& status) {
     measure(x_, j, 1, norms_);
     const ResidualNorms& norms = norms_[j];
     if (!norms.finite) return explain_not_finite(j, status);
     status.code = StatusCode::inaccurate;
-    if (const Index row = null_row_at_fault(j); row != none) {
+    if (unsatisfied != none) {
       status.code = StatusCode::inconsistent;
-      status.index = row + equation_.system.matrix.input().base;
+      status.index = unsatisfied + equation_.system.matrix.input().base;
       status.message = message({"the matrix is singular and the right-hand side is outside its ",
                                 "range: row ", status.index, " cannot be satisfied"});
     } else if (norms.backward_error > tolerances_.backward_error) {
@@ -219,6 +235,7 @@ class Chunk {
   DenseView<T> x_;
   DenseView<T> r_;
   Norms norms_;
+  std::optional<LeastSquares<T>> least_squares_;
 };
 
 }  // namespace

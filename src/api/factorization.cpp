@@ -144,8 +144,7 @@ void Factorization<T>::apply(DenseView<const T> b, DenseView<T> x, Workspace& wo
     refuse({"`apply` needs b and x in ", memory() == Memory::host ? "host" : "device",
             " memory, where the factors are"});
   }
-  run_applying(solver(), b.columns(),
-               [&] { system.factors->apply(operation, b, x, work->scratch.data(), work->stream); });
+  system.factors->apply(operation, b, x, work->scratch.data(), work->stream);
 }
 
 template <Scalar T>

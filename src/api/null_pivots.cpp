@@ -14,6 +14,7 @@
 #include <cmath>
 
 #include "api/precision.hpp"
+#include "core/scan.hpp"
 
 namespace frond::detail {
 namespace {
@@ -25,10 +26,17 @@ constexpr Offset max_groups = 8;
 // Null vectors are made so many at a time, to bound the back end's memory.
 constexpr Offset block_columns = 32;
 
+// Pivots up to this size are not taken on trust. It costs two solves to test them.
+template <class T>
+double doubtful_pivot_size() {
+  return is_single<T> ? 0.05 : 2e-7;
+}
+
 // A fixed number in [1, 2) that follows no pattern that a matrix is likely to have.
-double arbitrary(Offset k) {
-  const double golden = 0.6180339887498949;
-  return 1 + std::fmod(golden * static_cast<double>(k * (k % 7 + 1)), 1);
+double arbitrary(std::uint64_t k) {
+  constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;
+  k = (k + 1) * golden;
+  return 1 + static_cast<double>((k ^ k >> 29) * golden >> 11) * 0x1p-53;
 }
 
 // v -= G op(A) v for each column, and once more as a refinement.
@@ -67,14 +75,19 @@ class PivotTest {
         product_bound_(system.n()) {}
 
   void set_right(const T* v) {
-    right_size_ = 0;
-    for (Index i = 0; i < pattern_.n(); ++i) {
-      product_[i] = product_bound_[i] = 0;
+    for_each_index(pattern_.n(), row_grain, [&](Index i) {
+      Wide<T> sum = 0;
+      double bound = 0;
       for (Index k = pattern_.offsets[i]; k < pattern_.offsets[i + 1]; ++k) {
         const Wide<T> term = Wide<T>(values_[k]) * Wide<T>(v[pattern_.columns[k]]);
-        product_[i] += term;
-        product_bound_[i] += std::abs(term);
+        sum += term;
+        bound += std::abs(term);
       }
+      product_[i] = sum;
+      product_bound_[i] = bound;
+    });
+    right_size_ = 0;
+    for (Index i = 0; i < pattern_.n(); ++i) {
       right_size_ = std::max<double>(right_size_, std::abs(v[i]) / column_scale[i]);
     }
   }
@@ -84,10 +97,10 @@ class PivotTest {
     double bound;  // |u|^T |A| |v|
     double sizes;  // the product of the norms of u and v, as the scaled matrix sees them
 
-    [[nodiscard]] bool cancels() const { return pivot <= roundings * epsilon<T> * bound; }
-    // Where the pattern alone makes a pivot zero, the bound is nothing but the errors of u and v,
-    // and the pivot their product.
-    [[nodiscard]] bool vanishes() const {
+    [[nodiscard]] bool is_null() const {
+      if (pivot <= roundings * epsilon<T> * bound) return true;
+      // Where the pattern alone makes a pivot zero, the bound is nothing but the errors of u and v,
+      // and the pivot their product.
       const double root = std::sqrt(epsilon<T>);
       return pivot <= root * bound && pivot <= root * epsilon<T> * sizes;
     }
@@ -142,6 +155,7 @@ DenseMatrix<T> null_basis(const System<T>& system, Operation operation) {
 template <class T>
 std::optional<double> refute_null_pivots(const System<T>& system) {
   const std::vector<NullPivot>& pivots = system.summary.null_pivots;
+  if (pivots.empty() || !system.complete()) return std::nullopt;
   const Offset groups = std::min<Offset>(max_groups, std::ssize(pivots));
   PivotTest<T> test(system);
   DenseMatrix<T> u(system.n(), groups);
@@ -161,7 +175,7 @@ std::optional<double> refute_null_pivots(const System<T>& system) {
     for (Offset i = 0; i < groups; ++i) {
       const auto result = test.against(&u(0, i));
       if (!std::isfinite(result.bound)) return 0;
-      if (result.cancels() || result.vanishes()) continue;
+      if (result.is_null()) continue;
       largest = std::max(largest.value_or(0), result.pivot);
     }
     if (largest) smallest = std::min(smallest.value_or(*largest), *largest);
@@ -171,6 +185,7 @@ std::optional<double> refute_null_pivots(const System<T>& system) {
 
 template <class T>
 bool hides_null_pivot(const System<T>& system) {
+  if (!system.complete() || system.summary.smallest_pivot > doubtful_pivot_size<T>()) return false;
   // One step of inverse iteration on each side finds the vectors.
   PivotTest<T> test(system);
   DenseMatrix<T> u(system.n(), 1);
@@ -183,7 +198,7 @@ bool hides_null_pivot(const System<T>& system) {
   system.apply_from_host(Operation::plain, v);
   test.set_right(&v(0, 0));
   const auto result = test.against(&u(0, 0));
-  return !std::isfinite(result.bound) || result.cancels();
+  return !std::isfinite(result.bound) || result.is_null();
 }
 
 #define FROND_INSTANTIATE(T)                                           \

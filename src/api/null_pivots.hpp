@@ -20,7 +20,8 @@ DenseMatrix<T> null_basis(const System<T>& system, Operation operation);
 template <class T>
 std::optional<double> refute_null_pivots(const System<T>& system);
 
-// For factors without null pivots: whether the matrix is singular to working precision after all.
+// Whether a pivot is small, and the matrix without its null rows and columns is still singular to
+// working precision.
 template <class T>
 bool hides_null_pivot(const System<T>& system);
 

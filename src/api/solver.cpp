@@ -3,6 +3,7 @@
 #include "api/solver.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "api/null_pivots.hpp"
 #include "api/symmetry.hpp"
@@ -23,6 +24,9 @@ constexpr double max_symmetric_threshold = 0.5;
 constexpr double refuted_margin = 16;
 // After so many refutations, only exact zeros are null.
 constexpr int max_refutations = 3;
+// A hidden null pivot sets it this far above the smallest pivot, at most so often in one `factor`.
+constexpr double hidden_margin = 8;
+constexpr int max_raises = 4;
 
 // A plan is stale once the delays pass twice their usual count by half of n, and by enough to cost
 // more than the fixed part of an analysis.
@@ -47,7 +51,10 @@ Status not_finite_entry(const InputPattern& input, Index entry) {
 
 template <class T>
 Solver<T>::Solver(std::shared_ptr<const AnalysisData> analysis, const Context& context)
-    : options(analysis->options), analysis_(std::move(analysis)), context_(context) {
+    : options(analysis->options),
+      analysis_(std::move(analysis)),
+      context_(context),
+      null_tolerance_(suspect_pivot_size<T>(input().n())) {
   const Planning& planning = *analysis_->planning;
   course_ = planning.kind == Kind::lu ? general_course : symmetric_course;
   courses_[course_].planning = analysis_->planning;
@@ -139,9 +146,8 @@ Status Solver<T>::eliminate(Method method, bool try_cholesky, Progress& progress
   const FactorSummary& summary = system_->summary;
   const auto cholesky_succeeds = [&] {
     scale(Method::cholesky, false);
-    attempt(Method::cholesky, null_tolerance(), progress);
-    return summary.outcome == Outcome::complete &&
-           !(lowered_tolerance_ && hides_null_pivot(*system_));
+    attempt(Method::cholesky, progress);
+    return summary.outcome == Outcome::complete && !(confirms_rank() && hides_null_pivot(*system_));
   };
   FactorSummary refusal;
   if (try_cholesky && !cholesky_doomed_) {
@@ -172,38 +178,59 @@ Status Solver<T>::eliminate(Method method, bool try_cholesky, Progress& progress
   return outcome();
 }
 
-// Null pivots that the residual refutes come from a poor scaling or from too high a tolerance. A
-// tolerance that had to be lowered is kept for as long as the matrices stay regular.
 template <class T>
 void Solver<T>::eliminate_with_pivoting(Method method, Progress& progress) {
-  const FactorSummary& summary = system_->summary;
   scale(method, false);
-  attempt(method, null_tolerance(), progress);
-  if (lowered_tolerance_ && summary.outcome == Outcome::complete &&
-      (!summary.null_pivots.empty() || hides_null_pivot(*system_))) {
-    lowered_tolerance_.reset();
-    attempt(method, null_tolerance(), progress);
-  }
-  bool may_rematch = settings().scaling == Scaling::automatic;
-  for (int refutations = 0; settings().null_pivot_tolerance == 0 && null_tolerance() > 0;) {
-    if (summary.outcome != Outcome::complete || summary.null_pivots.empty()) break;
-    const std::optional<double> size = refute_null_pivots(*system_);
-    if (!size) break;
-    if (std::exchange(may_rematch, false)) {
-      scale(method, true);
-    } else {
-      const double lower = std::min(*size, null_tolerance()) / refuted_margin;
-      lowered_tolerance_ = ++refutations < max_refutations ? lower : 0;
-    }
-    attempt(method, null_tolerance(), progress);
+  attempt(method, progress);
+  if (confirms_rank() && perturbation(method) == 0) {
+    const double ceiling = drop_false_null_pivots(method, progress);
+    find_hidden_null_pivots(method, ceiling, progress);
   }
   judge_course();
 }
 
+// They come from a poor scaling or from too high a tolerance. Returns the lowest tolerance that
+// proved too high.
 template <class T>
-double Solver<T>::null_tolerance() const {
-  if (settings().null_pivot_tolerance > 0) return settings().null_pivot_tolerance;
-  return lowered_tolerance_.value_or(suspect_pivot_size<T>(input().n()));
+double Solver<T>::drop_false_null_pivots(Method method, Progress& progress) {
+  double ceiling = std::numeric_limits<double>::infinity();
+  bool may_rematch = settings().scaling == Scaling::automatic;
+  for (int refutations = 0; null_tolerance_ > 0; attempt(method, progress)) {
+    const std::optional<double> size = refute_null_pivots(*system_);
+    if (!size) break;
+    if (std::exchange(may_rematch, false)) {
+      scale(method, true);
+      continue;
+    }
+    ceiling = null_tolerance_;
+    null_tolerance_ =
+        ++refutations < max_refutations ? std::min(*size, ceiling) / refuted_margin : 0;
+  }
+  return ceiling;
+}
+
+// Rounding leaves a null pivot above the tolerance where its row has a small part in the
+// dependence.
+template <class T>
+void Solver<T>::find_hidden_null_pivots(Method method, double ceiling, Progress& progress) {
+  for (int raises = 0; raises < max_raises; ++raises) {
+    const double higher =
+        hidden_margin * std::max(system_->summary.smallest_pivot, null_tolerance_);
+    if (higher >= ceiling || !hides_null_pivot(*system_)) return;
+    const double safe = std::exchange(null_tolerance_, higher);
+    attempt(method, progress);
+    if (refute_null_pivots(*system_)) {
+      null_tolerance_ = safe;
+      return attempt(method, progress);
+    }
+  }
+}
+
+template <class T>
+double Solver<T>::perturbation(Method method) const {
+  const bool allowed =
+      strictness_ == 0 && method != Method::cholesky && fixed_settings().kind != Kind::cholesky;
+  return allowed ? settings().pivot_perturbation : 0;
 }
 
 template <class T>
@@ -230,7 +257,7 @@ void Solver<T>::scale(Method method, bool rematch) {
 }
 
 template <class T>
-void Solver<T>::attempt(Method method, double null_tolerance, Progress& progress) {
+void Solver<T>::attempt(Method method, Progress& progress) {
   System<T>& system = *system_;
   const std::shared_ptr<const Plan>& plan = courses_[course_].planning->plan;
   // The version rises first, since an exception leaves the layout unknown.
@@ -247,10 +274,8 @@ void Solver<T>::attempt(Method method, double null_tolerance, Progress& progress
   if (method != Method::lu) {
     pivoting.threshold = std::min(pivoting.threshold, max_symmetric_threshold);
   }
-  pivoting.null_tolerance = null_tolerance;
-  const bool may_perturb =
-      strictness_ == 0 && method != Method::cholesky && fixed_settings().kind != Kind::cholesky;
-  pivoting.perturbation = may_perturb ? settings().pivot_perturbation : 0;
+  pivoting.null_tolerance = confirms_rank() ? null_tolerance_ : settings().null_pivot_tolerance;
+  pivoting.perturbation = perturbation(method);
 
   const ScaledValues<T> values{system.matrix.csr().values, system.scales.rows(),
                                system.scales.columns()};

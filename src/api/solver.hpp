@@ -53,9 +53,12 @@ class Solver {
   void follow_course(CourseIndex index);
   Status eliminate(Method method, bool try_cholesky, Progress& progress);
   void eliminate_with_pivoting(Method method, Progress& progress);
+  double drop_false_null_pivots(Method method, Progress& progress);
+  void find_hidden_null_pivots(Method method, double ceiling, Progress& progress);
   void scale(Method method, bool rematch);
-  void attempt(Method method, double null_tolerance, Progress& progress);
-  [[nodiscard]] double null_tolerance() const;
+  void attempt(Method method, Progress& progress);
+  [[nodiscard]] double perturbation(Method method) const;
+  [[nodiscard]] bool confirms_rank() const { return settings().null_pivot_tolerance == 0; }
   void judge_course();
   [[nodiscard]] Status outcome() const;
   void note(const std::string& sentence);
@@ -76,7 +79,7 @@ class Solver {
 
   // What earlier factorizations have taught.
   bool cholesky_doomed_ = false;
-  std::optional<double> lowered_tolerance_;
+  double null_tolerance_;
   int strictness_ = 0;
   std::int64_t reanalyses_ = 0;
   std::vector<std::string> notes_;

@@ -16,6 +16,9 @@ struct System {
       : site(context, device, settings), matrix(site, input), scales(site, input.n()) {}
 
   [[nodiscard]] Index n() const { return matrix.input().n(); }
+  [[nodiscard]] bool complete() const {
+    return summary.outcome == FactorSummary::Outcome::complete;
+  }
   [[nodiscard]] Stream stream() const { return site.executor()->context().stream(); }
 
   // x = op(A)^-1 x, for a block in host memory. Unlike `apply`, it allocates and waits.
@@ -33,6 +36,20 @@ struct System {
   Scales<T> scales;
   std::unique_ptr<Factors<T>> factors;
   FactorSummary summary;
+};
+
+// op(A) x = b, with what it takes to apply the factors and to weigh residuals.
+template <class T>
+struct Equation {
+  const System<T>& system;
+  Operation operation;
+  Csr<T> a;
+  const Real<T>* row_norms;
+  std::byte* scratch;
+
+  void apply(DenseView<const T> b, DenseView<T> x) const {
+    system.factors->apply(operation, b, x, scratch, system.stream());
+  }
 };
 
 }  // namespace frond::detail

@@ -1,12 +1,11 @@
-// Both corrections minimize |W r|_2, where W holds the reciprocals of the row norms, as the tests
-// of success do. GMRES is in its flexible form (Saad, 1993), which stays backward stable even where
-// the factors are poor (Arioli, Duff, Gratton and Pralet, 2007).
-#include "api/corrections.hpp"
+// GMRES in its flexible form (Saad, 1993), which stays backward stable even where the factors are
+// poor (Arioli, Duff, Gratton and Pralet, 2007). It minimizes |W r|_2, where W holds the
+// reciprocals of the row norms, as the tests of success do.
+#include "api/gmres.hpp"
 
 #include <algorithm>
 #include <vector>
 
-#include "api/null_pivots.hpp"
 #include "api/precision.hpp"
 
 namespace frond::detail {
@@ -121,45 +120,9 @@ int correct_by_gmres(const Equation<T>& equation, DenseView<const T> r, double s
   return steps;
 }
 
-template <class T>
-void correct_by_least_squares(const Equation<T>& equation, DenseView<const T> r, DenseView<T> d) {
-  const Site<T>& site = equation.system.site;
-  const Backend<T>& backend = site.backend();
-  const Index n = equation.a.n;
-
-  // With op(A)^H U = 0, no correction can change the part of W r that lies in the span of W^-1 U.
-  const bool plain = equation.operation == Operation::plain;
-  DenseMatrix<T> left = null_basis(equation.system, plain ? Operation::adjoint : Operation::plain);
-  const Offset count = left.columns();
-  const Array<Real<T>> norms = site.download(equation.row_norms, n);
-  for (Offset j = 0; j < count; ++j) {
-    Real<T> largest = 0;
-    for (Index i = 0; i < n; ++i) {
-      if (equation.operation == Operation::transpose) left(i, j) = conjugate(left(i, j));
-      left(i, j) *= norms[i];
-      largest = std::max(largest, std::abs(left(i, j)));
-    }
-    for (Index i = 0; i < n; ++i) left(i, j) /= largest;
-  }
-  const Buffer<T> storage(site.executor(), n * count);
-  const DenseView<T> basis = site.view(storage, n, count);
-  site.copy(basis, left);
-  for (Offset j = 0; j < count; ++j) orthonormalize(backend, basis, j);
-
-  std::vector<T> products(count);
-  backend.weigh(n, r.data(), equation.row_norms, true, d.data());
-  backend.dots(basis, d.data(), products);
-  for (Offset j = 0; j < count; ++j) {
-    backend.combine(n, -products[j], basis.column(j), T(1), d.data());
-  }
-  backend.weigh(n, d.data(), equation.row_norms, false, d.data());
-  equation.apply(d, d);
-}
-
 #define FROND_INSTANTIATE(T)                                                                 \
   template int correct_by_gmres(const Equation<T>&, DenseView<const T>, double, double, int, \
-                                DenseView<T>);                                               \
-  template void correct_by_least_squares(const Equation<T>&, DenseView<const T>, DenseView<T>);
+                                DenseView<T>);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail
