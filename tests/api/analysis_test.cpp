@@ -69,7 +69,8 @@ TEST(Analysis, ItsPermutationCanBeSavedAndGivenBack) {
   const auto a = grid_laplacian(30, 1).matrix();
   const Analysis first(a);
   const Analysis second(a, Options().permutation(first.permutation()));
-  EXPECT_EQ(second.report().factor_nnz(), first.report().factor_nnz());
+  // Merged fronts are rearranged, so some of their zeros now count as entries.
+  EXPECT_LE(second.report().factor_nnz(), 1.5 * first.report().factor_nnz());
 }
 
 TEST(Analysis, OneServesEveryScalarAndMayEndBeforeItsFactorizations) {

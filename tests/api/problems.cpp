@@ -82,9 +82,8 @@ Entries grid_flow(int side) {
   return grid(side, 0.1, 0.5, 1);
 }
 
-Entries grid_kkt(int side, double weight) {
+Entries grid_kkt(int side) {
   Entries a = grid_laplacian(side, 1);
-  for (auto& [place, value] : a.values) value *= weight;
   const int primal = a.n;
   a.n += primal / 2;
   for (int i = 0; i < primal / 2; ++i) {

@@ -64,9 +64,9 @@ struct Entries {
 Entries grid_laplacian(int side, double shift, std::uint64_t seed = 1);
 // The same with unequal weights in the two directions of an edge: unsymmetric and regular.
 Entries grid_flow(int side);
-// [H B^T; B 0] with H = `weight` times a definite grid matrix and B of full rank. The inertia is
+// [H B^T; B 0] with H a definite grid matrix and B of full rank. The inertia is
 // (side^2, side^2 / 2, 0).
-Entries grid_kkt(int side, double weight = 1);
+Entries grid_kkt(int side);
 // One matrix for each of Cholesky, LDL^T and LU.
 std::vector<std::pair<Kind, Matrix<double>>> one_of_each_kind(int side);
 

@@ -66,8 +66,19 @@ TEST_P(Refactor, CholeskyKeepsItsLayout) {
 
 TEST_P(Refactor, StorageGrowsWhenMostPivotsAreDelayed) {
   constexpr int side = 24;
-  const auto easy = grid_kkt(side).matrix();
-  const auto hard = grid_kkt(side, 1e-7).matrix();
+  // A constraint joins two distant variables, and must wait for one whose coefficient is large.
+  const auto make = [](double coefficient) {
+    Entries a = grid_laplacian(side, 1);
+    const int primal = a.n;
+    for (int i = 0; i < primal; i += 2, ++a.n) {
+      const int far = (i + 1 + primal / 2) % primal;
+      a(a.n, i) = a(i, a.n) = 1;
+      a(a.n, far) = a(far, a.n) = coefficient;
+    }
+    return a.matrix();
+  };
+  const auto easy = make(1);
+  const auto hard = make(1e-6);
   auto f = analysed(easy, constraints_first(side));
   ASSERT_TRUE(succeeds(f.factor(easy.values())));
   const Report before = f.report();

@@ -9,30 +9,30 @@ namespace {
 
 class Solve : public OnEachDevice {
  protected:
-  // Factors that are wrong by about `size`, since that is what their zero pivots become.
-  static Factorization<double> perturbed(const Matrix<double>& a, double size, int steps = 60) {
-    auto f = analysed(a, small_tree_options()
-                             .matching(Matching::none)
-                             .ordering(Ordering::natural)
-                             .pivot_perturbation(size)
-                             .max_refinement_steps(steps));
-    EXPECT_TRUE(succeeds(f.factor(a.values())));
-    EXPECT_GT(f.report().perturbed_pivots(), 0);
-    EXPECT_EQ(f.report().delayed_pivots(), 0);
-    return f;
+  static constexpr double small_pivot = 0x1p-12;
+
+  // A grid, and three blocks [1 1; 1 1 + `small_pivot`].
+  static Matrix<double> with_small_pivots() {
+    Entries a = grid_laplacian(20, 1);
+    for (const int i : {400, 402, 404}) {
+      a(i, i) = a(i, i + 1) = a(i + 1, i) = 1;
+      a(i + 1, i + 1) = 1 + small_pivot;
+    }
+    a.n += 6;
+    return a.matrix();
   }
 
-  // Its first rows have zero diagonals, and lie in fronts too far from their mates for a 2x2 pivot.
-  static Matrix<double> constrained_grid() {
-    constexpr int constraints = 3;
-    Entries a{constraints + 400};
-    for (const auto& [at, value] : grid_laplacian(20, 1).values) {
-      a(constraints + at.first, constraints + at.second) = value;
-    }
-    for (int i = 0; i < constraints; ++i) {
-      for (int j = 100 + 30 * i; j < a.n; j += 97) a(i, j) = a(j, i) = 1;
-    }
-    return a.matrix();
+  // Factors in which each small pivot is too large by the relative `error`.
+  static Factorization<double> perturbed(const Matrix<double>& a, double error, int steps = 60) {
+    auto f = analysed(a, small_tree_options()
+                             .kind(Kind::ldlt)
+                             .ordering(Ordering::natural)
+                             .null_pivot_tolerance(2 * small_pivot)
+                             .pivot_perturbation(small_pivot * (1 + error))
+                             .max_refinement_steps(steps));
+    EXPECT_TRUE(succeeds(f.factor(a.values())));
+    EXPECT_EQ(f.report().perturbed_pivots(), 3) << f.report();
+    return f;
   }
 };
 FROND_RUN_ON_EACH_DEVICE(Solve);
@@ -89,8 +89,8 @@ TEST_P(Solve, OddSizesStridesAndAlignmentLeaveTheGapsAlone) {
 }
 
 TEST_P(Solve, RefinementInPlaceGivesTheSameBits) {
-  const auto a = constrained_grid();
-  const auto f = perturbed(a, 1e-6);
+  const auto a = with_small_pivots();
+  const auto f = perturbed(a, 1e-3);
   const auto b = random_block(a.n(), 3);
   std::vector<double> x(b.view().data(), b.view().data() + 3 * a.n());
   const Status status = f.solve(dense(x.data(), a.n(), 3), dense(x.data(), a.n(), 3));
@@ -101,14 +101,14 @@ TEST_P(Solve, RefinementInPlaceGivesTheSameBits) {
 }
 
 TEST_P(Solve, GmresRescuesFactorsThatRefinementCannot) {
-  const auto a = constrained_grid();
-  const auto f = perturbed(a, 1);
+  const auto a = with_small_pivots();
+  const auto f = perturbed(a, 1000);
   EXPECT_TRUE(solves(f, a, 2));
   EXPECT_TRUE(solves(f, a, 1, Operation::transpose));
 }
 
 TEST_P(Solve, AFailureSaysWhatWasReachedAndRefactoringCuresIt) {
-  const auto a = constrained_grid();
+  const auto a = with_small_pivots();
   auto f = perturbed(a, 1e-4, 0);
   const auto b = random_block(a.n());
   DenseMatrix<double> x(a.n(), 1);
@@ -117,14 +117,15 @@ TEST_P(Solve, AFailureSaysWhatWasReachedAndRefactoringCuresIt) {
   EXPECT_NEAR(status.backward_error() / backward_error(a, b, x), 1, 1e-3);
 
   x = b;
+  f.set_options(Options(f.options()).null_pivot_tolerance(0));
   EXPECT_TRUE(succeeds(solve_or_refactor(f, a.values(), x, x)));
   EXPECT_LE(backward_error(a, b, x), 1e-13);
   EXPECT_EQ(f.report().perturbed_pivots(), 0);
 }
 
 TEST_P(Solve, TolerancesCanChangeBetweenCalls) {
-  const auto a = constrained_grid();
-  auto f = perturbed(a, 1e-8, 0);
+  const auto a = with_small_pivots();
+  auto f = perturbed(a, 1e-6, 0);
   auto x = random_block(a.n());
   EXPECT_TRUE(is(f.solve(x, x), StatusCode::inaccurate));
   f.set_options(Options(f.options()).backward_error_tolerance(1e-5));

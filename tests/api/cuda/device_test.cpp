@@ -185,7 +185,7 @@ TEST_P(OnGpu, FactorizationsAndWorkspacesOnTwoStreamsDoNotMeet) {
 TEST_P(OnGpu, EachFailureOfTheAllocatorIsCleanAndLeavesTheObjectUsable) {
   const auto allocator = std::make_shared<FailingAllocator>();
   const Context own = context().with_allocator(allocator);
-  for (const Matrix<double>& a : {grid_laplacian(12, 0).matrix(), grid_kkt(12, 1e-6).matrix()}) {
+  for (const Matrix<double>& a : {grid_laplacian(12, 0).matrix(), grid_kkt(12).matrix()}) {
     const Analysis analysis(a.pattern(), small_tree_options(), own);
     const auto b = product(a, random_block(a.n()));
     auto x = b;
