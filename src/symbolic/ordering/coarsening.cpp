@@ -8,34 +8,32 @@
 namespace frond::detail {
 namespace {
 
-// Greedy matching runs in blocks of at least this size, and in at most this many: enough to occupy
-// the threads, and few enough that most edges lie within a block.
-constexpr Index least_block = 8192;
-constexpr Index most_blocks = 64;
 // Each round of proposals pairs about half of the vertices that the blocks left over.
 constexpr int proposal_rounds = 2;
 // Coarsening has stalled when a matching leaves this share of the vertices.
 constexpr double stalled = 0.9;
+// A level is kept if it is this much smaller than the one before: two matchings, as a rule.
+constexpr double least_shrinking = 2.5;
 
 // Lives only as long as the coarsening: separators have no use for the weights of edges.
 struct Contraction {
   Subgraph graph;
-  Array<Index> edge_weights;
+  Buffer<Index> edge_weights;
 };
 
 class Matcher {
  public:
-  Matcher(const Subgraph& graph, const Array<Index>& edge_weights, std::uint64_t seed)
+  Matcher(const Subgraph& graph, const Buffer<Index>& edge_weights, std::uint64_t seed)
       : graph_(graph),
         edge_weights_(edge_weights),
         heaviest_(std::max(2, 2 * (graph.total_weight / coarsest_size))),
         salt_(static_cast<std::uint32_t>(seed)),
-        mate_(filled(graph.n(), none)) {}
+        mate_(filled_buffer(graph.n(), none)) {}
 
   // Each vertex's mate, or itself.
-  Array<Index> match() && {
+  Buffer<Index> match() && {
     const Index n = graph_.n();
-    const Index block = std::max(least_block, n / most_blocks + 1);
+    const Index block = block_size(n);
     parallel_for(n, block, [&](Index begin, Index end) { match_within(begin, end); });
     for (int round = 0; n > block && round < proposal_rounds; ++round) match_by_proposals();
     for_each_index(n, [&](Index v) { mate_[v] = mate_[v] == none ? v : mate_[v]; });
@@ -75,8 +73,8 @@ class Matcher {
   }
 
   void match_by_proposals() {
-    Array<Index> proposal(graph_.n());
-    for_each_index(graph_.n(), [&](Index v) {
+    Buffer<Index> proposal(graph_.n());
+    for_each_index(graph_.n(), list_grain(graph_), [&](Index v) {
       if (mate_[v] == none) proposal[v] = favourite(v, [&](Index u) { return mate_[u] == none; });
     });
     for_each_index(graph_.n(), [&](Index v) {
@@ -87,50 +85,68 @@ class Matcher {
   }
 
   const Subgraph& graph_;
-  const Array<Index>& edge_weights_;
+  const Buffer<Index>& edge_weights_;
   Index heaviest_;  // that a pair may be
   std::uint32_t salt_;
-  Array<Index> mate_;
+  Buffer<Index> mate_;
+};
+
+// A hash table of where each target was last written. Entries from earlier lists count as empty.
+class Slots {
+ public:
+  // It is so sparse that the search for an entry seldom takes a branch.
+  Slots(Index longest_list, Index n)
+      : entries_(std::bit_ceil<std::size_t>(std::min<Offset>(n, 4 * Offset{longest_list} + 4096)),
+                 Entry{none, none}) {}
+
+  // The slot is below `first` if the target is not yet in the list that starts there.
+  Index& find(Index target, Index first) {
+    const std::size_t mask = entries_.size() - 1;
+    std::size_t k = target & mask;
+    while ((entries_[k].slot >= first) & (entries_[k].target != target)) k = (k + stride) & mask;
+    entries_[k].target = target;
+    return entries_[k].slot;
+  }
+
+ private:
+  static constexpr std::size_t stride = 0x9e3779b1;  // odd, and leaves runs of targets at once
+  struct Entry {
+    Index target;
+    Index slot;
+  };
+  Buffer<Entry> entries_;
 };
 
 // Merges each vertex with its mate. `leaders` has the lesser of each pair, and `group` its place.
-Contraction contract(const Subgraph& fine, const Array<Index>& edge_weights,
-                     const Array<Index>& mate, const Array<Index>& leaders,
-                     const Array<Index>& group) {
+Contraction contract(const Subgraph& fine, const Buffer<Index>& edge_weights,
+                     const Buffer<Index>& mate, const Buffer<Index>& leaders,
+                     const Buffer<Index>& group) {
   const auto n = static_cast<Index>(leaders.size());
   const auto sum_over_pair = [&](Index c, const auto& term) {
     return term(leaders[c]) + (mate[leaders[c]] != leaders[c] ? term(mate[leaders[c]]) : 0);
   };
-  const std::vector<Index> room = chunk_offsets(n, [&](Index c) {
+  const auto listed = [&](Index c) {
     return sum_over_pair(c, [&](Index v) { return fine.lists[v].end - fine.lists[v].begin; });
-  });
+  };
+  const Index grain = list_grain(fine);
+  const std::vector<Index> room = chunk_offsets(n, listed, grain);
   Contraction coarse{
-      {Array<Subgraph::List>(n), Array<Index>(room.back()), Array<Index>(n), fine.total_weight},
-      Array<Index>(room.back())};
-  parallel_for(n, vertex_grain, [&](Index begin, Index end) {
+      {Buffer<Subgraph::List>(n), Buffer<Index>(room.back()), Buffer<Index>(n), fine.total_weight},
+      Buffer<Index>(room.back())};
+  parallel_for(n, grain, [&](Index begin, Index end) {
     Index* targets = coarse.graph.targets.data();
     Index* sums = coarse.edge_weights.data();
-    // Where each target was last written, for the window of groups that this chunk can reach.
-    Index lowest = begin;
-    Index highest = end - 1;
-    for (Index c = begin; c < end && n > vertex_grain; ++c) {
-      sum_over_pair(c, [&](Index v) {
-        for (const Index u : fine.neighbours(v)) {
-          lowest = std::min(lowest, group[u]);
-          highest = std::max(highest, group[u]);
-        }
-        return 0;
-      });
-    }
-    Array<Index> written(highest - lowest + 1, none);
-    Index next = room[begin / vertex_grain];
+    Index longest = 0;
+    for (Index c = begin; c < end; ++c) longest = std::max(longest, listed(c));
+    Slots slots(std::min(longest, n), n);
+    Index next = room[begin / grain];
     for (Index c = begin; c < end; ++c) {
       const Index first = next;
       coarse.graph.weights[c] = sum_over_pair(c, [&](Index v) {
         for (Index e = fine.lists[v].begin; e < fine.lists[v].end; ++e) {
           const Index target = group[fine.targets[e]];
           if (target == c) continue;
-          Index& slot = written[target - lowest];
+          Index& slot = slots.find(target, first);
           const bool fresh = slot < first;
           targets[next] = target;
           sums[next] = 0;
@@ -150,20 +166,20 @@ Contraction contract(const Subgraph& fine, const Array<Index>& edge_weights,
 
 Hierarchy coarsen(const Subgraph& graph, std::uint64_t seed) {
   Hierarchy hierarchy;
-  Array<Index> edge_weights;
+  Buffer<Index> edge_weights;
   while (true) {
     const Subgraph& fine = hierarchy.empty() ? graph : hierarchy.back().graph;
     if (fine.n() <= coarsest_size) break;
-    const Array<Index> mate = Matcher(fine, edge_weights, seed = scramble(seed)).match();
-    const Array<Index> leaders = select(fine.n(), [&](Index v) { return mate[v] >= v; });
+    const Buffer<Index> mate = Matcher(fine, edge_weights, seed = scramble(seed)).match();
+    const Buffer<Index> leaders = select(fine.n(), [&](Index v) { return mate[v] >= v; });
     if (leaders.size() > stalled * fine.n()) break;
-    Array<Index> group(fine.n());
+    Buffer<Index> group(fine.n());
     for_each_index(static_cast<Index>(leaders.size()),
                    [&](Index c) { group[leaders[c]] = group[mate[leaders[c]]] = c; });
     Contraction coarse = contract(fine, edge_weights, mate, leaders, group);
     edge_weights = std::move(coarse.edge_weights);
     // A level that is not much coarser than the one before it only serves to make the next.
-    if (!hierarchy.empty() && 2.5 * fine.n() > hierarchy.back().group.size()) {
+    if (!hierarchy.empty() && least_shrinking * fine.n() > hierarchy.back().group.size()) {
       group = gather(group, hierarchy.back().group);
       hierarchy.pop_back();
     }
@@ -172,16 +188,16 @@ Hierarchy coarsen(const Subgraph& graph, std::uint64_t seed) {
   return hierarchy;
 }
 
-Hierarchy restrict_to(const Hierarchy& whole, const Subgraph& part, const Array<Index>& kept) {
+Hierarchy restrict_to(const Hierarchy& whole, const Subgraph& part, const Buffer<Index>& kept) {
   Hierarchy hierarchy;
-  Array<Index> kept_groups;
+  Buffer<Index> kept_groups;
   for (const Level& level : whole) {
     const Subgraph& fine = hierarchy.empty() ? part : hierarchy.back().graph;
     if (fine.n() <= 2 * coarsest_size) break;
-    const Array<Index> group = gather(level.group, hierarchy.empty() ? kept : kept_groups);
-    const Array<Index> weights = sum_by_group(fine.weights, group, level.graph.n());
+    const Buffer<Index> group = gather(level.group, hierarchy.empty() ? kept : kept_groups);
+    const Buffer<Index> weights = sum_by_group(fine.weights, group, level.graph.n());
     kept_groups = select(level.graph.n(), [&](Index c) { return weights[c] > 0; });
-    const Array<Index> place = places_in(kept_groups, level.graph.n());
+    const Buffer<Index> place = places_in(kept_groups, level.graph.n());
     hierarchy.push_back({gather(place, group), induce(level.graph, weights, kept_groups, place)});
   }
   return hierarchy;

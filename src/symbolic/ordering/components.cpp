@@ -1,17 +1,17 @@
 // Connected components by concurrent union-find (Jayanti and Tarjan, Distrib. Comput. 34, 2021).
 // The larger root always joins the smaller, so each component's root is its least vertex whatever
 // the threads' timing.
-#include <algorithm>
+#include "symbolic/ordering/components.hpp"
 
-#include "symbolic/ordering/separator.hpp"
+#include <algorithm>
 
 namespace frond::detail {
 namespace {
 
-Array<Index> find_roots(const Subgraph& graph) {
+Buffer<Index> find_roots(const Subgraph& graph) {
   const Index n = graph.n();
-  Array<Index> parent(n);
-  for_each_index(n, [&](Index v) {
+  Buffer<Index> parent(n);
+  for_each_index(n, list_grain(graph), [&](Index v) {
     Index least = v;
     for (const Index u : graph.neighbours(v)) least = std::min(least, u);
     parent[v] = least;
@@ -26,7 +26,7 @@ Array<Index> find_roots(const Subgraph& graph) {
       v = next;
     }
   };
-  for_each_index(n, [&](Index v) {
+  for_each_index(n, list_grain(graph), [&](Index v) {
     Index own = find(v);
     for (const Index u : graph.neighbours(v)) {
       if (u > v) continue;
@@ -36,35 +36,34 @@ Array<Index> find_roots(const Subgraph& graph) {
       }
     }
   });
-  Array<Index> root(n);
+  Buffer<Index> root(n);
   for_each_index(n, [&](Index v) { root[v] = find(v); });
   return root;
 }
 
 }  // namespace
 
-Separator separate_components(const Subgraph& graph) {
-  const Index n = graph.n();
-  const Array<Index> root = find_roots(graph);
-  const Array<Index> roots = select(n, [&](Index v) { return root[v] == v; });
-  if (roots.size() == 1) return {};
+Components::Components(const Subgraph& graph)
+    : root_(find_roots(graph)), roots_(select(graph.n(), [&](Index v) { return root_[v] == v; })) {}
 
-  // Components go left, in order, up to half of the weight. One that outweighs the rest goes alone.
-  const Array<Index> weight = sum_by_group(graph.weights, root, n);
-  const Index half = graph.total_weight / 2;
-  Index begin = *std::max_element(roots.begin(), roots.end(),
-                                  [&](Index a, Index b) { return weight[a] < weight[b]; });
-  Index end = begin + 1;
-  Index taken = weight[begin];
-  if (taken < half) {
-    begin = taken = 0;
-    for (auto next = roots.begin(); taken + weight[*next] <= half; ++next) {
-      taken += weight[*next];
-      end = *next + 1;
-    }
+Separator Components::heaviest(const Subgraph& graph) const {
+  const Buffer<Index> weight = sum_by_group(graph.weights, root_, graph.n());
+  const Index root = *std::ranges::max_element(roots_, {}, [&](Index r) { return weight[r]; });
+  return make_separator(graph.n(), {weight[root], graph.total_weight - weight[root], 0},
+                        [&](Index v) { return root_[v] == root ? left : right; });
+}
+
+Components::Lists Components::lists() const {
+  const auto n = static_cast<Index>(root_.size());
+  Lists lists{Buffer<Index>(n), Buffer<Index>(count() + 1), Buffer<Index>(n)};
+  Buffer<Index> by_root = filled_buffer(n, 0);  // the sizes, and then the offsets
+  for (Index v = 0; v < n; ++v) lists.place[v] = by_root[root_[v]]++;
+  lists.offsets[0] = 0;
+  for (Index c = 0; c < count(); ++c) {
+    lists.offsets[c + 1] = lists.offsets[c] + std::exchange(by_root[roots_[c]], lists.offsets[c]);
   }
-  return make_separator(n, {taken, graph.total_weight - taken, 0},
-                        [&](Index v) { return root[v] >= begin && root[v] < end ? left : right; });
+  for_each_index(n, [&](Index v) { lists.vertices[by_root[root_[v]] + lists.place[v]] = v; });
+  return lists;
 }
 
 }  // namespace frond::detail

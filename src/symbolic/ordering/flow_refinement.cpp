@@ -8,7 +8,7 @@
 // relabel (Kaya, Langguth, Manne and Ucar, Comput. Oper. Res. 40, 2013).
 #include <algorithm>
 
-#include "symbolic/ordering/separator.hpp"
+#include "symbolic/ordering/band.hpp"
 
 namespace frond::detail {
 namespace {
@@ -16,70 +16,45 @@ namespace {
 constexpr Index unreached = std::numeric_limits<Index>::max();
 constexpr Index absent = -2;  // the mate of a head or a tail that does not exist
 
-struct Band {
-  Array<Index> vertices;
+// One patch of the band.
+struct Network {
   Subgraph graph;
   // `mate[left]` is indexed by tail and `mate[right]` by head.
-  std::array<Array<Index>, 2> mate;
+  std::array<Buffer<Index>, 2> mate;
 };
 
-// Adds the vertices of one side, layer by layer, up to a weight of `allowance`.
-void widen(const Subgraph& graph, const Separator& separator, Side side, int depth, Index allowance,
-           Array<Index>& vertices, Array<Index>& place) {
-  std::size_t begin = 0;
-  std::size_t end = separator.vertices.size();
-  for (int layer = 0; layer < depth; ++layer) {
-    const std::size_t next_layer = vertices.size();
-    for (std::size_t k = begin; k < end; ++k) {
-      for (const Index u : graph.neighbours(vertices[k])) {
-        if ((place[u] != none) | (separator.sides[u] != side)) continue;
-        allowance -= graph.weights[u];
-        if (allowance < 0) return;
-        place[u] = static_cast<Index>(vertices.size());
-        vertices.push_back(u);
-      }
+Network make_network(const Subgraph& graph, const Separator& separator,
+                     const Buffer<Index>& vertices, const Buffer<Index>& place) {
+  const auto n = static_cast<Index>(vertices.size());
+  Network network{induce(graph, graph.weights, vertices, place),
+                  {Buffer<Index>(n), Buffer<Index>(n)}};
+  for_each_index(n, list_grain(graph), [&](Index k) {
+    unsigned rims = 0;
+    const auto neighbours = graph.neighbours(vertices[k]);
+    if (neighbours.size() != network.graph.neighbours(k).size()) {
+      for (const Index u : neighbours) rims |= (place[u] == none ? 1U : 0U) << separator.sides[u];
     }
-    begin = next_layer;
-    end = vertices.size();
-  }
-}
-
-Band make_band(const Subgraph& graph, const Separator& separator, int depth) {
-  Band band;
-  band.vertices = separator.vertices;
-  Array<Index> place = places_in(band.vertices, graph.n());
-  for (const Side side : {left, right}) {
-    const auto allowance = static_cast<Index>(0.4 * separator.weights[side]);
-    widen(graph, separator, side, depth, allowance, band.vertices, place);
-  }
-  band.graph = induce(graph, graph.weights, band.vertices, place);
-  const Index n = band.graph.n();
-  band.mate = {Array<Index>(n), Array<Index>(n)};
-  for_each_index(n, [&](Index k) {
-    std::array<bool, 3> on_rim{};
-    const auto neighbours = graph.neighbours(band.vertices[k]);
-    if (neighbours.size() != band.graph.neighbours(k).size()) {
-      for (const Index u : neighbours) on_rim[separator.sides[u]] |= place[u] == none;
-    }
+    const auto on_rim = [&](Side side) { return (rims >> side & 1) != 0; };
     for (const Side side : {left, right}) {
-      band.mate[side][k] = on_rim[opposite(side)] ? absent : on_rim[side] ? none : k;
+      network.mate[side][k] = on_rim(opposite(side)) ? absent : on_rim(side) ? none : k;
     }
   });
-  return band;
+  return network;
 }
 
 // The length of the shortest alternating path from each end of the kind `side` to a free one.
-void measure_distances(const Band& band, Side side, Array<Index>& distance, Array<Index>& queue) {
-  const Index n = band.graph.n();
-  const Index* across = band.mate[opposite(side)].data();
+void measure_distances(const Network& network, Side side, Buffer<Index>& distance,
+                       Buffer<Index>& queue) {
+  const Index n = network.graph.n();
+  const Index* across = network.mate[opposite(side)].data();
   Index size = 0;
   for (Index v = 0; v < n; ++v) {
-    const bool free = band.mate[side][v] == none;
+    const bool free = network.mate[side][v] == none;
     distance[v] = free ? 0 : unreached;
     queue[size] = v;
     size += free ? 1 : 0;
   }
-  Array<std::uint8_t> open(n);
+  Buffer<std::uint8_t> open(n);
   for (Index v = 0; v < n; ++v) open[v] = across[v] >= 0 ? 1 : 0;
   for (Index head = 0; head < size; ++head) {
     const Index v = queue[head];
@@ -89,7 +64,7 @@ void measure_distances(const Band& band, Side side, Array<Index>& distance, Arra
       size += std::exchange(open[u], 0);
     };
     visit(v);
-    for (const Index u : band.graph.neighbours(v)) visit(u);
+    for (const Index u : network.graph.neighbours(v)) visit(u);
     for (Index k = first_new; k < size; ++k) {
       queue[k] = across[queue[k]];
       distance[queue[k]] = distance[v] + 1;
@@ -98,76 +73,104 @@ void measure_distances(const Band& band, Side side, Array<Index>& distance, Arra
 }
 
 // Matches `tail` to the head nearest to a free one. Returns the tail that it displaced, or `none`.
-Index push(Band& band, Index tail, Array<Index>& distance) {
+Index push(Network& network, Index tail, Buffer<Index>& distance) {
   const auto key = [&](Index head) { return (Offset{distance[head]} << 32) | head; };
   Offset best = key(tail);
   Offset second = Offset{unreached} << 32;
-  for (const Index u : band.graph.neighbours(tail)) {
+  for (const Index u : network.graph.neighbours(tail)) {
     second = std::min(second, std::max(best, key(u)));
     best = std::min(best, key(u));
   }
   if (best >> 32 == unreached) return none;
   const auto head = static_cast<Index>(best & unreached);
   const auto next_best = static_cast<Index>(second >> 32);
-  distance[head] = next_best >= band.graph.n() ? unreached : next_best + 1;
-  const Index displaced = std::exchange(band.mate[right][head], tail);
-  band.mate[left][tail] = head;
-  if (displaced != none) band.mate[left][displaced] = none;
+  distance[head] = next_best >= network.graph.n() ? unreached : next_best + 1;
+  const Index displaced = std::exchange(network.mate[right][head], tail);
+  network.mate[left][tail] = head;
+  if (displaced != none) network.mate[left][displaced] = none;
   return displaced;
 }
 
-void maximize_matching(Band& band, Array<Index>& distance, Array<Index>& queue) {
-  const Index n = band.graph.n();
-  Array<Index> active = select(n, [&](Index v) { return band.mate[left][v] == none; });
+void maximize_matching(Network& network, Buffer<Index>& distance, Buffer<Index>& queue) {
+  const Index n = network.graph.n();
+  Buffer<Index> active = select(n, [&](Index v) { return network.mate[left][v] == none; });
   while (!active.empty()) {
-    measure_distances(band, right, distance, queue);
-    for (Offset pushes = 0; !active.empty() && pushes <= 0.5 * n;) {
+    measure_distances(network, right, distance, queue);
+    for (Offset pushes = 0; !active.empty() && pushes <= n / 2;) {
       pushes += std::ssize(active);
-      for (Index& tail : active) tail = push(band, tail, distance);
+      for (Index& tail : active) tail = push(network, tail, distance);
       std::erase(active, none);
     }
   }
 }
 
 // Koenig's construction of the smallest separator that is nearest to the rim on `side`.
-Array<Side> nearest_cut(const Band& band, Side side, Array<Index>& distance, Array<Index>& queue) {
-  measure_distances(band, side, distance, queue);
-  Array<Side> sides(band.graph.n());
-  for (Index v = 0; v < band.graph.n(); ++v) {
-    const Index mate = band.mate[opposite(side)][v];
+Buffer<Side> nearest_cut(const Network& network, Side side, Buffer<Index>& distance,
+                         Buffer<Index>& queue) {
+  measure_distances(network, side, distance, queue);
+  Buffer<Side> sides(network.graph.n());
+  for (Index v = 0; v < network.graph.n(); ++v) {
+    const Index mate = network.mate[opposite(side)][v];
     const bool covered = mate == absent || (mate != none && distance[mate] != unreached);
     sides[v] = distance[v] != unreached ? side : covered ? middle : opposite(side);
   }
   return sides;
 }
 
-}  // namespace
+// New sides for the vertices of a patch.
+struct Cut {
+  Buffer<Side> sides;
+  SideWeights change{};
+};
 
-bool refine_by_flow(const Subgraph& graph, Separator& separator, int depth) {
-  Band band = make_band(graph, separator, depth);
-  const Index n = band.graph.n();
-  Array<Index> distance(n);
-  Array<Index> queue(n + 1);
-  maximize_matching(band, distance, queue);
-
-  bool improved = false;
+// The smallest cuts nearest to each rim.
+std::array<Cut, 2> smallest_cuts(const Subgraph& graph, const Separator& separator,
+                                 const Buffer<Index>& vertices, const Buffer<Index>& place) {
+  Network network = make_network(graph, separator, vertices, place);
+  const Index n = network.graph.n();
+  Buffer<Index> distance(n);
+  Buffer<Index> queue(n + 1);
+  maximize_matching(network, distance, queue);
+  std::array<Cut, 2> cuts;
   for (const Side side : {left, right}) {
-    const Array<Side> sides = nearest_cut(band, side, distance, queue);
-    SideWeights weights = separator.weights;
+    Cut& cut = cuts[side];
+    cut.sides = nearest_cut(network, side, distance, queue);
     for (Index k = 0; k < n; ++k) {
-      weights[separator.sides[band.vertices[k]]] -= band.graph.weights[k];
-      weights[sides[k]] += band.graph.weights[k];
-    }
-    if (separator_cost(weights) >= separator.cost()) continue;
-    improved = true;
-    separator.weights = weights;
-    separator.vertices.clear();
-    for (Index k = 0; k < n; ++k) {
-      separator.sides[band.vertices[k]] = sides[k];
-      if (sides[k] == middle) separator.vertices.push_back(band.vertices[k]);
+      cut.change[separator.sides[vertices[k]]] -= network.graph.weights[k];
+      cut.change[cut.sides[k]] += network.graph.weights[k];
     }
   }
-  return improved;
+  return cuts;
+}
+
+}  // namespace
+
+bool refine_by_flow(const Subgraph& graph, Separator& separator, std::uint64_t seed) {
+  Band band = make_band(graph, separator, seed);
+  std::vector<std::array<Cut, 2>> cuts(band.patches.size());
+  parallel_each(std::ssize(cuts), [&](Offset p) {
+    cuts[p] = smallest_cuts(graph, separator, band.patches[p], band.place);
+  });
+
+  const double before = separator.cost();
+  separator.vertices = std::move(band.seams);
+  for (std::size_t p = 0; p < cuts.size(); ++p) {
+    const SideWeights start = separator.weights;
+    const Cut* best = nullptr;
+    for (const Cut& cut : cuts[p]) {
+      SideWeights weights = start;
+      for (const Side side : {left, right, middle}) weights[side] += cut.change[side];
+      if (separator_cost(weights) >= separator.cost()) continue;
+      separator.weights = weights;
+      best = &cut;
+    }
+    const Buffer<Index>& vertices = band.patches[p];
+    for (std::size_t k = 0; k < vertices.size(); ++k) {
+      if (best != nullptr) separator.sides[vertices[k]] = best->sides[k];
+      if (separator.sides[vertices[k]] == middle) separator.vertices.push_back(vertices[k]);
+    }
+  }
+  return separator.cost() < before;
 }
 
 }  // namespace frond::detail

@@ -1,63 +1,97 @@
 #include "symbolic/ordering/landmarks.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <cmath>
 
 namespace frond::detail {
 namespace {
 
-// Landmarks are chosen in batches, whose searches run side by side.
-constexpr int batch_size = 4;
-// A sample of this many outlying vertices is enough to choose them from.
-constexpr Index most_candidates = 4096;
-// How far ahead in its queue a search asks for memory.
-constexpr Index lookahead = 8;
+// Landmarks are chosen in the finest level of the hierarchy that is no larger than this.
+constexpr Index most_candidates = 2048;
+// The vertices that are visited to judge the levels, and the share that may be dead ends: none on
+// lattices, 4% on refined triangles, and from 7% up on meshes of random points.
+constexpr Index sample_size = 2048;
+constexpr double most_dead_ends = 0.05;
+// Distances from opposite corners of a box are correlated below this, and from others far above.
+constexpr double opposed = -0.8;
 
-// The vertices with no neighbour farther out than themselves: corners, ends and tips.
-Array<Index> find_candidates(const Subgraph& graph, const Array<Index>& distance) {
-  Array<std::uint8_t> outlying(graph.n());
-  for_each_index(graph.n(), [&](Index v) {
-    Index farthest = 0;
-    for (const Index u : graph.neighbours(v)) farthest = std::max(farthest, distance[u]);
-    outlying[v] = farthest <= distance[v] ? 1 : 0;
-  });
-  const Array<Index> all = select(graph.n(), [&](Index v) { return outlying[v] != 0; });
-  Array<Index> sample;
-  const auto stride = divide_up<Offset>(std::ssize(all), most_candidates);
-  for (Offset k = std::ssize(all) - 1; k >= 0; k -= stride) sample.push_back(all[k]);
-  return sample;
+using Distance = Distances::value_type;
+constexpr Distance unreached = std::numeric_limits<Distance>::max();
+
+struct Search {
+  Buffer<Index> order;        // of the visits
+  Buffer<Distance> distance;  // of each vertex
+};
+
+// Stops at the end of the level that brings it to `limit` vertices, or when distances would
+// overflow.
+Search breadth_first(const Subgraph& graph, Index root, Index limit) {
+  const Index n = graph.n();
+  Search search{Buffer<Index>(n + 1), Buffer<Distance>(n, unreached)};
+  Index* queue = search.order.data();
+  Distance* distance = search.distance.data();
+  Index size = 0;
+  queue[size++] = root;
+  distance[root] = 0;
+  Index head = 0;
+  for (Distance level = 1; head < size && size < limit && level < unreached; ++level) {
+    for (const Index level_end = size; head < level_end; ++head) {
+      if (head + 2 * lookahead < size) {
+        __builtin_prefetch(&graph.lists[queue[head + 2 * lookahead]]);
+        __builtin_prefetch(graph.neighbours(queue[head + lookahead]).data());
+      }
+      for (const Index u : graph.neighbours(queue[head])) {
+        const Distance known = distance[u];
+        queue[size] = u;
+        size += known == unreached ? 1 : 0;
+        distance[u] = std::min(known, level);
+      }
+    }
+  }
+  search.order.resize(size);
+  return search;
 }
 
-// Moves candidates to `landmarks`, each time the one that is farthest from those already there, as
-// far as the known distances can tell.
-void choose_batch(Array<Index>& candidates, const Array<Index>& distance,
-                  const std::vector<Array<Index>>& known, std::vector<Index>& landmarks) {
-  const auto remoteness = [&](Index v) {
-    Index nearest = distance[v];
-    for (const Index landmark : landmarks) {
-      Index apart = std::abs(distance[v] - distance[landmark]);
-      for (const Array<Index>& d : known) apart = std::max(apart, std::abs(d[v] - d[landmark]));
-      nearest = std::min(nearest, apart);
-    }
-    return nearest;
+double correlation(const Buffer<Distance>& a, const Buffer<Distance>& b) {
+  const auto n = static_cast<double>(a.size());
+  const auto covariance = [n](const Buffer<Distance>& x, const Buffer<Distance>& y) {
+    const auto mean = [n](const auto& z) { return std::reduce(z.begin(), z.end(), Offset{}) / n; };
+    const auto product = [](Offset p, Offset q) { return p * q; };
+    return std::inner_product(x.begin(), x.end(), y.begin(), Offset{}, std::plus(), product) / n -
+           mean(x) * mean(y);
   };
-  for (int k = 0; k < batch_size && !candidates.empty(); ++k) {
-    const auto best = std::max_element(candidates.begin(), candidates.end(), [&](Index a, Index b) {
-      return remoteness(a) < remoteness(b);
-    });
-    landmarks.push_back(*best);
-    candidates.erase(best);
+  return covariance(a, b) / std::sqrt(covariance(a, a) * covariance(b, b));
+}
+
+// Leja points: each has the greatest product of distances to those before it. One that lies
+// opposite to an earlier one has the same levels, and is passed over.
+std::vector<Index> spread_out(const Subgraph& graph) {
+  const Index n = graph.n();
+  std::vector<Index> chosen;
+  std::vector<Buffer<Distance>> known;
+  Buffer<float> product(n, 1);
+  Index next = breadth_first(graph, 0, n).order.back();
+  for (int k = 0; k < 2 * most_landmarks && chosen.size() < most_landmarks; ++k) {
+    Buffer<Distance> distance = breadth_first(graph, next, n).distance;
+    for (Index v = 0; v < n; ++v) product[v] *= distance[v] * 0x1p-8F;
+    const auto opposes = [&](const auto& other) { return correlation(distance, other) < opposed; };
+    if (std::ranges::none_of(known, opposes)) {
+      chosen.push_back(next);
+      known.push_back(std::move(distance));
+    }
+    next = static_cast<Index>(std::ranges::max_element(product) - product.begin());
   }
+  return chosen;
 }
 
 // The weight at each distance from each landmark, from the least distance that occurs.
 struct Profile {
   Distances least;
   Index length;
-  Array<Index> weights;  // landmark after landmark
+  Buffer<Index> weights;  // landmark after landmark
 };
 
-Profile make_profile(const Subgraph& graph, const Array<Distances>& distances) {
+Profile make_profile(const Subgraph& graph, const Buffer<Distances>& distances) {
   const Index n = graph.n();
   const Index grain = std::max(4 * vertex_grain, n / 32 + 1);
   const Index chunks = divide_up<Offset>(n, grain);
@@ -100,55 +134,62 @@ Profile make_profile(const Subgraph& graph, const Array<Distances>& distances) {
 
 }  // namespace
 
-Search breadth_first(const Subgraph& graph, Index root) {
+bool has_smooth_levels(const Subgraph& graph) {
   const Index n = graph.n();
-  Search search{Array<Index>(n + 1), filled(n, none)};
-  Index* queue = search.order.data();
-  Index* distance = search.distance.data();
-  Array<std::uint8_t> open(n, 1);
-  Index size = 0;
-  queue[size++] = root;
-  open[root] = 0;
-  for (Index head = 0, level = 0; head < size; ++level) {
-    for (const Index level_end = size; head < level_end; ++head) {
-      if (head + 2 * lookahead < size) {
-        __builtin_prefetch(&graph.lists[queue[head + 2 * lookahead]]);
-        __builtin_prefetch(graph.neighbours(queue[head + lookahead]).data());
-      }
-      distance[queue[head]] = level;
-      for (const Index u : graph.neighbours(queue[head])) {
-        queue[size] = u;
-        size += std::exchange(open[u], 0);
-      }
-    }
+  const Search ball = breadth_first(graph, n / 2, std::min(n / 4, sample_size));
+  const Distance rim = ball.distance[ball.order.back()];
+  Index inside = 0;
+  Index dead_ends = 0;
+  for (; ball.distance[ball.order[inside]] < rim; ++inside) {
+    const Index v = ball.order[inside];
+    const auto farther = [&](Index u) { return ball.distance[u] > ball.distance[v]; };
+    dead_ends += std::ranges::none_of(graph.neighbours(v), farther) ? 1 : 0;
   }
-  search.order.pop_back();
-  return search;
+  return dead_ends <= most_dead_ends * inside;
 }
 
-Array<Distances> measure_from_landmarks(const Subgraph& graph, const Array<Index>& distance) {
-  Array<Index> candidates = find_candidates(graph, distance);
-  if (distance[candidates.front()] > std::numeric_limits<std::uint16_t>::max() / 2) return {};
-  std::vector<Index> landmarks;
-  std::vector<Array<Index>> known;
-  while (!candidates.empty() && landmarks.size() < most_landmarks) {
-    choose_batch(candidates, distance, known, landmarks);
-    const auto first = std::ssize(known);
-    known.resize(landmarks.size());
-    parallel_each(std::ssize(known) - first, [&](Offset k) {
-      known[first + k] = breadth_first(graph, landmarks[first + k]).distance;
-    });
+std::vector<Index> choose_landmarks(const Subgraph& graph, const Hierarchy& hierarchy) {
+  const auto at = [&](std::size_t level) -> const Subgraph& {
+    return level == 0 ? graph : hierarchy[level - 1].graph;
+  };
+  std::size_t level = 0;
+  while (level < hierarchy.size() && at(level).n() > most_candidates) ++level;
+  std::vector<Index> landmarks = spread_out(at(level));
+  if (level == 0) return landmarks;
+
+  // Each coarse landmark gives way to its member of least degree.
+  Buffer<std::int8_t> owner(at(level).n(), none);
+  for (std::size_t j = 0; j < landmarks.size(); ++j) owner[landmarks[j]] = j;
+  while (level > 0) owner = gather(owner, hierarchy[--level].group);
+  std::ranges::fill(landmarks, none);
+  for (const Index v : select(graph.n(), [&](Index v) { return owner[v] != none; })) {
+    Index& best = landmarks[owner[v]];
+    if (best == none || graph.neighbours(v).size() < graph.neighbours(best).size()) best = v;
   }
-  Array<Distances> distances(graph.n());
-  for_each_index(graph.n(), [&](Index v) {
-    for (std::size_t j = 0; j < most_landmarks; ++j) {
-      distances[v][j] = j < known.size() ? known[j][v] : distance[v];
-    }
+  return landmarks;
+}
+
+Buffer<Distances> measure_distances(const Subgraph& graph, const std::vector<Index>& landmarks) {
+  const Index n = graph.n();
+  std::vector<Buffer<Distance>> known(landmarks.size());
+  std::atomic<bool> too_long = false;
+  each_of(std::ssize(known), n > vertex_grain / 4, [&](Offset j) {
+    if (too_long) return;
+    Search search = breadth_first(graph, landmarks[j], n);
+    if (search.order.size() < n) too_long = true;
+    known[j] = std::move(search.distance);
+  });
+  if (too_long) return {};
+  std::array<const Distance*, most_landmarks> columns{};
+  for (int j = 0; j < most_landmarks; ++j) columns[j] = known[j % known.size()].data();
+  Buffer<Distances> distances(n);
+  for_each_index(n, [&](Index v) {
+    for (int j = 0; j < most_landmarks; ++j) distances[v][j] = columns[j][v];
   });
   return distances;
 }
 
-Separator level_separator(const Subgraph& graph, const Array<Distances>& distances) {
+Separator level_separator(const Subgraph& graph, const Buffer<Distances>& distances) {
   const Profile profile = make_profile(graph, distances);
   SideWeights best{};
   double best_cost = separator_cost(best);

@@ -6,27 +6,25 @@
 // where they are thinnest and where local refinement seldom finds them.
 #pragma once
 
-#include "symbolic/ordering/separator.hpp"
+#include "symbolic/ordering/hierarchy.hpp"
 
 namespace frond::detail {
 
-inline constexpr int most_landmarks = 8;  // so that a vertex's distances fill one vector register
+inline constexpr int most_landmarks = 4;  // a box has as many diagonals
 
 using Distances = std::array<std::uint16_t, most_landmarks>;
 
-struct Search {
-  Array<Index> order;     // of the visits
-  Array<Index> distance;  // of each vertex
-};
+// Whether, in a sample, nearly every vertex of a level has a neighbour in the next. Where many have
+// none, levels are ragged and make poor separators.
+bool has_smooth_levels(const Subgraph& graph);
 
-// Of a connected graph.
-Search breadth_first(const Subgraph& graph, Index root);
+// Vertices of a connected graph that lie far apart: corners, ends and tips.
+std::vector<Index> choose_landmarks(const Subgraph& graph, const Hierarchy& hierarchy);
 
-// The distances of each vertex of a connected graph, given its distance from any one vertex. Empty
-// if the graph is too long for them to fit.
-Array<Distances> measure_from_landmarks(const Subgraph& graph, const Array<Index>& distance);
+// The distances of each vertex of a connected graph. Empty if it is too long for them to fit.
+Buffer<Distances> measure_distances(const Subgraph& graph, const std::vector<Index>& landmarks);
 
 // The cheapest level of any landmark. Its cost is infinite if none has vertices on both sides.
-Separator level_separator(const Subgraph& graph, const Array<Distances>& distances);
+Separator level_separator(const Subgraph& graph, const Buffer<Distances>& distances);
 
 }  // namespace frond::detail

@@ -12,6 +12,10 @@ namespace {
 
 // Passes nearly always stop gaining well before this.
 constexpr int most_passes = 12;
+// A pass that gains less than this part of the cost is the last.
+constexpr double least_gain = 0.001;
+// A pass that has raised the cost this much, and is spoiling the balance, seldom recovers.
+constexpr double hopeless = 1.2;
 
 // Vertices by rounded gain, the latest first among equals. A vertex whose gain rises is just pushed
 // again, and the caller skips what is stale.
@@ -55,7 +59,7 @@ class GainQueue {
   float scale_;
   std::uint64_t occupied_ = 0;
   std::array<Index, 64> heads_{};
-  Array<Entry> entries_;
+  Buffer<Entry> entries_;
   Index count_ = 0;
 };
 
@@ -64,8 +68,7 @@ class Mover {
   Mover(const Subgraph& graph, Separator& separator)
       : graph_(graph), separator_(separator), gains_(graph.n()), queue_(graph) {}
 
-  // Returns whether it lowered the cost.
-  bool pass(Side to, Index patience) {
+  void pass(Side to, Index patience) {
     start(opposite(to));
     SideWeights weights = separator_.weights;
     double best_cost = separator_.cost();
@@ -81,12 +84,11 @@ class Mover {
         best_moved = moved_.size();
         best_pulled = pulled_.size();
         separator_.weights = weights;
-      } else if (cost > 1.2 * best_cost && weights[to] > weights[opposite(to)]) {
+      } else if (cost > hopeless * best_cost && weights[to] > weights[opposite(to)]) {
         break;
       }
     }
     keep_only(best_moved, best_pulled, opposite(to));
-    return best_moved > 0;
   }
 
  private:
@@ -129,26 +131,27 @@ class Mover {
         touched_[count] = x;
         count += sides[x] == middle ? 1 : 0;
       }
-      for (Index k = 0; k < count; ++k)
-        queue_.push(touched_[k], gains_[touched_[k]] += pulled_weight);
+      for (const Index x : std::span(touched_).first(count)) {
+        queue_.push(x, gains_[x] += pulled_weight);
+      }
       gains_[u] = gain;
       queue_.push(u, gain);
     }
   }
 
   void keep_only(std::size_t moved, std::size_t pulled, Side from) {
-    Array<Side>& sides = separator_.sides;
+    Buffer<Side>& sides = separator_.sides;
     for (std::size_t k = moved; k < moved_.size(); ++k) sides[moved_[k]] = middle;
     for (std::size_t k = pulled; k < pulled_.size(); ++k) sides[pulled_[k]] = from;
     if (moved == 0) return;
-    Array<Index>& vertices = separator_.vertices;
+    Buffer<Index>& vertices = separator_.vertices;
     vertices.insert(vertices.end(), pulled_.data(), pulled_.data() + pulled);
     std::erase_if(vertices, [&](Index v) { return sides[v] != middle; });
   }
 
   const Subgraph& graph_;
   Separator& separator_;
-  Array<Index> gains_;  // of moving each vertex of the middle; unset for the others
+  Buffer<Index> gains_;  // of moving each vertex of the middle; unset for the others
   GainQueue queue_;
   std::vector<Index> moved_;
   std::vector<Index> pulled_;
@@ -160,12 +163,10 @@ class Mover {
 void refine_by_moves(const Subgraph& graph, Separator& separator, Index patience) {
   Mover mover(graph, separator);
   Side to = separator.weights[left] < separator.weights[right] ? left : right;
-  int failures = 0;
   for (int pass = 0; pass < most_passes; ++pass, to = opposite(to)) {
     const double before = separator.cost();
     mover.pass(to, patience);
-    failures = separator.cost() < before * 0.999 ? 0 : failures + 1;
-    if (pass > 0 && failures >= 1) break;
+    if (pass > 0 && separator.cost() >= (1 - least_gain) * before) break;
   }
 }
 

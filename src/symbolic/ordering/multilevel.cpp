@@ -13,9 +13,9 @@ constexpr Index least_shared_size = 8192;
 // Grows the left side breadth first until it is as heavy as the right. The queue is the separator.
 Separator grow(const Subgraph& graph, std::uint64_t seed) {
   const Index n = graph.n();
-  Separator separator{Array<Side>(n, right), {}, {0, graph.total_weight, 0}};
+  Separator separator{Buffer<Side>(n, right), {}, {0, graph.total_weight, 0}};
   SideWeights& weights = separator.weights;
-  Array<Index>& queue = separator.vertices;
+  Buffer<Index>& queue = separator.vertices;
   queue.reserve(n);
   const auto shift = [&](Index v, Side to) {
     weights[separator.sides[v]] -= graph.weights[v];
@@ -53,7 +53,6 @@ void keep_best(std::vector<Separator>& field, std::size_t count) {
 Separator multilevel_separator(const Subgraph& graph, const Hierarchy& hierarchy, int tries,
                                Index patience, std::uint64_t seed) {
   std::vector<Separator> field(tries);
-  double places = tries;
   for (auto level = std::ssize(hierarchy); level >= 0; --level) {
     const Subgraph& current = level == 0 ? graph : hierarchy[level - 1].graph;
     const auto advance = [&](Offset k) {
@@ -66,16 +65,10 @@ Separator multilevel_separator(const Subgraph& graph, const Hierarchy& hierarchy
         separator = make_separator(current.n(), separator.weights,
                                    [=](Index v) { return sides[group[v]]; });
       }
-      refine_by_moves(current, separator,
-                      std::min<Index>(patience, 1 * separator.vertices.size() + 4));
+      refine_by_moves(current, separator, std::min<Index>(patience, separator.vertices.size() + 4));
     };
-    if (graph.n() >= least_shared_size) {
-      parallel_each(std::ssize(field), advance);
-    } else {
-      for (Offset k = 0; k < std::ssize(field); ++k) advance(k);
-    }
-    places *= 0.5;
-    keep_best(field, std::max<std::size_t>(1, places));
+    each_of(std::ssize(field), graph.n() >= least_shared_size, advance);
+    keep_best(field, std::max(1, tries /= 2));
   }
   return std::move(field.front());
 }

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "symbolic/ordering/automatic.hpp"
 #include "symbolic/ordering/classic.hpp"
 #include "symbolic/ordering/dissection.hpp"
 
@@ -13,13 +14,15 @@ OrderingResult order_graph(const Graph& graph, const OrderingRequest& request, P
   OrderingResult result{{}, request.method};
   switch (request.method) {
     case Ordering::automatic:
+      return order_automatically(graph, request, progress, share);
     case Ordering::nd:
-      return {order_by_dissection(graph, request.effort, progress, share), Ordering::nd};
+      return {order_by_dissection(graph, reduce(graph), request.effort, progress, share),
+              Ordering::nd};
     case Ordering::metis:
       result.order = order_by_metis(graph);
       break;
     case Ordering::amd:
-      result.order = order_by_amd(graph);
+      result.order = order_by_amd(graph).order;
       break;
     case Ordering::rcm:
       result.order = order_by_rcm(graph);

@@ -1,5 +1,5 @@
 // Fill-reducing orderings. Each returns `order`, where vertex `order[k]` is eliminated in step k,
-// and gives the same result on any number of threads.
+// and gives the same result on any number of threads, for the same request.
 #pragma once
 
 #include <frond/options.hpp>

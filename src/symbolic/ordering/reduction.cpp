@@ -20,20 +20,20 @@ Index degree(const Graph& graph, Index v) {
 // Indistinguishable vertices are adjacent and have the same closed neighbourhood, so the same hash
 // of it. Equal hashes are taken on trust: a collision can cost fill, but never validity.
 template <class Test>
-Array<Index> find_leaders(const Graph& graph, const Test& takes_part) {
+Buffer<Index> find_leaders(const Graph& graph, const Test& takes_part) {
   const Index n = graph.n();
   const auto spread = [](Index v) {
     const std::uint64_t x = (static_cast<std::uint64_t>(v) + 1) * 0x9e3779b97f4a7c15;
     return x * (x >> 32);
   };
-  Array<std::uint32_t> hash(n);
-  for_each_index(n, [&](Index v) {
+  Buffer<std::uint32_t> hash(n);
+  for_each_index(n, list_grain(graph), [&](Index v) {
     std::uint64_t sum = spread(v);
     for (const Index u : graph.neighbours(v)) sum += spread(u);
     hash[v] = static_cast<std::uint32_t>(sum >> 32);
   });
-  Array<Index> least(n);
-  for_each_index(n, [&](Index v) {
+  Buffer<Index> least(n);
+  for_each_index(n, list_grain(graph), [&](Index v) {
     Index best = v;
     const std::uint32_t own = hash[v];
     for (const Index u : graph.neighbours(v)) {
@@ -41,7 +41,7 @@ Array<Index> find_leaders(const Graph& graph, const Test& takes_part) {
     }
     least[v] = takes_part(v) ? best : none;
   });
-  Array<Index> leader(n);
+  Buffer<Index> leader(n);
   for_each_index(n, [&](Index v) {
     leader[v] = least[v] == none || least[least[v]] == least[v] ? least[v] : v;
   });
@@ -61,18 +61,24 @@ Reduction reduce(const Graph& graph) {
   reduction.last = select(n, [&](Index v) { return degree(graph, v) > dense; });
   std::stable_sort(reduction.last.begin(), reduction.last.end(),
                    [&](Index a, Index b) { return degree(graph, a) < degree(graph, b); });
-  reduction.leader = find_leaders(
+  const Buffer<Index> leader = find_leaders(
       graph, [&](Index v) { return degree(graph, v) > 1 && degree(graph, v) <= dense; });
-  const Array<Index>& leader = reduction.leader;
   reduction.kept = select(n, [&](Index v) { return leader[v] == v; });
 
   const bool merged = reduction.first.size() + reduction.kept.size() + reduction.last.size() < n;
   const auto weight = [&](Index v) { return graph.weights.empty() ? 1 : graph.weights[v]; };
   reduction.weights.resize(n);
-  for_each_index(n, [&](Index v) {
+  if (merged) reduction.next.resize(n);
+  for_each_index(n, list_grain(graph), [&](Index v) {
     Index sum = leader[v] == v ? weight(v) : 0;
     if (merged && leader[v] == v) {
-      for (const Index u : graph.neighbours(v)) sum += leader[u] == v ? weight(u) : 0;
+      Index last = v;
+      for (const Index u : graph.neighbours(v)) {
+        if (leader[u] != v) continue;
+        sum += weight(u);
+        last = reduction.next[last] = u;
+      }
+      reduction.next[last] = none;
     }
     reduction.weights[v] = sum;
   });
@@ -80,15 +86,10 @@ Reduction reduce(const Graph& graph) {
 }
 
 Array<Index> expand(const Graph& graph, const Reduction& reduction,
-                    const Array<Index>& kept_order) {
+                    const Buffer<Index>& kept_order) {
   const auto count = static_cast<Index>(kept_order.size());
-  const bool merged = reduction.first.size() + count + reduction.last.size() < graph.n();
   const auto for_each_member = [&](Index v, const auto& visit) {
-    visit(v);
-    if (!merged || reduction.weights[v] == 1) return;
-    for (const Index u : graph.neighbours(v)) {
-      if (reduction.leader[u] == v) visit(u);
-    }
+    for (; v != none; v = reduction.next.empty() ? none : reduction.next[v]) visit(v);
   };
   const std::vector<Index> offsets = chunk_offsets(count, [&](Index k) {
     Index members = 0;

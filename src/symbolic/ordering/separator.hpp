@@ -29,12 +29,12 @@ inline double separator_cost(const SideWeights& weights) {
   const double b = weights[right];
   const double imbalance = std::abs(a - b) / (a + b);
   const double excess = std::max(0.0, imbalance - most_imbalance);
-  return (weights[middle] + 0.5) * (1 + 1 * (a - b) * (a - b) / (4 * a * b)) + excess * (a + b);
+  return (weights[middle] + 0.5) * (1 + (a - b) * (a - b) / (4 * a * b)) + excess * (a + b);
 }
 
 struct Separator {
-  Array<Side> sides;
-  Array<Index> vertices;  // those in the middle
+  Buffer<Side> sides;
+  Buffer<Index> vertices;  // those in the middle
   SideWeights weights{};
 
   [[nodiscard]] double cost() const { return separator_cost(weights); }
@@ -43,21 +43,24 @@ struct Separator {
 // The separator with vertex v on `side_of(v)`, whose sides are known to have these weights.
 template <class SideOf>
 Separator make_separator(Index n, const SideWeights& weights, const SideOf& side_of) {
-  Separator separator{Array<Side>(n), {}, weights};
+  Separator separator{Buffer<Side>(n), {}, weights};
   Side* sides = separator.sides.data();
   for_each_index(n, [&, sides](Index v) { sides[v] = side_of(v); });
   separator.vertices = select(n, [sides](Index v) { return sides[v] == middle; });
   return separator;
 }
 
+struct Halves {
+  std::array<Buffer<Index>, 2> kept;  // the vertices of each side, ascending
+  Buffer<Index> place;                // of each vertex on its side; `none` in the middle
+};
+
+Halves split(const Buffer<Side>& sides);
+
 // Moves single vertices, giving up a pass after `patience` moves that found nothing better.
 void refine_by_moves(const Subgraph& graph, Separator& separator, Index patience);
 
-// Looks for the smallest separator within `depth` edges of this one. Returns whether it was better.
-bool refine_by_flow(const Subgraph& graph, Separator& separator, int depth);
-
-// The separator of no vertices that parts the components most evenly. If the graph is connected,
-// its cost is infinite.
-Separator separate_components(const Subgraph& graph);
+// Looks for the smallest separator near this one. Returns whether it was better.
+bool refine_by_flow(const Subgraph& graph, Separator& separator, std::uint64_t seed);
 
 }  // namespace frond::detail

@@ -7,13 +7,30 @@
 #include <span>
 #include <vector>
 
-#include "core/array.hpp"
-#include "core/tasks.hpp"
+#include "core/scan.hpp"
+#include "symbolic/ordering/buffer.hpp"
 
 namespace frond::detail {
 
-// Vertices in one chunk of a parallel pass: some 50 microseconds of work, ten times its overhead.
+// Vertices in one chunk of a parallel pass: some 20 microseconds of work, ten times its overhead.
 inline constexpr Index vertex_grain = 4096;
+
+// The same for a pass that walks the list of each vertex.
+template <class AnyGraph>
+Index list_grain(const AnyGraph& graph) {
+  const Offset mean_degree = std::ssize(graph.targets) / std::max(graph.n(), 1);
+  return static_cast<Index>(4 * vertex_grain / std::clamp<Offset>(mean_degree, 4, 1024));
+}
+
+// Passes that are serial by nature run in blocks of consecutive vertices: enough blocks to occupy
+// the threads, and few enough that most edges lie within one.
+inline constexpr Index most_blocks = 64;
+constexpr Index block_size(Index n) {
+  return std::max(vertex_grain / 2, n / most_blocks + 1);
+}
+
+// How far ahead in a list of vertices a pass asks for their memory.
+inline constexpr Index lookahead = 8;
 
 // Unlike in Graph, gaps may lie between the lists, so that threads can fill them in a single pass.
 struct Subgraph {
@@ -21,9 +38,9 @@ struct Subgraph {
     Index begin;
     Index end;
   };
-  Array<List> lists;
-  Array<Index> targets;
-  Array<Index> weights;
+  Buffer<List> lists;
+  Buffer<Index> targets;
+  Buffer<Index> weights;
   Index total_weight = 0;
 
   [[nodiscard]] Index n() const { return static_cast<Index>(lists.size()); }
@@ -43,25 +60,29 @@ constexpr std::uint64_t scramble(std::uint64_t x) {
 // Calls `body(i)` for each i in [0, n), in parallel.
 template <class Body>
 void for_each_index(Index n, const Body& body) {
-  parallel_for(n, vertex_grain, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) body(i);
-  });
+  for_each_index(n, vertex_grain, body);
 }
 
-inline Array<Index> filled(Index n, Index value) {
-  Array<Index> array(n);
+// Calls `body(k)` for each k in [0, count), on this thread alone unless the work is `large`.
+inline void each_of(Offset count, bool large, Callback<Offset> body) {
+  if (large) return parallel_each(count, body);
+  for (Offset k = 0; k < count; ++k) body(k);
+}
+
+inline Buffer<Index> filled_buffer(Index n, Index value) {
+  Buffer<Index> array(n);
   for_each_index(n, [data = array.data(), value](Index i) { data[i] = value; });
   return array;
 }
 
-// The sum of `size(i)` over all i before each chunk of `vertex_grain`, and last over all of [0, n).
+// The sum of `size(i)` over all i before each chunk of `grain`, and last over all of [0, n).
 template <class Size>
-std::vector<Index> chunk_offsets(Index n, const Size& size) {
-  std::vector<Index> offsets(divide_up<Offset>(n, vertex_grain) + 1, 0);
-  parallel_for(n, vertex_grain, [&](Index begin, Index end) {
+std::vector<Index> chunk_offsets(Index n, const Size& size, Index grain = vertex_grain) {
+  std::vector<Index> offsets(divide_up<Offset>(n, grain) + 1, 0);
+  parallel_for(n, grain, [&](Index begin, Index end) {
     Index sum = 0;
     for (Index i = begin; i < end; ++i) sum += size(i);
-    offsets[begin / vertex_grain + 1] = sum;
+    offsets[begin / grain + 1] = sum;
   });
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   return offsets;
@@ -69,9 +90,9 @@ std::vector<Index> chunk_offsets(Index n, const Size& size) {
 
 // The i in [0, n) that pass the test, ascending.
 template <class Test>
-Array<Index> select(Index n, const Test& test) {
+Buffer<Index> select(Index n, const Test& test) {
   const std::vector<Index> offsets = chunk_offsets(n, [&](Index i) { return test(i) ? 1 : 0; });
-  Array<Index> chosen(offsets.back());
+  Buffer<Index> chosen(offsets.back());
   parallel_for(n, vertex_grain, [&](Index i, Index /*end*/) {
     Index* out = chosen.data() + offsets[i / vertex_grain];
     for (const Index* last = chosen.data() + offsets[i / vertex_grain + 1]; out != last; ++i) {
@@ -84,44 +105,54 @@ Array<Index> select(Index n, const Test& test) {
 
 // `values[places[k]]` for each k.
 template <class T>
-Array<T> gather(const Array<T>& values, const Array<Index>& places) {
-  Array<T> result(places.size());
+Buffer<T> gather(const Buffer<T>& values, const Buffer<Index>& places) {
+  Buffer<T> result(places.size());
   for_each_index(static_cast<Index>(places.size()),
                  [&](Index k) { result[k] = values[places[k]]; });
   return result;
 }
 
 // Where each of [0, n) is in `kept`, or `none`.
-Array<Index> places_in(const Array<Index>& kept, Index n);
+Buffer<Index> places_in(const Buffer<Index>& kept, Index n);
 
 // For each of `count` groups, the sum of `weights[v]` over the v with `group[v]` equal to it.
-Array<Index> sum_by_group(const Array<Index>& weights, const Array<Index>& group, Index count);
+Buffer<Index> sum_by_group(const Buffer<Index>& weights, const Buffer<Index>& group, Index count);
 
 // The graph among the vertices `kept`, numbered by their `place` there, with weights taken from
 // `weights`, which like `place` is indexed by the vertices of `graph`.
 template <class AnyGraph>
-Subgraph induce(const AnyGraph& graph, const Array<Index>& weights, const Array<Index>& kept,
-                const Array<Index>& place) {
+Subgraph induce(const AnyGraph& graph, const Buffer<Index>& weights, const Buffer<Index>& kept,
+                const Buffer<Index>& place) {
   const auto n = static_cast<Index>(kept.size());
-  const std::vector<Index> room = chunk_offsets(
-      n, [&](Index k) { return static_cast<Index>(graph.neighbours(kept[k]).size()); });
-  Subgraph part{Array<Subgraph::List>(n), Array<Index>(room.back()), Array<Index>(n)};
+  const Index grain = list_grain(graph);
+  Subgraph part{Buffer<Subgraph::List>(n), {}, Buffer<Index>(n)};
+  // Until they are copied, the lists are those of `graph`.
+  const auto locate = [&](Index k) {
+    const auto list = graph.neighbours(kept[k]);
+    const auto begin = static_cast<Index>(list.data() - graph.targets.data());
+    part.lists[k] = {begin, begin + static_cast<Index>(list.size())};
+    part.weights[k] = weights[kept[k]];
+    return static_cast<Index>(list.size());
+  };
+  const std::vector<Index> room = chunk_offsets(n, locate, grain);
+  part.targets.resize(room.back());
   std::atomic<Index> total_weight = 0;
-  parallel_for(n, vertex_grain, [&](Index begin, Index end) {
+  parallel_for(n, grain, [&](Index begin, Index end) {
+    const Index* sources = graph.targets.data();
     Index* targets = part.targets.data();
-    Index next = room[begin / vertex_grain];
-    Index weight = 0;
+    Index next = room[begin / grain];
     for (Index k = begin; k < end; ++k) {
+      __builtin_prefetch(sources + part.lists[std::min(k + lookahead, end - 1)].begin);
+      const Subgraph::List list = part.lists[k];
       const Index first = next;
-      for (const Index u : graph.neighbours(kept[k])) {
-        const Index target = place[u];
+      for (Index e = list.begin; e < list.end; ++e) {
+        const Index target = place[sources[e]];
         targets[next] = target;
         next += target != none ? 1 : 0;
       }
       part.lists[k] = {first, next};
-      weight += part.weights[k] = weights[kept[k]];
     }
-    total_weight += weight;
+    total_weight += std::reduce(part.weights.begin() + begin, part.weights.begin() + end);
   });
   part.total_weight = total_weight;
   return part;

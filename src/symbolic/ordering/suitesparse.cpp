@@ -25,11 +25,11 @@ Error too_large(const std::string& method) {
 
 // The graph is already what `amd_order` would spend a third of its time building, so this calls the
 // routine beneath it.
-Array<Index> order_by_amd(const Graph& graph) {
+AmdOrder order_by_amd(const Graph& graph) {
   const Index n = graph.n();
   const Offset used = graph.offsets.back();
   Array<Index> order(n);
-  if (n == 0) return order;
+  if (n == 0) return {};
   if (used + n > largest_workspace) throw too_large("amd");
 
   // A fifth more than the least spares most garbage collections, by AMD's manual.
@@ -40,10 +40,11 @@ Array<Index> order_by_amd(const Graph& graph) {
   for (Index v = 0; v < n; ++v) lengths[v] = graph.offsets[v + 1] - graph.offsets[v];
   Array<Index> scratch(6 * Offset{n});
   const auto part = [&](Offset k) { return scratch.data() + k * n; };
+  std::array<double, AMD_INFO> info{};
   amd_2(n, starts.data(), lists.data(), lengths.data(), static_cast<int>(lists.size()),
         static_cast<int>(used), part(0), part(1), order.data(), part(2), part(3), part(4), part(5),
-        nullptr, nullptr);
-  return order;
+        nullptr, info.data());
+  return {std::move(order), info[AMD_LNZ] + n, 2 * info[AMD_NMULTSUBS_LDL] + info[AMD_LNZ] + n};
 }
 
 Array<Index> order_columns(const Pattern& by_column) {

@@ -1,14 +1,13 @@
-// Approximate minimum mean fill (Rothberg and Eisenstat, SIAM J. Matrix Anal. Appl. 19, 1998) on a
-// quotient graph with approximate degrees (Amestoy, Davis and Duff, same journal, 17, 1996). The
-// halo, the neighbours that come later, counts in the degrees but is never eliminated (Pellegrini,
-// Roman and Amestoy, Concurrency Pract. Exper. 12, 2000).
+// Approximate minimum degree on a quotient graph (Amestoy, Davis and Duff, SIAM J. Matrix Anal.
+// Appl. 17, 1996). The halo, the neighbours that come later, counts in the degrees but is never
+// eliminated (Pellegrini, Roman and Amestoy, Concurrency Pract. Exper. 12, 2000).
 //
 // An eliminated variable becomes an element: the clique of its neighbours, kept as a list.
-#include "symbolic/ordering/minimum_fill.hpp"
+#include "symbolic/ordering/minimum_degree.hpp"
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
+#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -33,7 +32,7 @@ class Numbering {
   [[nodiscard]] const std::vector<Index>& vertices() const { return vertices_; }
 
  private:
-  Array<Index> slots_;
+  Buffer<Index> slots_;
   std::vector<Index> vertices_;
 };
 
@@ -71,21 +70,21 @@ class Buckets {
   };
   Index variables_;
   Index lowest_;
-  Array<Link> links_;
+  Buffer<Link> links_;
 };
 
 class QuotientGraph {
  public:
-  QuotientGraph(const Graph& graph, const Array<Index>& weights, std::span<const Index> vertices)
+  QuotientGraph(const Subgraph& graph, std::span<const Index> vertices)
       : interior_(static_cast<Index>(vertices.size())), queue_(interior_, 2 * interior_ + 256) {
-    read(graph, weights, vertices);
+    read(graph, vertices);
     const auto n = static_cast<Index>(variables_.size());
     elements_.resize(interior_);
     next_member_.resize(n);
     for (Index v = 0; v < n; ++v) next_member_[v] = v;
     same_hash_.assign(std::bit_ceil<std::size_t>(n), none);
     marks_.assign(n, 0);
-    for (Index v = 0; v < interior_; ++v) queue_.insert(v, score(v, 0));
+    for (Index v = 0; v < interior_; ++v) queue_.insert(v, score(v));
   }
 
   // Calls `emit` with each interior vertex's place in `vertices`, in the order of elimination.
@@ -125,7 +124,7 @@ class QuotientGraph {
     Index step;
   };
 
-  void read(const Graph& graph, const Array<Index>& weights, std::span<const Index> vertices) {
+  void read(const Subgraph& graph, std::span<const Index> vertices) {
     Offset edges = 0;
     for (const Index v : vertices) edges += std::ssize(graph.neighbours(v));
     Numbering number(std::min<Offset>(interior_ + edges, graph.n()));
@@ -137,13 +136,12 @@ class QuotientGraph {
       const Offset begin = next;
       Index degree = 0;
       for (const Index u : graph.neighbours(vertices[v])) {
-        if (weights[u] == 0) continue;
-        degree += weights[u];
+        degree += graph.weights[u];
         lists_[next++] = number(u);
       }
       variables_[v] = {begin, 0, static_cast<Index>(next - begin), degree, 0, none};
     }
-    for (const Index v : number.vertices()) remaining_ += weights_.emplace_back(weights[v]);
+    for (const Index v : number.vertices()) remaining_ += weights_.emplace_back(graph.weights[v]);
     unit_ = static_cast<float>(weights_.size()) / static_cast<float>(remaining_);
 
     // The halo's lists are the transpose of the interior's references to it.
@@ -164,16 +162,8 @@ class QuotientGraph {
     return {lists_.data() + variables_[v].begin, static_cast<std::size_t>(variables_[v].length)};
   }
 
-  // The root of the fill for each unknown of v, if `clique` of its neighbours are already adjacent.
-  [[nodiscard]] float score(Index v, Index clique) const {
-    const auto d = static_cast<float>(variables_[v].degree);
-    const auto c = static_cast<float>(clique);
-    const int mode = 1;
-    if (mode == 0) return d * unit_;
-    if (mode == 2) return 2 * unit_ * std::sqrt((d - c) * (d + c));
-    if (mode == 3) return 2 * unit_ * std::sqrt((d - c) * (d + c) / std::sqrt(unit_ * weights_[v]));
-    return 2 * std::sqrt((d - c) * (d + c) * unit_ / static_cast<float>(weights_[v]));
-  }
+  // The degree, in vertices of mean weight.
+  [[nodiscard]] float score(Index v) const { return variables_[v].degree * unit_; }
 
   // Makes room for one more element, first by dropping those that were absorbed.
   void reserve_element() {
@@ -314,7 +304,7 @@ class QuotientGraph {
       Index& degree = variables_[v].degree;
       degree =
           static_cast<Index>(std::min<Offset>(Offset{degree} + weight, remaining_)) - weights_[v];
-      queue_.insert(v, score(v, weight - weights_[v]));
+      queue_.insert(v, score(v));
     }
     elements_[pivot] = {used_, size, weight, 0, 0};
     used_ += size;
@@ -323,30 +313,27 @@ class QuotientGraph {
 
   Index interior_;  // the variables before the halo
   Buckets queue_;
-  Array<Variable> variables_;
+  Buffer<Variable> variables_;
   std::vector<Index> weights_;  // 0 once a variable is eliminated or merged into another
   Index remaining_ = 0;         // their sum
   float unit_ = 1;              // the reciprocal of their first mean
-  Array<Index> lists_;
-  Array<Element> elements_;
-  Array<Index> members_;  // the elements' lists, in the order of `pivots_`
+  Buffer<Index> lists_;
+  Buffer<Element> elements_;
+  Buffer<Index> members_;  // the elements' lists, in the order of `pivots_`
   Offset used_ = 0;
   std::vector<Index> pivots_;
   Index step_ = 0;
-  Array<Index> next_member_;
-  Array<Index> same_hash_;
-  Array<Offset> marks_;
+  Buffer<Index> next_member_;
+  Buffer<Index> same_hash_;
+  Buffer<Offset> marks_;
   Offset mark_ = 0;
 };
 
 }  // namespace
 
-void order_by_minimum_fill(const Graph& graph, const Array<Index>& weights,
-                           std::span<Index> vertices) {
-  if (vertices.size() <= 1) return;
-  const std::vector<Index> original(vertices.begin(), vertices.end());
-  auto next = vertices.begin();
-  QuotientGraph(graph, weights, original).eliminate_all([&](Index v) { *next++ = original[v]; });
+void order_by_minimum_degree(const Subgraph& graph, std::span<const Index> vertices, Index* order) {
+  if (vertices.empty()) return;
+  QuotientGraph(graph, vertices).eliminate_all([&](Index v) { *order++ = vertices[v]; });
 }
 
 }  // namespace frond::detail

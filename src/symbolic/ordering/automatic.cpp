@@ -1,0 +1,158 @@
+// A candidate is computed only if fixed models predict that it saves more time than it takes:
+//
+//   1. Dissection at once, if it is about as quick as AMD, or a probe finds a mesh on which AMD's
+//      extra flops outweigh the difference.
+//   2. Otherwise AMD, and then dissection only if AMD's factor is costly enough to repay it.
+//   3. Dissection again at a higher effort, if the factor is costly enough to repay that.
+//
+// Times are in nanoseconds.
+#include "symbolic/ordering/automatic.hpp"
+
+#include <cmath>
+
+#include "symbolic/column_counts.hpp"
+#include "symbolic/ordering/classic.hpp"
+#include "symbolic/ordering/dissection.hpp"
+#include "symbolic/ordering/effort.hpp"
+#include "symbolic/ordering/probe.hpp"
+#include "symbolic/ordering/renumbering.hpp"
+#include "symbolic/ordering/subgraph.hpp"
+
+namespace frond::detail {
+namespace {
+
+// Typical of meshes: AMD's flops over dissection's, and the part of the time that dissection saves.
+constexpr double amd_flop_ratio = 2.5;
+constexpr double dissection_saving = 0.4;
+// Trying AMD first risks paying for both, so its time counts this much more.
+constexpr double risk_of_both = 1.5;
+
+// From this weight of the flops, counting them exactly is cheap beside the factorizations.
+constexpr double many_factorizations = 32;
+
+// At efforts 1 to 3, on unstructured meshes: the time of a dissection, and the flops of its factor.
+constexpr std::array<double, most_effort + 1> time_at_effort{0, 1, 3, 12};
+constexpr std::array<double, most_effort + 1> flops_at_effort{0, 1, 0.95, 0.92};
+
+struct FactorSize {
+  double flops = 0;
+  double entries = 0;
+  double height = 0;  // of the elimination tree: pivots that must wait for each other
+};
+
+struct DeviceModel {
+  double per_flop;
+  double per_entry;
+  double per_dependent_pivot;
+};
+
+// One core at 25 GFLOP/s; a data-centre GPU at 30 TFLOP/s, where a dense Cholesky factorization of
+// order 1024 takes half a millisecond.
+constexpr DeviceModel host_core{0.04, 4, 0};
+constexpr DeviceModel gpu{3e-5, 0.03, 500};
+
+class Chooser {
+ public:
+  Chooser(const Graph& graph, const OrderingRequest& request)
+      : graph_(graph), request_(request), reduction_(reduce(graph)) {
+    // Fitted to the times of the two orderings on the benchmark's problems and public matrices.
+    const double n = graph.n();
+    const double edges = graph.offsets.back();
+    const auto kept = static_cast<double>(reduction_.kept.size());
+    const double members = n - std::ssize(reduction_.first) - std::ssize(reduction_.last);
+    const double kept_edges =
+        std::min(edges * std::pow(kept / std::max(members, 1.0), 2), kept * kept);
+    const double speed_up = std::min(std::pow(request.threads, 0.85), 1 + kept / 1000);
+    dissection_time_ = (450 * kept + 140 * kept_edges + 2 * edges) / speed_up;
+    const bool local = is_local(graph, reduction_.weights, reduction_.kept);
+    const double cache_misses = 1 + std::min(kept / 50'000, local ? 1.0 : 5.0);
+    amd_time_ = (120 * n + 15 * edges) * cache_misses;
+  }
+
+  OrderingResult choose(Progress& progress, double share) {
+    const double probed_flops = probe_flops(graph_, reduction_);
+    const double extra = factor_time({(amd_flop_ratio - 1) * probed_flops});
+    if (dissection_time(request_.effort) <= risk_of_both * amd_time_ + extra) {
+      return {dissect(probed_flops, progress, share), Ordering::nd};
+    }
+
+    AmdOrder amd = order_by_amd(graph_);
+    // On the host, AMD's own counts are enough to rule dissection out.
+    const bool counted = !request_.for_gpu && graph_.weights.empty();
+    const FactorSize size = counted ? FactorSize{amd.flops, amd.entries} : measure(amd.order);
+    if (dissection_saving * factor_time(size) <= dissection_time(request_.effort)) {
+      progress.advance(share);
+      return {std::move(amd.order), Ordering::amd};
+    }
+    Array<Index> order = dissect(size.flops / amd_flop_ratio, progress, share);
+    if (factor_time(measure(order)) < factor_time(size)) return {std::move(order), Ordering::nd};
+    return {std::move(amd.order), Ordering::amd};
+  }
+
+ private:
+  [[nodiscard]] double dissection_time(int effort) const {
+    return dissection_time_ * time_at_effort[effort];
+  }
+
+  // Of all the factorizations that are expected.
+  [[nodiscard]] double factor_time(const FactorSize& size) const {
+    const DeviceModel& model = request_.for_gpu ? gpu : host_core;
+    const double threads = request_.for_gpu ? 1 : request_.threads;
+    return request_.flop_weight *
+           ((model.per_flop * size.flops + model.per_entry * size.entries) / threads +
+            model.per_dependent_pivot * size.height);
+  }
+
+  [[nodiscard]] FactorSize measure(const Array<Index>& order) const {
+    const EliminationTree tree = elimination_tree(graph_, order);
+    const FactorCost cost = factor_cost(graph_, tree, column_counts(graph_, tree));
+    Buffer<Index> depth(tree.size());
+    Index height = 0;
+    for (Index k = tree.size() - 1; k >= 0; --k) {
+      const Index own = graph_.weights.empty() ? 1 : graph_.weights[tree.order[k]];
+      depth[k] = own + (tree.parent[k] == none ? 0 : depth[tree.parent[k]]);
+      height = std::max(height, depth[k]);
+    }
+    return {cost.flops, static_cast<double>(cost.nnz), static_cast<double>(height)};
+  }
+
+  // The effort at which a second dissection gains most, or the requested one if none gains.
+  [[nodiscard]] int best_effort(double time) const {
+    int best = request_.effort;
+    double best_gain = 0;
+    for (int effort = best + 1; effort <= most_effort; ++effort) {
+      const double saving = 1 - flops_at_effort[effort] / flops_at_effort[request_.effort];
+      const double gain = saving * time - dissection_time(effort);
+      if (gain > best_gain) best = effort;
+      best_gain = std::max(best_gain, gain);
+    }
+    return best;
+  }
+
+  // The guess is rough, so it only decides whether the factor is worth counting.
+  Array<Index> dissect(double guessed_flops, Progress& progress, double share) {
+    Array<Index> order = order_by_dissection(graph_, reduction_, request_.effort, progress, share);
+    const bool reused = request_.flop_weight >= many_factorizations;
+    if (!reused && best_effort(factor_time({guessed_flops})) == request_.effort) return order;
+    const double time = factor_time(measure(order));
+    const int effort = best_effort(time);
+    if (effort == request_.effort) return order;
+    Array<Index> second = order_by_dissection(graph_, reduction_, effort, progress, 0);
+    return factor_time(measure(second)) < time ? std::move(second) : std::move(order);
+  }
+
+  const Graph& graph_;
+  const OrderingRequest& request_;
+  Reduction reduction_;
+  double dissection_time_;  // at effort 1
+  double amd_time_;
+};
+
+}  // namespace
+
+OrderingResult order_automatically(const Graph& graph, const OrderingRequest& request,
+                                   Progress& progress, double share) {
+  return Chooser(graph, request).choose(progress, share);
+}
+
+}  // namespace frond::detail

@@ -1,0 +1,163 @@
+#include "symbolic/ordering/buffer.hpp"
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+#include <optional>
+
+#include "core/tasks.hpp"
+
+namespace frond::detail {
+namespace {
+
+constexpr std::size_t page = 4096;
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+// Below this size the C library recycles blocks well, and needs no lock to do so.
+constexpr std::size_t least_pooled = 8 * page;
+constexpr std::size_t least_slab = std::size_t{1} << 20;
+// A slab takes this many buffers of the size that called for it. What is not touched is free.
+constexpr std::size_t buffers_per_slab = 4;
+
+std::size_t whole_pages(std::size_t bytes) {
+  return divide_up(bytes, page) * page;
+}
+
+struct Range {
+  char* begin;
+  char* end;
+};
+
+struct Block {
+  char* begin;
+  char* fresh;  // where its unused pages start
+  char* end;
+};
+
+class Slab {
+ public:
+  explicit Slab(std::size_t bytes) : memory_(bytes), untouched_(memory_.data()) {
+    // Gaps are parted by buffers, so with this much room `give` never allocates.
+    gaps_.reserve(bytes / least_pooled + 2);
+    gaps_.push_back({memory_.data(), memory_.data() + bytes});
+  }
+
+  [[nodiscard]] bool holds(const char* block) const {
+    return std::less_equal()(memory_.data(), block) &&
+           std::less()(block, memory_.data() + memory_.size());
+  }
+
+  // The first gap that fits, if any. A block that reaches into pages never used is lengthened, so
+  // that many of them are touched at a time.
+  std::optional<Block> take(std::size_t bytes, std::size_t least_fresh) {
+    const auto gap = std::find_if(gaps_.begin(), gaps_.end(),
+                                  [&](const Range& r) { return r.end - r.begin >= bytes; });
+    if (gap == gaps_.end()) return std::nullopt;
+    Block block{gap->begin, gap->begin + bytes, gap->begin + bytes};
+    if (block.end > untouched_) {
+      block.fresh = untouched_;
+      const std::size_t ahead = std::min<std::size_t>(least_fresh, gap->end - untouched_);
+      untouched_ = block.end = std::max(block.end, untouched_ + ahead);
+    }
+    gap->begin = block.end;
+    if (gap->begin == gap->end) gaps_.erase(gap);
+    return block;
+  }
+
+  void give(Range range) {
+    auto next = std::partition_point(gaps_.begin(), gaps_.end(),
+                                     [&](const Range& r) { return r.begin < range.begin; });
+    if (next != gaps_.end() && next->begin == range.end) {
+      range.end = next->end;
+      next = gaps_.erase(next);
+    }
+    if (next != gaps_.begin() && std::prev(next)->end == range.begin) {
+      std::prev(next)->end = range.end;
+    } else {
+      gaps_.insert(next, range);
+    }
+  }
+
+ private:
+  Array<char> memory_;
+  char* untouched_;
+  Array<Range> gaps_;  // ascending
+};
+
+class Pool {
+ public:
+  Block take(std::size_t bytes) {
+    const auto guard = lock();
+    const std::size_t least_fresh =
+        std::min((thread_count() - 1) * huge_page, whole_pages(size_ / 8));
+    std::optional<Block> block;
+    for (auto slab = slabs_.begin(); slab != slabs_.end() && !block; ++slab) {
+      block = slab->take(bytes, least_fresh);
+    }
+    if (!block) {
+      const std::size_t size =
+          std::max({least_slab, whole_pages(size_ / 2), buffers_per_slab * bytes});
+      block = slabs_.emplace_back(size).take(bytes, least_fresh);
+      size_ += size;
+    }
+    taken_ += block->end - block->begin;
+    return *block;
+  }
+
+  void give(Range range) {
+    std::list<Slab> unused;  // freed after the lock
+    const auto guard = lock();
+    for (Slab& slab : slabs_) {
+      if (slab.holds(range.begin)) slab.give(range);
+    }
+    taken_ -= range.end - range.begin;
+    if (taken_ > 0) return;
+    unused.swap(slabs_);
+    size_ = 0;
+  }
+
+ private:
+  // The lock is held for far less time than it takes to fall asleep.
+  std::unique_lock<std::mutex> lock() {
+    for (int tries = 0; tries < 1000; ++tries) {
+      if (mutex_.try_lock()) return {mutex_, std::adopt_lock};
+    }
+    return std::unique_lock(mutex_);
+  }
+
+  std::mutex mutex_;
+  std::list<Slab> slabs_;
+  std::size_t size_ = 0;  // in bytes, of all slabs
+  std::size_t taken_ = 0;
+};
+
+Pool& pool() {
+  static Pool shared;
+  return shared;
+}
+
+// Threads that fill a buffer in small chunks would all wait for one huge page after another.
+void touch_in_parallel(Range fresh) {
+  if (thread_count() == 1) return;
+  parallel_for<std::size_t>(fresh.end - fresh.begin, huge_page, [&](auto begin, auto end) {
+    for (; begin < end; begin += page) fresh.begin[begin] = 0;
+  });
+}
+
+}  // namespace
+
+void* allocate_buffer(std::size_t bytes) {
+  if (bytes < least_pooled) return ::operator new(bytes);
+  const Block block = pool().take(whole_pages(bytes));
+  touch_in_parallel({block.fresh, block.end});
+  char* end = block.begin + whole_pages(bytes);
+  if (end != block.end) pool().give({end, block.end});
+  return block.begin;
+}
+
+void free_buffer(void* block, std::size_t bytes) noexcept {
+  if (bytes < least_pooled) return ::operator delete(block);
+  char* begin = static_cast<char*>(block);
+  pool().give({begin, begin + whole_pages(bytes)});
+}
+
+}  // namespace frond::detail

@@ -1,0 +1,79 @@
+// A ball in a mesh has a surface that grows as a power of its volume: 1/2 in 2D and 2/3 in 3D.
+// Extrapolated to the whole graph this gives the top separator, and the flops follow its cube.
+#include "symbolic/ordering/probe.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "symbolic/ordering/subgraph.hpp"
+
+namespace frond::detail {
+namespace {
+
+constexpr Index least_ball = 128;
+constexpr Index most_ball = 4096;
+// Networks with hubs or random links have powers near 1, and separators unrelated to their balls.
+constexpr double most_power = 0.8;
+// On grids in 2D and 3D: a cross-section over the surface of a ball of the same volume, and the
+// flops over the cube of the top separator.
+constexpr double section_per_surface = 0.25;
+constexpr double flops_per_cube = 6;
+
+// In unknowns.
+struct Ball {
+  double volume;
+  double surface;
+};
+
+// The balls around `centre`, of rising radius, up to about `limit` vertices.
+std::vector<Ball> grow_balls(const Graph& graph, const Buffer<Index>& weights, Index centre,
+                             Index limit) {
+  std::vector<bool> seen(graph.n());
+  seen[centre] = true;
+  Buffer<Index> queue(1, centre);
+  std::vector<Ball> balls;
+  double volume = weights[centre];
+  for (std::size_t head = 0; head < queue.size() && queue.size() < limit;) {
+    double surface = 0;
+    for (const std::size_t end = queue.size(); head < end; ++head) {
+      for (const Index u : graph.neighbours(queue[head])) {
+        if (weights[u] == 0 || seen[u]) continue;
+        seen[u] = true;
+        queue.push_back(u);
+        surface += weights[u];
+      }
+    }
+    balls.push_back({volume + surface / 2, surface});
+    volume += surface;
+  }
+  return balls;
+}
+
+}  // namespace
+
+double probe_flops(const Graph& graph, const Reduction& reduction) {
+  const Buffer<Index>& kept = reduction.kept;
+  const auto count = static_cast<Index>(kept.size());
+  const Index limit = std::min(count / 16, most_ball);
+  if (limit < least_ball) return 0;
+  const auto total = sum_over<double>(count, [&](Index k) { return reduction.weights[kept[k]]; });
+
+  std::array<double, 3> guesses{};
+  parallel_each(std::ssize(guesses), [&](Offset k) {
+    const std::vector<Ball> balls =
+        grow_balls(graph, reduction.weights, kept[scramble(k) % count], limit);
+    if (balls.size() < 4 || balls.back().surface == 0) return;
+    const Ball& inner = balls[balls.size() / 2 - 1];
+    const Ball& outer = balls.back();
+    const double power =
+        std::log(outer.surface / inner.surface) / std::log(outer.volume / inner.volume);
+    if (power > most_power) return;
+    const double growth = std::pow(total / outer.volume, std::clamp(power, 0.0, 2.0 / 3));
+    guesses[k] = flops_per_cube * std::pow(section_per_surface * outer.surface * growth, 3);
+  });
+  std::ranges::sort(guesses);
+  // A ball that meets the boundary guesses too low, so the highest counts, if most saw a mesh.
+  return guesses[1] > 0 ? guesses[2] : 0;
+}
+
+}  // namespace frond::detail

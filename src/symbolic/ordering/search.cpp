@@ -1,0 +1,94 @@
+// Two searches compete for each separator, one in a hierarchy of coarser graphs and one among the
+// levels of distance from landmarks. A piece drops the one that is clearly losing.
+#include "symbolic/ordering/search.hpp"
+
+namespace frond::detail {
+namespace {
+
+// A level's cost over the multilevel separator's. A tie is no win: on 27-point stencils levels tie
+// at the top and then cost half as much again.
+constexpr double clear_win = 0.97;
+constexpr double clear_loss = 1.1;
+// A level that moves improve by this factor is no longer trusted alone.
+constexpr double rough = 0.8;
+constexpr Index patience_to_check = 4;
+
+void polish(const Subgraph& graph, Separator& separator, int rounds, std::uint64_t seed) {
+  for (int round = 0; round < rounds; ++round) {
+    if (!refine_by_flow(graph, separator, scramble(seed + round))) break;
+  }
+}
+
+// The best separator from the inherited hierarchy and from some fresh ones. The hierarchy that gave
+// it is the one handed down.
+Separator search_hierarchies(const Subgraph& graph, Hierarchy& inherited,
+                             const SearchEffort& effort, std::uint64_t seed) {
+  std::vector<Hierarchy> fresh(effort.fresh_hierarchies);
+  std::vector<Separator> found(fresh.size() + 1);
+  each_of(std::ssize(found), graph.n() > vertex_grain, [&](Offset k) {
+    const std::uint64_t own = scramble(seed + k);
+    if (k > 0) fresh[k - 1] = coarsen(graph, own);
+    found[k] = multilevel_separator(graph, k > 0 ? fresh[k - 1] : inherited, effort.tries,
+                                    effort.patience, own);
+    if (found.size() > 1) polish(graph, found[k], 1, own);
+  });
+  const auto best = std::ranges::min_element(found, {}, &Separator::cost);
+  if (best != found.begin()) inherited = std::move(fresh[best - found.begin() - 1]);
+  return std::move(*best);
+}
+
+}  // namespace
+
+Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffort& effort,
+                         std::uint64_t seed) {
+  const bool first = !std::exchange(survey.made, true);
+  Separator level;
+  double unrefined = level.cost();
+  const auto search_levels = [&](Index patience) {
+    if (survey.distances.empty()) return;
+    level = level_separator(graph, survey.distances);
+    unrefined = level.cost();
+    if (!level.sides.empty()) refine_by_moves(graph, level, patience);
+  };
+
+  const bool levels_alone = survey.levels_lead && !effort.contested;
+  if (levels_alone) {
+    survey.hierarchy.clear();
+    search_levels(patience_to_check);
+    if (level.cost() > rough * unrefined) return level;
+  }
+  if (survey.hierarchy.empty()) survey.hierarchy = coarsen(graph, seed);
+
+  // The landmarks are chosen before the second job can replace the hierarchy.
+  const bool measure = first && has_smooth_levels(graph);
+  const auto landmarks = measure ? choose_landmarks(graph, survey.hierarchy) : std::vector<Index>();
+  Separator best;
+  each_of(2, graph.n() > vertex_grain, [&](Offset job) {
+    if (job == 0) {
+      if (measure) survey.distances = measure_distances(graph, landmarks);
+      if (!levels_alone) search_levels(effort.patience);
+    } else {
+      best = search_hierarchies(graph, survey.hierarchy, effort, seed);
+    }
+  });
+
+  if (unrefined <= best.cost()) {
+    survey.levels_lead |= unrefined < clear_win * best.cost();
+    return level;
+  }
+  survey.levels_lead = false;
+  if (effort.flow_rounds == 0 && level.cost() > clear_loss * best.cost()) {
+    survey.distances = Buffer<Distances>();
+  }
+  if (level.cost() < best.cost()) best = std::move(level);
+  polish(graph, best, effort.flow_rounds, seed);
+  return best;
+}
+
+Survey restrict_to(const Survey& whole, const Subgraph& part, const Buffer<Index>& kept) {
+  Survey survey{whole.made, restrict_to(whole.hierarchy, part, kept), {}, whole.levels_lead};
+  if (!whole.distances.empty()) survey.distances = gather(whole.distances, kept);
+  return survey;
+}
+
+}  // namespace frond::detail

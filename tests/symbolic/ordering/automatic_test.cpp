@@ -1,0 +1,72 @@
+// What the automatic ordering chooses.
+#include <gtest/gtest.h>
+
+#include "symbolic/column_counts.hpp"
+#include "symbolic/ordering/graphs.hpp"
+#include "symbolic/ordering/probe.hpp"
+
+namespace frond::detail {
+namespace {
+
+using namespace graphs;
+
+TEST(Automatic, TakesAmdWhereTheFactorIsCheap) {
+  for (const Edges& edges : {triangles(50), random_tree(5000), grid(20000)}) {
+    const Graph graph = edges.graph();
+    const OrderingResult result = order_with(graph, {});
+    EXPECT_EQ(result.method, Ordering::amd);
+    EXPECT_EQ(result.order, order_by(graph, Ordering::amd));
+  }
+}
+
+TEST(Automatic, DissectsASolid) {
+  const Graph graph = renumbered(grid(30, 30, 30)).graph();
+  const OrderingResult result = order_with(graph, {});
+  EXPECT_EQ(result.method, Ordering::nd);
+  EXPECT_EQ(result.order, order_by(graph, Ordering::nd));
+}
+
+TEST(Automatic, DissectsWhereThreadsMakeItQuick) {
+  const Graph graph = grid(150, 150).graph();
+  EXPECT_EQ(order_with(graph, {.threads = 1}).method, Ordering::amd);
+  EXPECT_EQ(order_with(graph, {.threads = 16}).method, Ordering::nd);
+}
+
+TEST(Automatic, AvoidsADeepTreeOnAGpu) {
+  const Graph band = grid(4, 5000).graph();
+  EXPECT_EQ(order_with(band, {.flop_weight = 20}).method, Ordering::amd);
+  const OrderingResult result = order_with(band, {.for_gpu = true, .flop_weight = 20});
+  EXPECT_EQ(result.method, Ordering::nd);
+  EXPECT_LT(height(band, result.order), 1000);
+}
+
+TEST(Automatic, SpendsMoreForManyFactorizations) {
+  const Graph graph = triangles(90).graph();
+  const auto flops = [&](const OrderingRequest& request) {
+    return factor_cost(graph, order_with(graph, request).order).flops;
+  };
+  const double some = flops({.flop_weight = 30});
+  EXPECT_LT(some, flops({.flop_weight = 1}));
+  EXPECT_LT(flops({.flop_weight = 1e5}), some);
+}
+
+TEST(Automatic, KeepsAmdWhereItIsBetter) {
+  EXPECT_EQ(order_with(grid(5000).graph(), {.flop_weight = 1e6}).method, Ordering::amd);
+}
+
+TEST(Probe, GuessesTheFlopsOfAMeshToAFactorOfTen) {
+  for (const Edges& edges :
+       {grid(150, 150), grid(28, 28, 28), triangles(150), with_copies(grid(90, 90), 2)}) {
+    const Graph graph = edges.graph();
+    const double flops = factor_cost(graph, order_by(graph, Ordering::nd)).flops;
+    EXPECT_NEAR(std::log10(probe_flops(graph, reduce(graph)) / flops), 0, 1) << graph.n();
+  }
+}
+
+TEST(Probe, DoesNotGuessForARandomGraph) {
+  const Graph graph = random_edges(20000, 50000).graph();
+  EXPECT_EQ(probe_flops(graph, reduce(graph)), 0);
+}
+
+}  // namespace
+}  // namespace frond::detail

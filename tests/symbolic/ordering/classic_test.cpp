@@ -1,0 +1,129 @@
+// What holds for every ordering, and the orderings other than Frond's own dissection.
+#include <gtest/gtest.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "symbolic/column_counts.hpp"
+#include "symbolic/ordering/graphs.hpp"
+
+namespace frond::detail {
+namespace {
+
+using namespace graphs;
+
+class EveryOrdering : public testing::TestWithParam<Ordering> {};
+
+INSTANTIATE_TEST_SUITE_P(Methods, EveryOrdering,
+                         testing::Values(Ordering::automatic, Ordering::nd, Ordering::metis,
+                                         Ordering::amd, Ordering::rcm, Ordering::natural));
+
+TEST_P(EveryOrdering, IsAPermutation) {
+  std::vector<Edges> cases = {Edges{0},
+                              Edges{1},
+                              Edges{500},
+                              grid(2),
+                              grid(700),
+                              grid(9, 8, 7),
+                              clique(90),
+                              random_tree(900),
+                              with_hub(Edges{900}, 1),
+                              repeated(clique(3), 300),
+                              with_copies(grid(15, 15), 3)};
+  for (Index k = 1; k <= 40; ++k) cases.push_back(random_edges(17 * k, 9 * k * (k % 9), k));
+  for (const Edges& edges : cases) {
+    Graph graph = edges.graph();
+    EXPECT_TRUE(is_permutation(order_by(graph, GetParam()), edges.n)) << "n = " << edges.n;
+    for (Index v = 0; v < edges.n; ++v) graph.weights.push_back(1 + v % 3);
+    EXPECT_TRUE(is_permutation(order_by(graph, GetParam()), edges.n)) << "weighted, " << edges.n;
+  }
+}
+
+TEST_P(EveryOrdering, HasTheFillThatEliminationGives) {
+  const Graph graph = renumbered(triangles(14)).graph();
+  const Array<Index> order = order_by(graph, GetParam());
+  EXPECT_EQ(factor_cost(graph, order).nnz,
+            graph.n() + graph.offsets.back() / 2 + brute_force_fill(graph, order));
+}
+
+TEST_P(EveryOrdering, ReportsItsShareOfProgress) {
+  for (const Edges& edges : {Edges{0}, Edges{9}, with_hub(triangles(60), 2)}) {
+    double done = 0;
+    Progress progress(Phase::analyse, [&](Phase, double fraction) {
+      done = fraction;
+      return true;
+    });
+    order_graph(edges.graph(), {.method = GetParam()}, progress, 0.5);
+    EXPECT_NEAR(done, 0.5, 1e-9);
+  }
+}
+
+void on_signal(int /*number*/) {}
+
+TEST_P(EveryOrdering, LeavesTheCallersStateAlone) {
+  std::srand(7);
+  const std::array expected{std::rand(), std::rand()};
+  std::srand(7);
+  EXPECT_EQ(std::rand(), expected[0]);
+  struct sigaction own {};
+  own.sa_handler = on_signal;
+  own.sa_flags = SA_RESTART;
+  const std::array signals{SIGABRT, SIGTERM};
+  std::array<struct sigaction, 2> before{};
+  for (const int k : {0, 1}) sigaction(signals[k], &own, &before[k]);
+
+  order_by(grid(30, 30).graph(), GetParam());
+
+  EXPECT_EQ(std::rand(), expected[1]);
+  for (const int k : {0, 1}) {
+    struct sigaction after {};
+    sigaction(signals[k], &before[k], &after);
+    EXPECT_EQ(after.sa_handler, on_signal);
+    EXPECT_EQ(after.sa_flags & (SA_RESTART | SA_RESETHAND), SA_RESTART);
+  }
+}
+
+TEST_P(EveryOrdering, GivesTheSerialOrderWhenManyRunAtOnce) {
+  const Graph graph = triangles(70).graph();
+  const Array<Index> serial = order_by(graph, GetParam());
+  std::vector<Array<Index>> orders(4);
+  std::vector<std::jthread> callers;
+  callers.reserve(orders.size());
+  for (auto& order : orders) callers.emplace_back([&] { order = order_by(graph, GetParam(), 2); });
+  callers.clear();
+  for (const auto& order : orders) EXPECT_EQ(order, serial);
+}
+
+TEST(Amd, LeavesNoFillInATree) {
+  const Graph tree = renumbered(random_tree(500)).graph();
+  EXPECT_EQ(brute_force_fill(tree, order_by(tree, Ordering::amd)), 0);
+}
+
+TEST(Rcm, RecoversTheBandOfEachComponent) {
+  const Graph graph = renumbered(grid(80, 5).add(grid(3, 50))).graph();
+  const Array<Index> order = order_by(graph, Ordering::rcm);
+  std::vector<Index> step(graph.n());
+  for (Index k = 0; k < graph.n(); ++k) step[order[k]] = k;
+  for (Index v = 0; v < graph.n(); ++v) {
+    for (const Index u : graph.neighbours(v)) ASSERT_LE(step[u] - step[v], 6);
+  }
+}
+
+TEST(Colamd, OrdersAFullColumnLast) {
+  const Index n = 50;
+  Pattern by_column;
+  for (Index i = 0; i < n; ++i) by_column.columns.push_back(i);
+  by_column.offsets.push_back(n);
+  for (Index j = 1; j < n; ++j) {
+    by_column.columns.push_back(j);
+    by_column.offsets.push_back(n + j);
+  }
+  const Array<Index> order = order_columns(by_column);
+  EXPECT_TRUE(is_permutation(order, n));
+  EXPECT_GE(std::ranges::find(order, 0) - order.begin(), n - 2);
+  EXPECT_TRUE(order_columns(Pattern()).empty());
+}
+
+}  // namespace
+}  // namespace frond::detail

@@ -1,0 +1,108 @@
+// The parts of a dissection: separators, the ways to improve them, and their memory.
+#include <gtest/gtest.h>
+
+#include "symbolic/ordering/band.hpp"
+#include "symbolic/ordering/graphs.hpp"
+#include "symbolic/ordering/hierarchy.hpp"
+
+namespace frond::detail {
+namespace {
+
+using namespace graphs;
+
+Subgraph subgraph_of(const Edges& edges) {
+  const Buffer<Index> all = select(edges.n, [](Index) { return true; });
+  return induce(edges.graph(), filled_buffer(edges.n, 1), all, all);
+}
+
+void expect_valid(const Subgraph& graph, const Separator& separator) {
+  SideWeights weights{};
+  Buffer<Index> in_middle;
+  for (Index v = 0; v < graph.n(); ++v) {
+    const Side side = separator.sides[v];
+    weights[side] += graph.weights[v];
+    if (side == middle) in_middle.push_back(v);
+    for (const Index u : graph.neighbours(v)) {
+      ASSERT_FALSE(side == left && separator.sides[u] == right) << v << " joins " << u;
+    }
+  }
+  EXPECT_EQ(separator.weights, weights);
+  Buffer<Index> listed = separator.vertices;
+  std::ranges::sort(listed);
+  EXPECT_EQ(listed, in_middle);
+}
+
+// Three layers across the middle of a grid that is `length` long.
+Separator thick_slab(Index n, Index length) {
+  const Index layer = n / length;
+  const Index first = length / 2 - 1;
+  return make_separator(n, {first * layer, (length - first - 3) * layer, 3 * layer}, [=](Index v) {
+    return v % length < first ? left : v % length < first + 3 ? middle : right;
+  });
+}
+
+TEST(Separator, MovesThinASlabToAPlane) {
+  const Subgraph graph = subgraph_of(grid(21, 8, 9));
+  Separator separator = thick_slab(graph.n(), 21);
+  refine_by_moves(graph, separator, 100);
+  expect_valid(graph, separator);
+  EXPECT_EQ(separator.weights[middle], 8 * 9);
+}
+
+TEST(Separator, FlowThinsASlabToAPlane) {
+  const Subgraph graph = subgraph_of(grid(21, 8, 9));
+  Separator separator = thick_slab(graph.n(), 21);
+  EXPECT_TRUE(refine_by_flow(graph, separator, 1));
+  expect_valid(graph, separator);
+  EXPECT_EQ(separator.weights[middle], 8 * 9);
+}
+
+TEST(Separator, FlowInPatchesLeavesAValidOne) {
+  const Subgraph graph = subgraph_of(bricks(36));
+  Separator separator = thick_slab(graph.n(), 36);
+  const Band band = make_band(graph, separator, 1);
+  ASSERT_GT(band.patches.size(), 4);
+  for (const Buffer<Index>& patch : band.patches) {
+    for (const Index v : patch) {
+      for (const Index u : graph.neighbours(v)) {
+        ASSERT_TRUE(band.place[u] == none || patch.at(band.place[u]) == u);
+      }
+    }
+  }
+  with_threads(3, [&] { EXPECT_TRUE(refine_by_flow(graph, separator, 1)); });
+  expect_valid(graph, separator);
+  EXPECT_LT(separator.weights[middle], 2 * 36 * 36);
+}
+
+TEST(Separator, FromAnInheritedHierarchyIsValid) {
+  for (const Edges& edges : {scattered(9000), random_edges(3000, 5000), random_tree(4000)}) {
+    Subgraph graph = subgraph_of(edges);
+    Hierarchy hierarchy = coarsen(graph, 1);
+    for (int depth = 0; depth < 3; ++depth) {
+      Separator separator = multilevel_separator(graph, hierarchy, 4, 50, depth);
+      expect_valid(graph, separator);
+      refine_by_flow(graph, separator, depth);
+      expect_valid(graph, separator);
+      const Halves halves = split(separator.sides);
+      graph = induce(graph, graph.weights, halves.kept[left], halves.place);
+      hierarchy = restrict_to(hierarchy, graph, halves.kept[left]);
+    }
+  }
+}
+
+TEST(Buffer, NeverOverlapsAnother) {
+  with_threads(4, [] {
+    parallel_each(4, [](Offset job) {
+      std::mt19937 random(job);
+      std::vector<Buffer<Offset>> held(12);
+      for (Offset round = 0; round < 300; ++round) {
+        Buffer<Offset>& buffer = held[random() % held.size()];
+        ASSERT_TRUE(std::ranges::all_of(buffer, [&](Offset x) { return x == buffer.front(); }));
+        buffer = Buffer<Offset>(random() % (Offset{1} << (10 + round % 8)), 4 * round + job);
+      }
+    });
+  });
+}
+
+}  // namespace
+}  // namespace frond::detail
