@@ -81,7 +81,7 @@ Footprint plan_footprint(const AssemblyTree& tree, const Schedule& schedule, Met
   const Offset each_thread =
       room * scalar_bytes + arenas_per_thread * refill + 2 * std::min<Offset>(peak_blocks, 1 << 20);
   const Offset shared = peak + peak / 24 + peak_blocks + (threads > 1 ? largest_scratch : 0);
-  return {static_cast<std::size_t>(shared + threads * each_thread),
+  return {round_up<std::size_t>(shared + threads * each_thread, line_bytes),
           static_cast<std::size_t>(refill)};
 }
 

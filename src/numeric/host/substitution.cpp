@@ -14,15 +14,13 @@
 #include "core/scan.hpp"
 #include "numeric/host/front.hpp"
 #include "numeric/host/large_solve.hpp"
+#include "numeric/host/transfer.hpp"
 
 namespace frond::detail::host {
 namespace {
 
 // Right-hand sides in one pass: enough to hide the reading of the factors behind arithmetic.
 constexpr Index widest_pass = 32;
-
-// Rows that are transposed together, between the caller's columns and the rows of the scratch.
-constexpr Index transpose_rows = 16;
 
 // Both sweeps for one set of right-hand sides.
 template <class T>
@@ -168,19 +166,6 @@ class Sweeps {
   Index width_;
 };
 
-// Calls `body(i, j)` for each entry of an n x `columns` matrix, in tiles.
-template <class Body>
-void for_each_in_tiles(Index n, Index columns, const Body& body) {
-  parallel_for(n, round_up(item_grain / columns, transpose_rows), [&](Index begin, Index end) {
-    const Index step = columns == 1 ? end - begin : transpose_rows;
-    for (Index top = begin; top < end; top += step) {
-      for (Index j = 0; j < columns; ++j) {
-        for (Index i = top; i < std::min(top + step, end); ++i) body(i, j);
-      }
-    }
-  });
-}
-
 }  // namespace
 
 template <class T>
@@ -231,15 +216,11 @@ void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView
     for (Offset first = 0; first < b.columns(); first += widest_pass) {
       const auto count = static_cast<Index>(std::min<Offset>(b.columns() - first, widest_pass));
       const Index width = width_for(count);
-      for_each_in_tiles(n, width, [&](Index i, Index j) {
-        const T value = j < count ? b.column(first + j)[i] * scales_[in][i] : T{};
-        y[Offset{positions_[in][i]} * width + j] = conjugate_in ? conjugate(value) : value;
-      });
+      const Transfer<T> into{positions_[in].data(), scales_[in], conjugate_in, y, width};
+      into.load({b.column(first), n, count, b.stride()});
       Sweeps<T>(factors_, layout_, in, y, width).run();
-      for_each_in_tiles(n, count, [&](Index i, Index j) {
-        const T value = y[Offset{positions_[out][i]} * width + j] * scales_[out][i];
-        x.column(first + j)[i] = conjugate_out ? conjugate(value) : value;
-      });
+      const Transfer<T> from{positions_[out].data(), scales_[out], conjugate_out, y, width};
+      from.store({x.column(first), n, count, x.stride()});
     }
   });
 }

@@ -18,11 +18,13 @@ struct Portable {
   static Floats swap_pairs(Floats v) { return Floats{v[1], v[0], v[3], v[2]}; }
   static Doubles swap_pairs(Doubles v) { return Doubles{v[1], v[0]}; }
 
-  // `count` is at least 1, and less than a whole vector.
+  // `count` is at least 1.
   static Floats load_first(const float* p, int count) {
-    return Floats{p[0], count > 1 ? p[1] : 0, count > 2 ? p[2] : 0, 0};
+    return Floats{p[0], count > 1 ? p[1] : 0, count > 2 ? p[2] : 0, count > 3 ? p[3] : 0};
   }
-  static Doubles load_first(const double* p, int /*count*/) { return Doubles{p[0], 0}; }
+  static Doubles load_first(const double* p, int count) {
+    return Doubles{p[0], count > 1 ? p[1] : 0};
+  }
   template <class R, class Vector>
   static void store_first(R* p, int count, Vector v) {
     for (int i = 0; i < count; ++i) p[i] = v[i];

@@ -16,19 +16,32 @@ struct SolveKernels {
   using S = Simd<Isa, T>;
   using Vector = typename S::Vector;
   static constexpr Index lanes = S::lanes;
-  static constexpr Index tile_columns = S::tile_columns;
 
-  // Columns of L that are read side by side, for one right-hand side and for many.
+  // Columns of L that share a pass over one right-hand side.
   static constexpr Index group = 4;
-  static constexpr Index wide_group = 16;
+  // Processors fetch ahead along one stream in a page. Columns of these lengths are therefore read
+  // one at a time: on Zen 4 that moved 25 GB/s, against 11 for four side by side.
+  static constexpr Index least_streamed = 256 / sizeof(T);
+  static constexpr Index most_streamed = 6144 / sizeof(T);
+
+  // The register tile for many right-hand sides: rows of them, and vectors along each.
+  static constexpr int tile_rows = 4 / S::parts;
+  static constexpr int tile_vectors = Isa::tile_reals >= 8 ? 4 : S::tile_vectors;
   // Rows of many right-hand sides that stay in the first-level cache.
-  static constexpr Index cached_rows = 64;
+  static constexpr Index cached_rows = 8 * line<T>;
 
   template <int Count>
   FROND_INLINE static void find_columns(const Trapezoid<T>& l, Index k,
                                         const T* (&columns)[Count]) {
     columns[0] = l.column(k);
     FROND_UNROLL for (int c = 1; c < Count; ++c) columns[c] = columns[c - 1] + l.step(k + c - 1);
+  }
+
+  // The same, each from row k on.
+  template <int Count>
+  FROND_INLINE static void find_corner(const Trapezoid<T>& l, Index k, const T* (&columns)[Count]) {
+    find_columns(l, k, columns);
+    FROND_UNROLL for (int c = 0; c < Count; ++c) columns[c] += k;
   }
 
   template <int Count>
@@ -49,7 +62,7 @@ struct SolveKernels {
     for (; i + lanes <= rows.end; i += lanes) {
       Vector sum = S::load(w + i);
       FROND_UNROLL for (int c = 0; c < Count; ++c) {
-        __builtin_prefetch(columns[c] + i + ahead);
+        __builtin_prefetch(columns[c] + i + ahead, 0, 2);
         sum = S::add_product(sum, S::load(columns[c] + i), y[c]);
       }
       S::store(w + i, sum);
@@ -61,6 +74,25 @@ struct SolveKernels {
       }
       S::store_first(w + i, rest, sum);
     }
+  }
+
+  // Whole columns, one at a time, all of them longer than two vectors.
+  FROND_INLINE static void forward_streamed(const Trapezoid<T>& l, Index size, Range columns,
+                                            T* w) {
+    const Index last = (size - 1) & -lanes;
+    Vector tail = S::load_first(w + last, size - last);
+    const T* column = l.column(columns.begin);
+    for (Index k = columns.begin; k < columns.end; column += l.step(k++)) {
+      const T y = -w[k];
+      Index i = k & -lanes;
+      const Vector head = S::join(k + 1 - i, Vector{}, S::load(column + i));
+      S::store(w + i, S::add_product(S::load(w + i), head, y));
+      for (i += lanes; i < last; i += lanes) {
+        S::store(w + i, S::add_product(S::load(w + i), S::load(column + i), y));
+      }
+      tail = S::add_product(tail, S::load_first(column + last, size - last), y);
+    }
+    S::store_first(w + last, size - last, tail);
   }
 
   // A dot product in the making: the products of like parts and, if complex, of unlike parts.
@@ -81,27 +113,36 @@ struct SolveKernels {
     }
   };
 
+  // Of `Count` columns with w, from the last row up, so that the rows just solved are needed last.
+  template <int Count>
+  FROND_INLINE static void add_dots(const T* const* columns, Range rows, const T* w, Offset ahead,
+                                    Dot* dots) {
+    Index i = rows.end - (rows.size() & (lanes - 1));
+    if (const Index rest = rows.end - i; rest > 0) {
+      const Vector x = S::load_first(w + i, rest);
+      FROND_UNROLL for (int c = 0; c < Count; ++c) dots[c].add(S::load_first(columns[c] + i, rest),
+                                                               x);
+    }
+    for (i -= lanes; i >= rows.begin; i -= lanes) {
+      const Vector x = S::load(w + i);
+      FROND_UNROLL for (int c = 0; c < Count; ++c) {
+        if (Count > 1) __builtin_prefetch(columns[c] + i - ahead, 0, 2);
+        dots[c].add(S::load(columns[c] + i), x);
+      }
+    }
+  }
+
   template <int Count>
   FROND_INLINE static void backward_group(const Trapezoid<T>& l, Range rows, Index k, T* w) {
     const T* columns[Count];
     find_columns(l, k, columns);
     Dot dots[Count];
-    // From the last row up, so that the rows just solved are needed last.
-    const Index top = std::max(rows.begin, k + Count);
-    const Offset ahead = Offset{Count} * l.step(k);
-    Index i = rows.end - ((rows.end - top) & (lanes - 1));
-    if (const Index rest = rows.end - i; rest > 0) {
-      const Vector x = S::load_first(w + i, rest);
-      FROND_UNROLL for (int c = 0; c < Count; ++c) {
-        dots[c].add(S::load_first(columns[c] + i, rest), x);
-      }
-    }
-    for (i -= lanes; i >= top; i -= lanes) {
-      const Vector x = S::load(w + i);
-      FROND_UNROLL for (int c = 0; c < Count; ++c) {
-        __builtin_prefetch(columns[c] + i - ahead);
-        dots[c].add(S::load(columns[c] + i), x);
-      }
+    const Range below{std::max(rows.begin, k + Count), rows.end};
+    if (const Index length = l.step(k); length >= least_streamed && length <= most_streamed) {
+      FROND_UNROLL for (int c = Count - 1; c >= 0; --c)
+          add_dots<1>(columns + c, below, w, 0, dots + c);
+    } else {
+      add_dots<Count>(columns, below, w, Offset{Count} * length, dots);
     }
     T x[Count];
     FROND_UNROLL for (int c = Count - 1; c >= 0; --c) {
@@ -113,96 +154,135 @@ struct SolveKernels {
     }
   }
 
-  // Right operands of `Simd::multiply`: a few rows of L, and a few columns.
+  // Right operands of `Simd::multiply`: a few rows of L, and a few columns. Each fetches what a
+  // later tile will need.
   struct RowsOfFactor {
     const T* entries;
     Layout layout;
     Index k;
     [[nodiscard]] const T* at(int c) const { return entries + c; }
-    void next() { entries += layout.height - layout.top(++k); }
+    void next() {
+      __builtin_prefetch(entries + 2 * line<T>);
+      entries += layout.height - layout.top(++k);
+    }
   };
   template <int Count>
   struct ColumnsOfFactor {
     const T* columns[Count];
     Offset i;
     [[nodiscard]] const T* at(int c) const { return columns[c] + i; }
-    void next() { ++i; }
+    void next() {
+      FROND_UNROLL for (int c = 0; c < Count; ++c)
+          __builtin_prefetch(columns[c] + i + cached_rows, 0, 2);
+      ++i;
+    }
   };
 
-  template <int Count, int Vectors, class Right>
-  FROND_INLINE static void subtract_tile(const T* known, Index depth, const Right& right, T* w,
-                                         Offset width) {
-    Vector tile[Count][Vectors];
-    S::multiply(known, width, right, depth, tile);
-    FROND_UNROLL for (int c = 0; c < Count; ++c) {
-      FROND_UNROLL for (int v = 0; v < Vectors; ++v) {
-        T* target = w + c * width + v * lanes;
-        S::store(target, S::load(target) - tile[c][v]);
+  // `Count` rows at w lose a combination of `depth` rows at `known`. If `triangle` is set, they are
+  // then solved with it: its entry (i, j) is triangle[j][i], and it is transposed unless `Forward`.
+  template <bool Forward, int Count, class Right>
+  struct RowStep {
+    const T* known;
+    Index depth;
+    Right right;
+    const T* const* triangle;
+    T* w;
+    Offset width;
+
+    template <int Vectors>
+    FROND_INLINE void run_at(Index r) const {
+      Vector tile[Count][Vectors];
+      S::multiply(known + r, width, right, depth, tile);
+      FROND_UNROLL for (int step = 0; step < Count; ++step) {
+        const int c = Forward ? step : Count - 1 - step;
+        T* row = w + c * width + r;
+        FROND_UNROLL for (int v = 0; v < Vectors; ++v) {
+          tile[c][v] = S::load(row + v * lanes) - tile[c][v];
+          S::store(row + v * lanes, tile[c][v]);
+        }
+        if (triangle == nullptr) continue;
+        FROND_UNROLL for (int later = step + 1; later < Count; ++later) {
+          const int d = Forward ? later : Count - 1 - later;
+          const T entry = Forward ? triangle[c][d] : triangle[d][c];
+          FROND_UNROLL for (int v = 0; v < Vectors; ++v) tile[d][v] =
+              S::add_product(tile[d][v], tile[c][v], entry);
+        }
       }
     }
-  }
 
-  // Subtracts from `Count` rows at w a combination of `depth` rows at `known`.
-  template <int Count, class Right>
-  FROND_INLINE static void subtract_rows(const T* known, Index depth, const Right& right, T* w,
-                                         Index width) {
-    constexpr int vectors = Count == 1 ? 4 : S::tile_vectors;
-    Index r = 0;
-    for (; r + vectors * lanes <= width; r += vectors * lanes) {
-      subtract_tile<Count, vectors>(known + r, depth, right, w + r, width);
+    FROND_INLINE void run() const {
+      Index r = 0;
+      for (; r + tile_vectors * lanes <= width; r += tile_vectors * lanes) run_at<tile_vectors>(r);
+      if (r + 2 * lanes <= width) {
+        run_at<2>(r);
+        r += 2 * lanes;
+      }
+      if (r < width) run_at<1>(r);
     }
-    if (r + 2 * lanes <= width) {
-      subtract_tile<Count, 2>(known + r, depth, right, w + r, width);
-      r += 2 * lanes;
-    }
-    if (r < width) subtract_tile<Count, 1>(known + r, depth, right, w + r, width);
-  }
+  };
 
+  // `rows` lie all among the columns, or all below them.
   template <int Count>
   FROND_TARGET static void forward_rows(const Trapezoid<T>& l, Range rows, Range columns, T* w,
                                         Offset width) {
-    const T* column = l.column(columns.begin);
+    const T* first = l.column(columns.begin);
     for (Index i = rows.begin; i < rows.end; i += Count) {
-      subtract_rows<Count>(w + columns.begin * width, std::min(columns.end, i) - columns.begin,
-                           RowsOfFactor{column + i, l.layout, columns.begin}, w + i * width, width);
+      const bool solves = Count > 1 && i < columns.end;
+      const T* triangle[Count];
+      if (solves) find_corner(l, i, triangle);
+      RowStep<true, Count, RowsOfFactor>{w + columns.begin * width,
+                                         std::min(columns.end, i) - columns.begin,
+                                         {first + i, l.layout, columns.begin},
+                                         solves ? triangle : nullptr,
+                                         w + i * width,
+                                         width}
+          .run();
     }
   }
 
+  // The triangle is solved too if `rows` begin at or before the columns.
   template <int Count>
   FROND_TARGET static void backward_columns(const Trapezoid<T>& l, Range rows, Range columns, T* w,
                                             Offset width) {
     for (Index k = columns.end - Count; k >= columns.begin; k -= Count) {
       ColumnsOfFactor<Count> right;
       find_columns(l, k, right.columns);
-      right.i = std::max(rows.begin, k + 1);
-      subtract_rows<Count>(w + right.i * width, rows.end - right.i, right, w + k * width, width);
+      right.i = std::max(rows.begin, k + Count);
+      const T* triangle[Count];
+      find_corner(l, k, triangle);
+      RowStep<false, Count, ColumnsOfFactor<Count>>{w + right.i * width,
+                                                    static_cast<Index>(rows.end - right.i),
+                                                    right,
+                                                    rows.begin <= k ? triangle : nullptr,
+                                                    w + k * width,
+                                                    width}
+          .run();
     }
   }
 
   FROND_TARGET static void forward_many(const Trapezoid<T>& l, Range rows, Range columns, T* w,
                                         Index width) {
-    for (Index k = columns.begin; k < columns.end; k += wide_group) {
-      const Range part{k, std::min(k + wide_group, columns.end)};
-      if (rows.begin <= k) forward_rows<1>(l, {k + 1, part.end}, part, w, width);
-      const Index top = std::max(rows.begin, part.end);
-      const Index rest = rows.end - (rows.end - top) % tile_columns;
-      forward_rows<tile_columns>(l, {top, rest}, part, w, width);
-      forward_rows<1>(l, {rest, rows.end}, part, w, width);
+    const Index top = std::max(rows.begin, columns.end);
+    for (const Range part : {Range{rows.begin, top}, Range{top, rows.end}}) {
+      const Index rest = part.end - part.size() % tile_rows;
+      if (part.begin < rest) forward_rows<tile_rows>(l, {part.begin, rest}, columns, w, width);
+      if (rest < part.end) forward_rows<1>(l, {rest, part.end}, columns, w, width);
     }
   }
 
   FROND_TARGET static void backward_many(const Trapezoid<T>& l, Range rows, Range columns, T* w,
                                          Index width) {
-    for (Index end = columns.end; end > columns.begin; end -= wide_group) {
-      const Range part{std::max(end - wide_group, columns.begin), end};
-      const Index rest = part.begin + part.size() % tile_columns;
-      for (Index i = std::max(rows.begin, end); i < rows.end; i += cached_rows) {
-        const Range cached{i, std::min(i + cached_rows, rows.end)};
-        backward_columns<tile_columns>(l, cached, {rest, end}, w, width);
-        backward_columns<1>(l, cached, {part.begin, rest}, w, width);
-      }
-      if (rows.begin < end) backward_columns<1>(l, part, {part.begin, end - 1}, w, width);
-    }
+    const Index rest = columns.end - columns.size() % tile_rows;
+    const auto apply = [&](Range part) {
+      if (rest < columns.end) backward_columns<1>(l, part, {rest, columns.end}, w, width);
+      if (columns.begin < rest)
+        backward_columns<tile_rows>(l, part, {columns.begin, rest}, w, width);
+    };
+    // The part that holds the triangle comes last.
+    const Index top = std::min(std::max(rows.begin + cached_rows, columns.end), rows.end);
+    for (Index i = top; i < rows.end; i += cached_rows)
+      apply({i, std::min(i + cached_rows, rows.end)});
+    apply({rows.begin, top});
   }
 
   FROND_TARGET static void forward(const Trapezoid<T>& factor, Range rows, Range columns, T* w,
@@ -210,6 +290,11 @@ struct SolveKernels {
     if (width > 1) return forward_many(factor, rows, columns, w, width);
     const Trapezoid<T> l = factor;  // which no store can alias
     Index k = columns.begin;
+    const Index streamed_end = std::min(columns.end, rows.end - least_streamed);
+    if (rows.begin <= k && k < streamed_end && l.step(k) <= most_streamed) {
+      forward_streamed(l, rows.end, {k, streamed_end}, w);
+      k = streamed_end;
+    }
     for (; k + group <= columns.end; k += group) forward_group<group>(l, rows, k, w);
     if (columns.end - k == 3) forward_group<3>(l, rows, k, w);
     if (columns.end - k == 2) forward_group<2>(l, rows, k, w);
