@@ -14,8 +14,8 @@ struct SolverSetup {
   Ordering ordering = Ordering::amd;
   host::InstructionSet instructions = host::best_instruction_set();
   int threads = 1;
-  bool scaled = false;                 // by random powers of two
-  std::shared_ptr<Executor> executor;  // in place of an ordinary one with `threads`
+  bool scaled = false;                           // by random powers of two
+  std::shared_ptr<Executor> executor = nullptr;  // in place of an ordinary one with `threads`
 };
 
 class Solver {

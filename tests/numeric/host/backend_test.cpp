@@ -1,0 +1,124 @@
+// The host's operations on matrices and vectors, on values worked out by hand.
+#include "numeric/backend.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <vector>
+
+namespace frond::detail {
+namespace {
+
+using Complex = std::complex<double>;
+using Vector = std::vector<Complex>;
+constexpr Complex i{0, 1};
+
+// [ 4   3+4i  . ]
+// [3-4i  .    . ]
+// [ .    .    . ]
+class HostBackend : public ::testing::Test {
+ protected:
+  [[nodiscard]] Csr<Complex> a() const {
+    return {3, 3, offsets.data(), columns.data(), values.data()};
+  }
+
+  std::vector<Index> offsets{0, 2, 3, 3};
+  std::vector<Index> columns{0, 1, 0};
+  std::vector<Index> mirror{0, 2, 1};
+  Vector values{4, 3.0 + 4.0 * i, 3.0 - 4.0 * i};
+  std::shared_ptr<Backend<Complex>> backend =
+      make_host_backend<Complex>(make_host_executor(Context::cpu()));
+};
+
+TEST_F(HostBackend, GathersSumsAndConjugates) {
+  const std::vector<Index> runs{0, 2, 2, 3};
+  const std::vector<Index> sources{0, ~1, 2};
+  Vector out(3);
+  backend->gather({3, runs.data(), sources.data()}, values.data(), out.data());
+  EXPECT_EQ(out, (Vector{7.0 - 4.0 * i, 0, values[2]}));
+  backend->gather({3, nullptr, sources.data()}, values.data(), out.data());
+  EXPECT_EQ(out, (Vector{4, values[2], values[2]}));
+}
+
+TEST_F(HostBackend, InspectsValues) {
+  const ValueFacts facts = backend->inspect(a(), mirror.data());
+  EXPECT_EQ(facts.first_not_finite, none);
+  EXPECT_DOUBLE_EQ(facts.asymmetry, 8.0 / 5);
+  EXPECT_EQ(facts.non_hermiticity, 0);
+  EXPECT_FALSE(facts.positive_diagonal);
+  EXPECT_EQ(backend->inspect(a(), nullptr).non_hermiticity, INFINITY);
+  values[1] = {0, NAN};
+  values[2] = INFINITY;
+  EXPECT_EQ(backend->inspect(a(), mirror.data()).first_not_finite, 1);
+}
+
+TEST_F(HostBackend, NormsAndScales) {
+  using Reals = std::vector<double>;
+  Reals out(3);
+  backend->row_norms(a(), out.data());
+  EXPECT_EQ(out, (Reals{9, 5, 1}));
+  backend->diagonal_scale(a(), out.data());
+  EXPECT_EQ(out, (Reals{0.5, 1, 1}));
+  const Reals rows{8, 1.0 / 1024, 2};
+  const Reals ones(3, 1);
+  EXPECT_EQ(backend->rescale_rows(a(), rows.data(), ones.data(), out.data()), 7);
+  EXPECT_EQ(out, (Reals{1, 1.0 / 128, 2}));
+}
+
+TEST_F(HostBackend, MultipliesByTheMatrixAndItsTranspose) {
+  const Vector x{1, i, 7};
+  Vector y(3);
+  backend->multiply(a(), x, y);
+  EXPECT_EQ(y, (Vector{3.0 * i, values[2], 0}));
+  Csr<Complex> transposed = a();
+  transposed.entry = mirror.data();
+  backend->multiply(transposed, x, y);
+  EXPECT_EQ(y, (Vector{8.0 + 3.0 * i, values[1], 0}));
+  transposed.conjugated = true;
+  backend->multiply(transposed, x, y);
+  EXPECT_EQ(y, (Vector{3.0 * i, values[2], 0}));
+}
+
+TEST_F(HostBackend, MeasuresEachResidual) {
+  constexpr Index count = 6;
+  DenseMatrix<Complex> x(3, count);
+  DenseMatrix<Complex> b(3, count);
+  DenseMatrix<Complex> r(3, count);
+  for (const Index j : {1, 5}) {
+    x(0, j) = 2;
+    b(0, j) = 6;
+    b(1, j) = 2.0 * values[2];
+  }
+  x(2, 2) = NAN;  // in a column of A that is empty
+  b(1, 4) = INFINITY;
+  const std::vector<double> row_norms{9, 5, 1};
+  std::vector<ResidualNorms> norms(count);
+  backend->residual(a(), row_norms.data(), b, x, r, norms);
+  for (const Index j : {1, 5}) {
+    EXPECT_EQ(r(0, j), -2.0);
+    EXPECT_DOUBLE_EQ(norms[j].backward_error, 2.0 / (9 * 2 + 6));
+    EXPECT_DOUBLE_EQ(norms[j].residual, 2.0 / 9);
+    EXPECT_DOUBLE_EQ(norms[j].rhs, 2);
+  }
+  EXPECT_EQ(norms[0].backward_error, 0);
+  for (Index j = 0; j < count; ++j) EXPECT_EQ(norms[j].finite, j != 2 && j != 4);
+}
+
+TEST_F(HostBackend, CombinesVectors) {
+  const Vector x{1, i, 2};
+  Vector y(3, NAN);
+  backend->combine(3, 2, x.data(), 0, y.data());
+  backend->combine(3, i, x.data(), 1, y.data());
+  EXPECT_EQ(y, (Vector{2.0 + i, 2.0 * i - 1.0, 4.0 + 2.0 * i}));
+  Vector product(1);
+  backend->dots(x, y.data(), product);
+  EXPECT_EQ(product[0], 12.0 + 6.0 * i);
+  const std::vector<double> weights{2, 4, 8};
+  backend->weigh(3, x.data(), weights.data(), true, y.data());
+  EXPECT_EQ(y, (Vector{0.5, 0.25 * i, 0.25}));
+  backend->weigh(3, y.data(), weights.data(), false, y.data());
+  EXPECT_EQ(y, x);
+}
+
+}  // namespace
+}  // namespace frond::detail
