@@ -15,7 +15,7 @@ target_link_libraries(bench_harness PRIVATE nlohmann_json::nlohmann_json Threads
 add_library(bench_main STATIC harness/main.cpp harness/trial.cpp)
 target_link_libraries(bench_main PUBLIC bench_harness PRIVATE nlohmann_json::nlohmann_json)
 
-foreach(name placement shapes)
+foreach(name orderings placement shapes)
   add_executable(bench_${name} ${name}.cpp)
   target_link_libraries(bench_${name} PRIVATE bench_harness frond CLI11::CLI11)
 endforeach()

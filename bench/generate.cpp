@@ -20,13 +20,7 @@ using frond::Kind;
 
 template <class T>
 bench::Problem from_matrix(const frond::Matrix<T>& a) {
-  constexpr int width = std::is_same_v<T, double> ? 1 : 2;
-  const auto* values = reinterpret_cast<const double*>(a.values().data());
-  return {{.complex = width == 2},
-          {width,
-           {a.offsets().begin(), a.offsets().end()},
-           {a.columns().begin(), a.columns().end()},
-           {values, values + a.nnz() * width}}};
+  return {{.complex = !std::is_same_v<T, double>}, bench::sparse_of(a)};
 }
 
 bool is_hermitian(const bench::Sparse& a) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <frond/options.hpp>
+#include <frond/sparse.hpp>
 
 #include <cstdint>
 #include <string>
@@ -27,6 +28,16 @@ struct Sparse {
 
   bool operator==(const Sparse&) const = default;
 };
+
+template <class T>
+Sparse sparse_of(const frond::Matrix<T>& a) {
+  constexpr int width = sizeof(T) / sizeof(double);
+  const auto* values = reinterpret_cast<const double*>(a.values().data());
+  return {width,
+          {a.offsets().begin(), a.offsets().end()},
+          {a.columns().begin(), a.columns().end()},
+          {values, values + a.nnz() * width}};
+}
 
 // What a solver is told about a matrix.
 struct Traits {

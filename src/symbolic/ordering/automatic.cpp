@@ -65,7 +65,7 @@ class Chooser {
     const double speed_up = std::min(std::pow(request.threads, 0.85), 1 + kept / 1000);
     dissection_time_ = (450 * kept + 140 * kept_edges + 2 * edges) / speed_up;
     const bool local = is_local(graph, reduction_.weights, reduction_.kept);
-    const double cache_misses = 1 + std::min(kept / 50'000, local ? 1.0 : 5.0);
+    const double cache_misses = 1 + std::min(std::pow(kept / 75'000, 2), local ? 1.0 : 5.0);
     amd_time_ = (120 * n + 15 * edges) * cache_misses;
   }
 
