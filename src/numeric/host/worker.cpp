@@ -42,7 +42,7 @@ Outcome Worker<T>::factor(Index f, Callback<double> stepped) {
   if (outcome == Outcome::not_positive) {
     summary_.failed_column = job_.plan.column_order[job_.plan.tree.first[f] + front_.eliminated];
   }
-  if (outcome != Outcome::complete || job_.method == Method::cholesky) return outcome;
+  if (outcome != Outcome::complete) return outcome;
   if (front_.permuted || delayed > 0) store_labels(f, delayed);
   tally(f);
   return outcome;
