@@ -21,6 +21,8 @@ namespace {
 constexpr Offset chunk_columns = 64;
 // Steps towards each of the two least-squares solutions. Each gains many digits or none.
 constexpr int least_squares_steps = 3;
+// Where both measures are above this, rounding is not the cause.
+constexpr double plainly_inconsistent = 1e-3;
 // GMRES aims this far below the tolerance, since it minimizes another norm.
 constexpr double gmres_margin = 0.01;
 constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -150,8 +152,8 @@ class Chunk {
                                    max_steps_ - steps, columns_of(trial(), j));
       try_corrections(j, 1, active);
     }
-    const bool may_be_rounding = norms_[j].backward_error <= std::sqrt(epsilon<T>) ||
-                                 scaled_residual(norms_[j]) <= tolerances_.residual;
+    const bool may_be_rounding =
+        std::min(norms_[j].backward_error, scaled_residual(norms_[j])) <= plainly_inconsistent;
     if (may_be_rounding && LeastSquares<T>::possible(equation_.system)) {
       try_least_squares(j, steps);
     }

@@ -206,9 +206,8 @@ bool Factorization<T>::increase_quality() {
 
 template <Scalar T>
 bool Factorization<T>::has_inertia() const {
-  const detail::Method method = solver().method();
-  return solver().factored().summary.perturbed_count == 0 &&
-         (method == detail::Method::cholesky || method == detail::Method::ldlh);
+  const detail::System<T>& system = solver().factored();
+  return system.hermitian() && system.summary.perturbed_count == 0;
 }
 
 template <Scalar T>

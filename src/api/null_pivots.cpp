@@ -26,6 +26,8 @@ constexpr Offset max_groups = 8;
 // Null vectors are made so many at a time, to bound the back end's memory.
 constexpr Offset block_columns = 32;
 
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
 // Pivots up to this size are not taken on trust. It costs two solves to test them.
 template <class T>
 double doubtful_pivot_size() {
@@ -39,9 +41,10 @@ double arbitrary(std::uint64_t k) {
   return 1 + static_cast<double>((k ^ k >> 29) * golden >> 11) * 0x1p-53;
 }
 
-// v -= G op(A) v for each column, and once more as a refinement.
+// v -= G op(A) v for each column. Later passes refine the first.
 template <class T>
-void project_on_null_space(const System<T>& system, Operation operation, DenseView<T> vectors) {
+void project_on_null_space(const System<T>& system, Operation operation, DenseView<T> vectors,
+                           int passes) {
   const Site<T>& site = system.site;
   const Offset n = system.n();
   const Offset width = std::min(block_columns, vectors.columns());
@@ -53,7 +56,7 @@ void project_on_null_space(const System<T>& system, Operation operation, DenseVi
     const DenseView<T> block = site.view(v, n, count);
     const DenseView<T> image = site.view(w, n, count);
     site.copy(block, columns_of(vectors, first, count));
-    for (int pass = 0; pass < 2; ++pass) {
+    for (int pass = 0; pass < passes; ++pass) {
       site.backend().multiply(system.matrix.csr(operation), block, image);
       system.factors->apply(operation, image, image, scratch.data(), system.stream());
       site.backend().combine(n * count, T(-1), w.data(), T(1), v.data());
@@ -74,6 +77,30 @@ class PivotTest {
         product_(system.n()),
         product_bound_(system.n()) {}
 
+  // For each column of v, the largest |u^H A v| that rounding does not explain: zero if there is
+  // none, and infinite after an overflow. Negligible ones are waived on request, and also where
+  // another column shows that the matrix is singular anyway.
+  std::vector<double> unexplained_pivots(const DenseMatrix<T>& u, const DenseMatrix<T>& v,
+                                         bool waive_negligible) {
+    std::vector<double> strict(v.columns());
+    std::vector<double> lenient(v.columns());
+    for (Offset j = 0; j < v.columns(); ++j) {
+      set_right(&v(0, j));
+      for (Offset i = 0; i < u.columns(); ++i) {
+        const Result result = against(&u(0, i));
+        const double size = std::isfinite(result.bound) ? result.pivot : infinity;
+        if (size < infinity && result.cancels()) continue;
+        strict[j] = std::max(strict[j], size);
+        if (size == infinity || !result.negligible()) lenient[j] = std::max(lenient[j], size);
+      }
+    }
+    return waive_negligible || std::count(strict.begin(), strict.end(), 0) > 0 ? lenient : strict;
+  }
+
+  const Array<Real<T>> row_scale;
+  const Array<Real<T>> column_scale;
+
+ private:
   void set_right(const T* v) {
     for_each_index(pattern_.n(), row_grain, [&](Index i) {
       Wide<T> sum = 0;
@@ -97,12 +124,10 @@ class PivotTest {
     double bound;  // |u|^T |A| |v|
     double sizes;  // the product of the norms of u and v, as the scaled matrix sees them
 
-    [[nodiscard]] bool is_null() const {
-      if (pivot <= roundings * epsilon<T> * bound) return true;
-      // Where the pattern alone makes a pivot zero, the bound is nothing but the errors of u and v,
-      // and the pivot their product.
-      const double root = std::sqrt(epsilon<T>);
-      return pivot <= root * bound && pivot <= root * epsilon<T> * sizes;
+    [[nodiscard]] bool cancels() const { return pivot <= roundings * epsilon<T> * bound; }
+    // It nearly cancels, and no singular value decomposition would tell it from zero.
+    [[nodiscard]] bool negligible() const {
+      return pivot <= std::sqrt(epsilon<T>) * bound && pivot <= 1e-3 * epsilon<T> * sizes;
     }
   };
 
@@ -119,10 +144,6 @@ class PivotTest {
     return {std::abs(pivot), bound, left_size * right_size_};
   }
 
-  const Array<Real<T>> row_scale;
-  const Array<Real<T>> column_scale;
-
- private:
   const Pattern& pattern_;
   Array<T> storage_;
   std::span<const T> values_;
@@ -148,7 +169,7 @@ DenseMatrix<T> null_basis(const System<T>& system, Operation operation) {
   for (Offset k = 0; k < basis.columns(); ++k) {
     basis(operation == Operation::plain ? pivots[k].column : pivots[k].row, k) = 1;
   }
-  project_on_null_space(system, operation, basis.view());
+  project_on_null_space(system, operation, basis.view(), 2);
   return basis;
 }
 
@@ -157,6 +178,7 @@ std::optional<double> refute_null_pivots(const System<T>& system) {
   const std::vector<NullPivot>& pivots = system.summary.null_pivots;
   if (pivots.empty() || !system.complete()) return std::nullopt;
   const Offset groups = std::min<Offset>(max_groups, std::ssize(pivots));
+  const bool hermitian = system.hermitian();
   PivotTest<T> test(system);
   DenseMatrix<T> u(system.n(), groups);
   DenseMatrix<T> v(system.n(), groups);
@@ -165,20 +187,31 @@ std::optional<double> refute_null_pivots(const System<T>& system) {
     u(pivot.row, k % groups) = Real<T>(arbitrary(k) * test.row_scale[pivot.row]);
     v(pivot.column, k % groups) = Real<T>(arbitrary(k) * test.column_scale[pivot.column]);
   }
-  project_on_null_space(system, Operation::adjoint, u.view());
-  project_on_null_space(system, Operation::plain, v.view());
+  const auto measure = [&](int passes) {
+    project_on_null_space(system, Operation::plain, v.view(), passes);
+    if (!hermitian) project_on_null_space(system, Operation::adjoint, u.view(), passes);
+    return test.unexplained_pivots(hermitian ? v : u, v, false);
+  };
+  std::vector<double> first;
+  for (int pass = 0; pass < 2; ++pass) {
+    first = measure(1);
+    if (std::count(first.begin(), first.end(), 0) == groups) return std::nullopt;
+  }
 
+  // A true pivot comes out the same from vectors that were rounded differently; a product of their
+  // errors does not.
+  constexpr Real<T> stretch = 1.1;
+  for (Offset k = 0; k < system.n() * groups; ++k) {
+    u.view().data()[k] *= stretch;
+    v.view().data()[k] *= stretch;
+  }
+  const std::vector<double> second = measure(2);
   std::optional<double> smallest;
   for (Offset j = 0; j < groups; ++j) {
-    test.set_right(&v(0, j));
-    std::optional<double> largest;
-    for (Offset i = 0; i < groups; ++i) {
-      const auto result = test.against(&u(0, i));
-      if (!std::isfinite(result.bound)) return 0;
-      if (result.is_null()) continue;
-      largest = std::max(largest.value_or(0), result.pivot);
-    }
-    if (largest) smallest = std::min(smallest.value_or(*largest), *largest);
+    if (std::isinf(first[j] + second[j])) return 0;
+    if (first[j] == 0 || std::abs(first[j] - second[j] / (stretch * stretch)) > first[j] / 8)
+      continue;
+    smallest = std::min(smallest.value_or(first[j]), first[j]);
   }
   return smallest;
 }
@@ -194,11 +227,10 @@ bool hides_null_pivot(const System<T>& system) {
     u(i, 0) = Real<T>((arbitrary(i) - 1.4) / test.column_scale[i]);
     v(i, 0) = Real<T>((arbitrary(i) - 1.4) / test.row_scale[i]);
   }
-  system.apply_from_host(Operation::adjoint, u);
+  if (!system.hermitian()) system.apply_from_host(Operation::adjoint, u);
   system.apply_from_host(Operation::plain, v);
-  test.set_right(&v(0, 0));
-  const auto result = test.against(&u(0, 0));
-  return !std::isfinite(result.bound) || result.is_null();
+  const double size = test.unexplained_pivots(system.hermitian() ? v : u, v, true)[0];
+  return size == 0 || std::isinf(size);
 }
 
 #define FROND_INSTANTIATE(T)                                           \

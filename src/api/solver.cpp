@@ -25,8 +25,8 @@ constexpr double refuted_margin = 16;
 // After so many refutations, only exact zeros are null.
 constexpr int max_refutations = 3;
 // A hidden null pivot sets it this far above the smallest pivot, at most so often in one `factor`.
-constexpr double hidden_margin = 8;
-constexpr int max_raises = 4;
+constexpr double hidden_margin = 3;
+constexpr int max_raises = 6;
 
 // A plan is stale once the delays pass twice their usual count by half of n, and by enough to cost
 // more than the fixed part of an analysis.
@@ -91,6 +91,7 @@ Status Solver<T>::factor_at_site(DenseView<const T> values) {
   progress.advance(0);
   if (!system_) system_ = std::make_unique<System<T>>(context_, device_, fixed_settings(), input());
   system_->summary = {};
+  system_->method = method_;
   Status status;
   if (input().n() > 0) {
     ResidentMatrix<T>& a = system_->matrix;
@@ -181,6 +182,7 @@ Status Solver<T>::eliminate(Method method, bool try_cholesky, Progress& progress
 template <class T>
 void Solver<T>::eliminate_with_pivoting(Method method, Progress& progress) {
   scale(method, false);
+  may_rematch_ = settings().scaling == Scaling::automatic;
   attempt(method, progress);
   if (confirms_rank() && perturbation(method) == 0) {
     const double ceiling = drop_false_null_pivots(method, progress);
@@ -194,14 +196,10 @@ void Solver<T>::eliminate_with_pivoting(Method method, Progress& progress) {
 template <class T>
 double Solver<T>::drop_false_null_pivots(Method method, Progress& progress) {
   double ceiling = std::numeric_limits<double>::infinity();
-  bool may_rematch = settings().scaling == Scaling::automatic;
   for (int refutations = 0; null_tolerance_ > 0; attempt(method, progress)) {
     const std::optional<double> size = refute_null_pivots(*system_);
     if (!size) break;
-    if (std::exchange(may_rematch, false)) {
-      scale(method, true);
-      continue;
-    }
+    if (rescale_by_matching(method)) continue;
     ceiling = null_tolerance_;
     null_tolerance_ =
         ++refutations < max_refutations ? std::min(*size, ceiling) / refuted_margin : 0;
@@ -217,13 +215,22 @@ void Solver<T>::find_hidden_null_pivots(Method method, double ceiling, Progress&
     const double higher =
         hidden_margin * std::max(system_->summary.smallest_pivot, null_tolerance_);
     if (higher >= ceiling || !hides_null_pivot(*system_)) return;
-    const double safe = std::exchange(null_tolerance_, higher);
+    const double safe = null_tolerance_;
+    if (!rescale_by_matching(method)) null_tolerance_ = higher;
     attempt(method, progress);
     if (refute_null_pivots(*system_)) {
       null_tolerance_ = safe;
       return attempt(method, progress);
     }
   }
+}
+
+// Returns whether it did, which it does at most once in a `factor`.
+template <class T>
+bool Solver<T>::rescale_by_matching(Method method) {
+  if (!std::exchange(may_rematch_, false)) return false;
+  scale(method, true);
+  return true;
 }
 
 template <class T>
@@ -267,7 +274,7 @@ void Solver<T>::attempt(Method method, Progress& progress) {
     system.factors.reset();
     system.factors = system.site.backend().make_factors(plan, method);
     factors_plan_ = plan;
-    method_ = method;
+    system.method = method_ = method;
   }
   Pivoting pivoting;
   pivoting.threshold = std::max(settings().pivot_threshold, strict_thresholds[strictness_]);

@@ -30,7 +30,6 @@ class Solver {
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] const Plan& plan() const { return *courses_[course_].planning->plan; }
   [[nodiscard]] Device device() const { return device_; }
-  [[nodiscard]] Method method() const { return method_; }
   [[nodiscard]] std::int64_t layout_version() const { return layout_version_; }
   [[nodiscard]] ReportData report() const;
 
@@ -55,6 +54,7 @@ class Solver {
   void eliminate_with_pivoting(Method method, Progress& progress);
   double drop_false_null_pivots(Method method, Progress& progress);
   void find_hidden_null_pivots(Method method, double ceiling, Progress& progress);
+  bool rescale_by_matching(Method method);
   void scale(Method method, bool rematch);
   void attempt(Method method, Progress& progress);
   [[nodiscard]] double perturbation(Method method) const;
@@ -75,6 +75,7 @@ class Solver {
   std::shared_ptr<const Planning> scales_origin_;  // the planning that the scales start from
   mutable ScratchPool<T> pool_;
   bool usable_ = false;
+  bool may_rematch_ = false;
   std::int64_t layout_version_ = 0;
 
   // What earlier factorizations have taught.

@@ -19,6 +19,9 @@ struct System {
   [[nodiscard]] bool complete() const {
     return summary.outcome == FactorSummary::Outcome::complete;
   }
+  [[nodiscard]] bool hermitian() const {
+    return method == Method::cholesky || method == Method::ldlh;
+  }
   [[nodiscard]] Stream stream() const { return site.executor()->context().stream(); }
 
   // x = op(A)^-1 x, for a block in host memory. Unlike `apply`, it allocates and waits.
@@ -35,6 +38,7 @@ struct System {
   ResidentMatrix<T> matrix;
   Scales<T> scales;
   std::unique_ptr<Factors<T>> factors;
+  Method method = Method::lu;  // of the factors
   FactorSummary summary;
 };
 

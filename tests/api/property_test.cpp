@@ -17,7 +17,7 @@ bool is_hermitian(Family family, bool complex) {
   return family != Family::general && (family != Family::complex_symmetric || !complex);
 }
 
-// Entries are small integers, so that a singular matrix is exactly singular.
+// Entries have few bits, so that a singular matrix is exactly singular.
 class Generator {
  public:
   Generator(Random& random, bool complex)
@@ -27,8 +27,8 @@ class Generator {
         reach_(random.pick({3, 12, n_})),
         degree_(random.pick({1, 2, 4, 12})) {}
 
-  Entries make(Family family, bool deficient) {
-    if (deficient || family == Family::definite) return sum_of_products(family, deficient);
+  Entries make(Family family) {
+    if (family == Family::definite) return sum_of_squares();
     Entries a{n_};
     const int primal = family == Family::saddle_point ? n_ - n_ / 3 : n_;
     const std::vector<int> mate = random_.permutation(n_);
@@ -45,6 +45,20 @@ class Generator {
     return a;
   }
 
+  // Appends rows and columns that combine others, some with a small part in the dependence.
+  void add_dependences(Entries& a, Family family) {
+    for (int count = random_.pick({1, 2, 10}); count > 0; --count, ++a.n) {
+      const std::map<int, Complex> right = combination();
+      const std::map<int, Complex> left = family == Family::general ? combination() : right;
+      for (const auto& [at, value] : std::map(a.values)) {
+        if (right.contains(at.second)) a(at.first, a.n) += value * right.at(at.second);
+      }
+      for (const auto& [at, value] : std::map(a.values)) {
+        if (left.contains(at.first)) a(a.n, at.second) += mirror(family, left.at(at.first)) * value;
+      }
+    }
+  }
+
  private:
   Complex number() {
     return {random_.pick({-3., -2., -1., 1., 2., 3.}), complex_ ? random_.below(5) - 2. : 0.};
@@ -54,26 +68,25 @@ class Generator {
     return family == Family::complex_symmetric ? value : std::conj(value);
   }
 
-  // The sum of sparse products u v^T: fewer than n of them if the matrix is to be singular.
-  Entries sum_of_products(Family family, bool deficient) {
+  std::map<int, Complex> combination() {
+    std::map<int, Complex> weights;
+    for (int count = random_.below(5); count > 0; --count) {
+      weights[random_.below(n_)] = number() / random_.pick({1., 1., 32.});
+    }
+    return weights;
+  }
+
+  Entries sum_of_squares() {
     Entries a{n_};
-    const int terms = deficient ? std::max(0, n_ - random_.pick({1, 2, 10})) : n_;
-    for (int k = 0; k < terms; ++k) {
-      const std::map<int, Complex> u = vector_at(k);
-      const std::map<int, Complex> v = family == Family::general ? vector_at(k) : u;
-      const double sign = family == Family::definite || random_.one_in(2) ? 1 : -1;
-      for (const auto& [i, left] : u) {
-        for (const auto& [j, right] : v) a(i, j) += sign * left * mirror(family, right);
+    for (int k = 0; k < n_; ++k) {
+      std::map<int, Complex> v;
+      for (int count = std::min(degree_, 3); count > 0; --count) v[near(k)] = number();
+      v[k] = 7;
+      for (const auto& [i, left] : v) {
+        for (const auto& [j, right] : v) a(i, j) += left * std::conj(right);
       }
     }
     return a;
-  }
-
-  std::map<int, Complex> vector_at(int k) {
-    std::map<int, Complex> v;
-    for (int count = std::min(degree_, 3); count > 0; --count) v[near(k)] = number();
-    v[k] = 7;
-    return v;
   }
 
   Random& random_;
@@ -113,7 +126,9 @@ Trial make_trial(int seed, bool complex, bool single) {
   const Family family = random.pick({Family::definite, Family::indefinite, Family::saddle_point,
                                      Family::complex_symmetric, Family::general, Family::general});
   Trial trial;
-  trial.core = Generator(random, complex).make(family, random.one_in(3));
+  Generator generator(random, complex);
+  trial.core = generator.make(family);
+  if (random.one_in(3)) generator.add_dependences(trial.core, family);
   trial.hermitian = is_hermitian(family, complex);
   const int n = trial.scaled.n = trial.core.n;
 
