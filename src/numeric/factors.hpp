@@ -41,6 +41,8 @@ struct Pivoting {
   // If positive, nothing is delayed or null: a column with no acceptable pivot takes its diagonal
   // entry, raised to this magnitude if it is smaller.
   double perturbation = 0;
+
+  bool operator==(const Pivoting&) const = default;
 };
 
 struct NullPivot {

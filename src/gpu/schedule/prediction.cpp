@@ -1,14 +1,36 @@
 #include "gpu/schedule/prediction.hpp"
 
+#include "gpu/schedule/large_fronts.hpp"
+#include "gpu/schedule/placement.hpp"
+#include "gpu/schedule/solve_schedule.hpp"
+
 namespace frond::detail::gpu {
 
+Offset arena_slack(Method method, Offset planned_bytes) {
+  // A few delayed pivots should not cost a new chunk as large as a whole level.
+  return method == Method::cholesky ? 0 : planned_bytes / 32;
+}
+
+Offset task_chunk_bytes(Index front_count, Offset planned_bytes) {
+  // A front has a few tasks of 24 to 32 bytes, and a large one has more in proportion to its size.
+  return 4096 + 64 * Offset{front_count} + planned_bytes / 1024;
+}
+
 std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t scalar_bytes) {
-  const AssemblyTree& tree = plan.tree;
-  std::size_t entries = 0;
-  for (Index f = 0; f < tree.front_count(); ++f) {
-    entries += std::size_t(tree.own_count(f)) * (tree.own_count(f) + tree.boundary_count(f));
+  FrontTable table(plan.tree);
+  const Offset arena =
+      planned_arena_bytes(table, make_batches(table), {method, static_cast<Offset>(scalar_bytes)});
+  std::size_t indices =
+      2 * plan.tree.boundary_list.size() + (plan.symmetric ? 2 : 4) * plan.row_order.size();
+  for (const EntryMap* map : {&plan.lower, &plan.upper}) {
+    indices += map->offsets.size() + 2 * map->entry.size();
   }
-  return entries * scalar_bytes * (method == Method::lu ? 2 : 1);
+  const std::size_t each_front = sizeof(Front) + sizeof(Index);
+  return arena + arena_slack(method, arena) + task_chunk_bytes(table.size(), arena) +
+         indices * sizeof(Index) + table.size() * each_front +
+         SolveSchedule(table).tiles.size() * sizeof(SolveTile) +
+         library_workspace_bytes(table) * side_lanes + findings_bytes + sizeof(Tally) +
+         3 * sizeof(Address);
 }
 
 }  // namespace frond::detail::gpu

@@ -11,4 +11,11 @@ namespace frond::detail::gpu {
 // The peak that the device's factors take from their executor if no pivot is delayed.
 std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t scalar_bytes);
 
+// Where reductions over matrices and vectors leave their results.
+inline constexpr std::size_t findings_bytes = 32 << 10;
+
+// What is set aside besides an arena of `planned_bytes`: room for delayed pivots, and for tasks.
+Offset arena_slack(Method method, Offset planned_bytes);
+Offset task_chunk_bytes(Index front_count, Offset planned_bytes);
+
 }  // namespace frond::detail::gpu

@@ -1,0 +1,180 @@
+// Launching kernels, finding a thread block's task, and exchanging values within a warp.
+#pragma once
+
+#include <cstring>
+
+#include "gpu/kernels/kernels.hpp"
+#include "gpu/kernels/scalar.cuh"
+#include "gpu/runtime/cuda.hpp"
+
+namespace frond::detail::gpu {
+
+inline constexpr int warp_size = 32;
+inline constexpr unsigned all_lanes = 0xffffffff;
+
+struct Grid {
+  dim3 blocks;
+  int threads;
+  std::size_t shared_bytes = 0;
+};
+
+// A thread for each of `count` items, in each of `copies` rows of the grid.
+inline Grid cover(Offset count, int threads, Offset copies = 1) {
+  return {dim3(divide_up(count, threads), copies), threads};
+}
+
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), Grid grid, Stream stream, Arguments... arguments) {
+  if (grid.blocks.x == 0 || grid.blocks.y == 0) return;
+  if (grid.shared_bytes > (32 << 10)) {  // with static shared memory, it may pass the default limit
+    constexpr int most_bytes = 80 << 10;
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_bytes));
+  }
+  const cudaLaunchConfig_t config{
+      grid.blocks, dim3(grid.threads), grid.shared_bytes, stream, nullptr, 0};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+FROND_INLINE int thread_id() {
+  return static_cast<int>(threadIdx.x);
+}
+FROND_INLINE int block_threads() {
+  return static_cast<int>(blockDim.x);
+}
+FROND_INLINE int lane_id() {
+  return thread_id() % warp_size;
+}
+FROND_INLINE int warp_id() {
+  return thread_id() / warp_size;
+}
+FROND_INLINE int block_warps() {
+  return block_threads() / warp_size;
+}
+FROND_INLINE Offset grid_thread_id() {
+  return Offset{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+template <class S>
+FROND_INLINE S* dynamic_shared() {
+  extern __shared__ __align__(16) unsigned char shared_bytes[];
+  return reinterpret_cast<S*>(shared_bytes);
+}
+
+// Telling the compiler that an address is global lets it move loads past stores to shared memory.
+template <class S>
+FROND_INLINE S* pointer(Address address) {
+  auto* place = reinterpret_cast<S*>(address);
+  __builtin_assume(__isGlobal(place));
+  return place;
+}
+
+template <class S>
+FROND_INLINE void exchange(S& a, S& b) {
+  const S kept = a;
+  a = b;
+  b = kept;
+}
+
+// Lane `source`'s `x`. Every lane must call it.
+template <class X>
+FROND_INLINE X from_lane(X x, int source) {
+  unsigned words[sizeof(X) / 4];
+  memcpy(words, &x, sizeof(X));
+#pragma unroll
+  for (unsigned& word : words) word = __shfl_sync(all_lanes, word, source);
+  memcpy(&x, words, sizeof(X));
+  return x;
+}
+
+// Merges `x` over the lanes that differ only in the bits from `low` up to, but without, `high`.
+template <class X, class Merge>
+FROND_INLINE X merge_lanes(X x, int low, int high, Merge merge) {
+  for (int bit = low; bit < high; bit *= 2) x = merge(x, from_lane(x, lane_id() ^ bit));
+  return x;
+}
+template <class X>
+FROND_INLINE X sum_lanes(X x, int low = 1, int high = warp_size) {
+  return merge_lanes(x, low, high, [](X a, X b) { return a + b; });
+}
+
+// How many of the ascending `values` are below `bound`.
+FROND_INLINE Index count_below(const Index* values, Index count, Index bound) {
+  Index low = 0;
+  while (low < count) {
+    const Index middle = low + (count - low) / 2;
+    if (values[middle] < bound) {
+      low = middle + 1;
+    } else {
+      count = middle;
+    }
+  }
+  return low;
+}
+
+// The task that this thread block belongs to, by a search in which each lane makes one probe.
+template <class Task>
+FROND_INLINE Task& find_task(const TaskList<Task>& list) {
+  Index low = 0;
+  for (Index count = list.count; count > 1;) {
+    const Index step = divide_up(count, warp_size);
+    const Index probe = lane_id() * step;
+    const bool reached = probe < count && list.tasks[low + probe].first_tile <= Index(blockIdx.x);
+    const Index skipped = (__popc(__ballot_sync(all_lanes, reached)) - 1) * step;
+    low += skipped;
+    count = min(step, count - skipped);
+  }
+  return list.tasks[low];
+}
+
+template <class Task>
+FROND_INLINE Index tile_within(const Task& task) {
+  return Index(blockIdx.x) - task.first_tile;
+}
+
+struct Corner {
+  Index row;
+  Index column;
+};
+
+// Where a tile starts in a lower trapezoid of `rows`, with the tiles counted down each column.
+FROND_INLINE Corner trapezoid_corner(Index tile, Index rows) {
+  Index column = 0;
+  for (Index height = divide_up(rows, tile_size); tile >= height; --height, ++column)
+    tile -= height;
+  return {(column + tile) * tile_size, column * tile_size};
+}
+
+template <class S, class I = Offset>
+struct Dense {
+  S* data;
+  I stride;
+
+  FROND_INLINE S& operator()(Index i, Index j) const { return data[i + j * stride]; }
+  FROND_INLINE Dense from(Index i, Index j) const { return {&(*this)(i, j), stride}; }
+};
+
+// Half 0 is the front's lower panel, and half 1 its upper.
+template <class S>
+FROND_INLINE Dense<S> panel_of(const Front& front, int half) {
+  return {pointer<S>(half == 0 ? front.lower : front.upper), front.stride};
+}
+
+FROND_INLINE Index* numbers_of(const Front& front, int half) {
+  return pointer<Index>(half == 0 ? front.rows : front.columns);
+}
+
+template <class S>
+class Contribution {
+ public:
+  FROND_INLINE Contribution(const Front& front, int half)
+      : layout_(front.boundary), data_(pointer<S>(front.contribution) + half * layout_.size()) {}
+  FROND_INLINE S& operator()(Index i, Index j) const { return data_[layout_.column(j) + i]; }
+  // Good as far as the end of j's block column.
+  FROND_INLINE Dense<S> from(Index i, Index j) const { return {&(*this)(i, j), layout_.stride(j)}; }
+
+ private:
+  ContributionLayout layout_;
+  S* data_;
+};
+
+}  // namespace frond::detail::gpu

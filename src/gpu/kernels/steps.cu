@@ -1,0 +1,344 @@
+// The kernels that carry out the steps of schedule/elimination.hpp on large fronts:
+//
+//   [A11 A12]   [L11]
+//   [A21  . ] = [L21] [U11 U12],   with pivots from A11 alone, and L21 tested afterwards.
+//
+// L21 and U12 come by substitution, never from an inverse, so a bad diagonal block costs no digits.
+#include "gpu/kernels/pivoting.cuh"
+
+namespace frond::detail::gpu {
+namespace {
+
+// The step's columns as they were, in their new order, with rows counted from the block's first.
+template <class S>
+FROND_INLINE Dense<S> copy_of(const StepTask& task, const Front& front, int half) {
+  const Offset half_size = Offset{front.size()} * min(Index{block_width}, front.summed);
+  return {pointer<S>(task.scratch + sizeof(StepScratch)) + half * half_size, front.size()};
+}
+
+FROND_INLINE bool may_be_restored(const Job& job, const StepTask& task) {
+  return job.exploring || task.accepted() < task.width;
+}
+
+// Entry (i, j) of the fully summed square, from column `begin` on.
+template <class S>
+FROND_INLINE S square_entry(const Job& job, const Front& front, Index begin, Index i, Index j) {
+  if (i >= j) return panel_of<S>(front, 0)(begin + i, begin + j);
+  return conjugate_if(job.hermitian, panel_of<S>(front, job.lu ? 1 : 0)(begin + j, begin + i));
+}
+
+template <class S, class I>
+FROND_INLINE void read_square(const Front& front, Index begin, const Panel<S, I>& panel) {
+  for (Index j = warp_id(); j < panel.columns; j += block_warps()) {
+    for (Index i = j + lane_id(); i < panel.columns; i += warp_size) {
+      panel.a(i, j) = panel_of<S>(front, 0)(begin + i, begin + j);
+      if (panel.job.lu && i > j) panel.a(j, i) = panel_of<S>(front, 1)(begin + i, begin + j);
+    }
+  }
+  for (Index k = thread_id(); k < panel.columns; k += block_threads()) {
+    panel.row_numbers[k] = panel.column_numbers[k] = k;
+  }
+  __syncthreads();
+}
+
+// Puts the front's numbers in the order that pivoting chose, which is lost in doing so.
+template <class S, class I>
+FROND_INLINE void renumber(const Front& front, Index begin, const Panel<S, I>& panel) {
+  for (int half = 0; half < panel.job.halves(); ++half) {
+    Index* order = half == 0 ? panel.row_numbers : panel.column_numbers;
+    Index* numbers = numbers_of(front, half) + begin;
+    for (Index k = thread_id(); k < panel.columns; k += block_threads())
+      order[k] = numbers[order[k]];
+    __syncthreads();
+    for (Index k = thread_id(); k < panel.columns; k += block_threads()) numbers[k] = order[k];
+  }
+}
+
+template <class S>
+__global__ void __launch_bounds__(256) diagonal_kernel(Job job, TaskList<StepTask> list) {
+  constexpr Index stride = block_width + 1;
+  __shared__ S square[stride * block_width];
+  __shared__ S inverse_d[2 * block_width];
+  __shared__ Index rows[block_width];
+  __shared__ Index columns[block_width];
+  const StepTask task = list.tasks[blockIdx.x];
+  const Front front = job.fronts[task.front];
+  const Panel<S> panel{{square, stride}, {}, task.width, task.width, inverse_d, rows, columns, job};
+  read_square(front, task.begin, panel);
+  const Index pivots = panel.eliminate(task.width, Reach::block);
+
+  const Index* column_order = job.lu ? columns : rows;
+  if (may_be_restored(job, task)) {
+    for (Index j = warp_id(); j < task.width; j += block_warps()) {
+      const Index i = lane_id();
+      if (i >= task.width || (i < j && !job.lu)) continue;
+      copy_of<S>(task, front, i >= j ? 0 : 1)(max(i, j), min(i, j)) =
+          square_entry<S>(job, front, task.begin, rows[i], column_order[j]);
+    }
+    __syncthreads();
+  }
+  panel.write(front, task.begin, pivots);
+
+  if (warp_id() == 0) {
+    StepScratch& scratch = *pointer<StepScratch>(task.scratch);
+    const Index k = lane_id();
+    const Index row = k < task.width ? rows[k] : k;
+    const Index column = k < task.width ? column_order[k] : k;
+    scratch.rows[k] = row;
+    scratch.columns[k] = column;
+    const bool permuted = __ballot_sync(all_lanes, row != k || column != k) != 0;
+    if (k == 0) {
+      scratch.permuted = permuted;
+      scratch.pivots = pivots;
+      if (job.exploring) {
+        list.tasks[blockIdx.x].pivots = pivots;
+      } else if (pivots < task.accepted() || panel.starts_pair(task.accepted() - 1)) {
+        job.tally->deviated = 1;
+        if (job.cholesky) atomicMin(&job.tally->failed_position, front.first + task.begin + pivots);
+      }
+    }
+  }
+  if (job.cholesky) return;
+  __syncthreads();
+  renumber(front, task.begin, panel);
+}
+
+// Brings the block's rows, in a strip of the eliminated columns, into their new order.
+template <class S>
+FROND_INLINE void permute_left(const Job& job, const StepTask& task, const Front& front,
+                               Index strip) {
+  const StepScratch& scratch = *pointer<const StepScratch>(task.scratch);
+  if (!scratch.permuted) return;
+  constexpr int in_flight = 8;
+  const Index i = lane_id();
+  const Index end = min(task.begin, (strip + 1) * strip_rows);
+  for (int half = blockIdx.y; half < 2; half += job.halves()) {
+    const Dense<S> left = panel_of<S>(front, half).from(task.begin, 0);
+    const Index source = half == 0 ? scratch.rows[i] : scratch.columns[i];
+    for (Index j = strip * strip_rows + in_flight * warp_id(); j < end;
+         j += in_flight * block_warps()) {
+      S values[in_flight];
+#pragma unroll
+      for (int t = 0; t < in_flight; ++t) {
+        if (source != i && j + t < end) values[t] = left(source, j + t);
+      }
+      __syncwarp();
+#pragma unroll
+      for (int t = 0; t < in_flight; ++t) {
+        if (source != i && j + t < end) left(i, j + t) = values[t];
+      }
+    }
+  }
+}
+
+// The block's triangle and D^-1 in shared memory, padded with zeros beyond its pivots.
+template <class S>
+struct Triangle {
+  S entry[block_width][block_width];  // [k][j] is entry (j, k), and [k][k] the reciprocal
+  S inverse_d[2 * block_width + 1];   // shifted by one, so that pivot 0 has a neighbour
+  int order[block_width];             // where each column of the panel comes from
+
+  FROND_INLINE void read(const Job& job, const StepTask& task, const Front& front, int half) {
+    const StepScratch& scratch = *pointer<const StepScratch>(task.scratch);
+    const Index pivots = scratch.pivots;
+    const Dense<S> block = panel_of<S>(front, job.lu ? 1 - half : 0).from(task.begin, task.begin);
+    const Index j = lane_id();
+#pragma unroll
+    for (int t = 0; t < block_width * warp_size / strip_rows; ++t) {
+      const Index k = t * (strip_rows / warp_size) + warp_id();
+      entry[k][j] = k <= j && j < pivots ? conjugate_if(job.hermitian, block(j, k)) : S(0);
+    }
+    if (const Index k = thread_id() - 1; job.has_d() && k < 2 * block_width) {
+      inverse_d[k + 1] =
+          k >= 0 && k < 2 * pivots ? pointer<S>(front.inverse_d)[2 * task.begin + k] : S(0);
+    }
+    if (warp_id() == 0) order[j] = half == 0 ? scratch.columns[j] : scratch.rows[j];
+    __syncthreads();
+  }
+};
+
+// A thread solves for one row of L21, or one column of U12, in registers.
+template <class S>
+__global__ void __launch_bounds__(strip_rows) panel_kernel(Job job, TaskList<StepTask> list) {
+  __shared__ Triangle<S> triangle;
+  StepTask& listed = find_task(list);
+  const StepTask task = listed;
+  const Front front = job.fronts[task.front];
+  const int half = blockIdx.y;
+  const Index height = front.size() - task.begin;
+  const Index strips = divide_up(height - task.width, strip_rows);
+  if (tile_within(task) >= strips) {
+    return permute_left<S>(job, task, front, tile_within(task) - strips);
+  }
+  triangle.read(job, task, front, half);
+
+  const Index i = task.width + tile_within(task) * strip_rows + thread_id();
+  const Index width = i < height ? task.width : 0;
+  const Dense<S> panel = panel_of<S>(front, half).from(task.begin, task.begin);
+  S x[block_width];
+#pragma unroll
+  for (int j = 0; j < block_width; ++j) x[j] = j < width ? panel(i, triangle.order[j]) : S(0);
+  if (may_be_restored(job, task)) {
+    const Dense<S> copy = copy_of<S>(task, front, half);
+#pragma unroll
+    for (int j = 0; j < block_width; ++j) {
+      if (j < width) copy(i, j) = x[j];
+    }
+  }
+
+#pragma unroll
+  for (int k = 0; k < block_width; ++k) {
+    x[k] = x[k] * triangle.entry[k][k];
+#pragma unroll
+    for (int j = k + 1; j < block_width; ++j)
+      x[j] = minus_product(x[j], x[k], triangle.entry[k][j]);
+  }
+
+  const Dense<S> unscaled = panel_of<S>(front, 1).from(task.begin, task.begin);
+  const auto threshold = static_cast<RealOf<S>>(job.threshold);
+  unsigned violations = 0;
+#pragma unroll
+  for (int j = 0; j < block_width; ++j) {
+    S l = x[j];
+    unsigned pivot = 1U << j;  // with its other half, if it is 2x2
+    if (job.has_d()) {
+      const S* d = triangle.inverse_d + 2 * j;
+      l = l * d[1];
+      if (j > 0 && !(d[0] == S(0))) {
+        l += x[j > 0 ? j - 1 : j] * conjugate_if(job.hermitian, d[0]);
+        pivot |= pivot >> 1;
+      } else if (j + 1 < block_width && !(d[2] == S(0))) {
+        l += x[j + 1 < block_width ? j + 1 : j] * d[2];
+        pivot |= pivot << 1;
+      }
+      if (j < width) unscaled(i, j) = x[j];
+    }
+    if (j < width) panel(i, j) = l;
+    if (!(squared(l * threshold) <= 1)) violations |= pivot;
+  }
+
+  if (job.cholesky || job.perturbation > 0 || half == 1) return;
+  violations = __reduce_or_sync(all_lanes, violations);
+  if (violations == 0 || lane_id() != 0) return;
+  if (job.exploring) {
+    atomicOr(&listed.violations, violations);
+  } else if (__ffs(static_cast<int>(violations)) <= task.accepted()) {
+    job.tally->deviated = 1;
+  }
+}
+
+template <class S>
+__global__ void restore_kernel(Job job, TaskList<StepTask> list) {
+  const StepTask task = find_task(list);
+  const Front front = job.fronts[task.front];
+  const int half = blockIdx.y;
+  const Index i = tile_within(task) * strip_rows + thread_id();
+  if (task.begin + i >= front.size()) return;
+  const Dense<S> panel = panel_of<S>(front, half).from(task.begin, task.begin);
+  const Dense<S> copy = copy_of<S>(task, front, half);
+#pragma unroll 8
+  for (Index j = task.accepted(); j < min(task.width, i + 1 - half); ++j) panel(i, j) = copy(i, j);
+}
+
+// Index i's share of exchanging rows and columns a < b of a front.
+template <class S>
+FROND_INLINE void swap_in_front(const Job& job, const Front& front, Index eliminated, Index i,
+                                Index a, Index b) {
+  const Dense<S> lower = panel_of<S>(front, 0);
+  const Dense<S> upper = panel_of<S>(front, 1);
+  if (!job.lu || i < a || i > b) {
+    swap_symmetric(lower, job.hermitian, i, a, b);
+    if (job.lu || i < eliminated) swap_symmetric(upper, false, i, a, b);
+  } else if (i == a) {
+    exchange(lower(a, a), lower(b, b));
+    exchange(lower(b, a), upper(b, a));
+  } else if (i < b) {
+    exchange(lower(i, a), upper(b, i));
+    exchange(upper(i, a), lower(b, i));
+  }
+}
+
+template <class S>
+__global__ void swap_kernel(Job job, TaskList<SwapTask> list) {
+  const SwapTask& task = find_task(list);
+  const Front front = job.fronts[task.front];
+  if (tile_within(task) > 0) {
+    const Index i = (tile_within(task) - 1) * strip_rows + thread_id();
+    bool mine = i < front.size();
+    for (Index k = 0; k < task.count; ++k) mine = mine && i != task.from[k] && i != task.to[k];
+    for (Index k = 0; mine && k < task.count; ++k) {
+      swap_in_front<S>(job, front, task.eliminated, i, task.from[k], task.to[k]);
+    }
+    return;
+  }
+
+  // Where swapped rows cross swapped columns, the swaps must take turns.
+  const Index pair = thread_id() / 2;
+  for (Index k = 0; k < task.count; ++k) {
+    if (pair < task.count) {
+      const Index i = thread_id() % 2 == 0 ? task.from[pair] : task.to[pair];
+      swap_in_front<S>(job, front, task.eliminated, i, task.from[k], task.to[k]);
+    }
+    __syncthreads();
+  }
+  if (const int half = thread_id() % 2; pair < task.count && half < job.halves()) {
+    exchange(numbers_of(front, half)[task.from[pair]], numbers_of(front, half)[task.to[pair]]);
+  }
+}
+
+template <class S>
+__global__ void __launch_bounds__(512) finish_kernel(Job job, TaskList<FinishTask> list) {
+  const FinishTask task = list.tasks[blockIdx.x];
+  const Front front = job.fronts[task.front];
+  const Index size = front.summed - task.begin;
+  S* square = pointer<S>(task.scratch);
+  S* inverse_d = square + Offset{size} * size;
+  auto* rows = reinterpret_cast<Index*>(inverse_d + 2 * size);
+  const Panel<S, Offset> panel{{square, size}, {}, size, size, inverse_d, rows, rows + size, job};
+  read_square(front, task.begin, panel);
+  panel.write(front, task.begin, panel.eliminate(size, Reach::root));
+  __syncthreads();
+
+  // The square is free now, and lends each warp a column to permute the eliminated columns through.
+  const int warps = min(block_warps(), size);
+  for (int half = 0; half < job.halves() && warp_id() < warps; ++half) {
+    const Dense<S> left = panel_of<S>(front, half).from(task.begin, 0);
+    const Index* order = rows + half * size;
+    for (Index j = warp_id(); j < task.begin; j += warps) {
+      for (Index i = lane_id(); i < size; i += warp_size) panel.a(i, warp_id()) = left(order[i], j);
+      __syncwarp();
+      for (Index i = lane_id(); i < size; i += warp_size) left(i, j) = panel.a(i, warp_id());
+    }
+  }
+  __syncthreads();
+  renumber(front, task.begin, panel);
+}
+
+}  // namespace
+
+template <class T>
+void StepKernels<T>::step(const Job& job, TaskList<StepTask> list, Stream stream) {
+  launch(diagonal_kernel<Native<T>>, {dim3(list.count), 256}, stream, job, list);
+  launch(panel_kernel<Native<T>>, {dim3(list.tiles, job.halves()), strip_rows}, stream, job, list);
+}
+
+template <class T>
+void StepKernels<T>::restore(const Job& job, TaskList<StepTask> list, Stream stream) {
+  launch(restore_kernel<Native<T>>, {dim3(list.tiles, job.halves()), strip_rows}, stream, job,
+         list);
+}
+
+template <class T>
+void StepKernels<T>::swap(const Job& job, TaskList<SwapTask> list, Stream stream) {
+  launch(swap_kernel<Native<T>>, {dim3(list.tiles), strip_rows}, stream, job, list);
+}
+
+template <class T>
+void StepKernels<T>::finish(const Job& job, TaskList<FinishTask> list, Stream stream) {
+  launch(finish_kernel<Native<T>>, {dim3(list.count), 512}, stream, job, list);
+}
+
+#define FROND_INSTANTIATE(T) template struct StepKernels<T>;
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,169 @@
+// A thread block sums one tile of A B^T, or of A B^H, in registers: four warps take a quarter each,
+// and the operands stream through shared memory. Double precision uses the tensor cores of sm_90.
+#pragma once
+
+#include <cuda_pipeline.h>
+
+#include "gpu/kernels/extend_add.cuh"
+
+namespace frond::detail::gpu {
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+inline constexpr bool has_tensor_cores = true;
+
+// c += a b, for a 16x8 by 8x8 product spread over a warp as PTX's mma.m16n8k8 lays it out.
+FROND_INLINE void tensor_product(double& c0, double& c1, double& c2, double& c3,
+                                 const double (&a)[4], double b0, double b1) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
+      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b0), "d"(b1));
+}
+#else
+inline constexpr bool has_tensor_cores = false;
+template <class... Arguments>
+__device__ void tensor_product(Arguments&&...);
+#endif
+
+template <class S>
+struct Operand {
+  Dense<S> matrix;  // from the tile's first row and the first pivot
+  Index rows;       // those beyond count as zero
+};
+
+template <class S>
+class TileProduct {
+  static constexpr int quarter = tile_size / 2;
+  static constexpr int depth = sizeof(S) > 8 ? 8 : 16;  // pivots in a stage
+  static constexpr int stages = 3;
+  static constexpr int stride = tile_size + 32 / sizeof(S);  // free of bank conflicts
+  static constexpr int stage_size = 2 * depth * stride;
+
+ public:
+  static constexpr std::size_t shared_bytes = sizeof(S) * stages * stage_size;
+
+  // Calls `visit(row, column, sum)` for each of this thread's entries.
+  template <class Visit>
+  FROND_INLINE void for_each(Visit visit) {
+#pragma unroll
+    for (int j = 0; j < 8; ++j) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        visit(first_row() + lane_id() / 4 + 8 * i,
+              first_column() + 2 * (lane_id() % 4) + 8 * (j / 2) + j % 2, sums_[i][j]);
+      }
+    }
+  }
+
+  // Starts the first copies, so that they overlap whatever comes before `add`.
+  FROND_INLINE TileProduct(Operand<S> a, Operand<S> b, Index pivots)
+      : a_(a), b_(b), pivots_(pivots) {
+    for (int stage = 0; stage < stages - 1; ++stage) fetch(stage);
+  }
+
+  // Adds the product to the sums. In a tile on the diagonal, the quarter above it is left out.
+  FROND_INLINE void add(bool conjugated, bool on_diagonal) {
+    const bool needed = first_row() < a_.rows && first_column() < b_.rows &&
+                        !(on_diagonal && first_row() < first_column());
+    for (int stage = 0; stage * depth < pivots_; ++stage) {
+      __pipeline_wait_prior(stages - 2);
+      __syncthreads();
+      fetch(stage + stages - 1);
+      if (!needed) continue;
+      const S* a = dynamic_shared<S>() + stage % stages * stage_size;
+#pragma unroll
+      for (int k = 0; k < depth; k += 8) {
+        multiply(a + k * stride + first_row(), a + (depth + k) * stride + first_column(),
+                 conjugated);
+      }
+    }
+  }
+
+ private:
+  static FROND_INLINE int first_row() {
+    return warp_id() % 2 * quarter;
+  }
+  static FROND_INLINE int first_column() {
+    return warp_id() / 2 * quarter;
+  }
+
+  FROND_INLINE void fetch(int stage) const {
+    if (stage * depth < pivots_) {
+      S* target = dynamic_shared<S>() + stage % stages * stage_size;
+      fetch(a_, stage * depth, target);
+      fetch(b_, stage * depth, target + depth * stride);
+    }
+    __pipeline_commit();
+  }
+
+  FROND_INLINE void fetch(const Operand<S>& operand, Index first, S* target) const {
+    constexpr int step = tile_threads / tile_size;
+    const int i = thread_id() % tile_size;
+    const int start = thread_id() / tile_size;
+    const Index available = i < operand.rows ? pivots_ - first - start : 0;
+    const S* source = &operand.matrix(i, first + start);
+    target += start * stride + i;
+#pragma unroll
+    for (int k = 0; k < depth; k += step, source += step * operand.matrix.stride) {
+      if (k < available) {
+        __pipeline_memcpy_async(target + k * stride, source, sizeof(S));
+      } else {
+        target[k * stride] = S(0);
+      }
+    }
+  }
+
+  // Adds eight pivots' worth to this warp's quarter.
+  FROND_INLINE void multiply(const S* a, const S* b, bool conjugated) {
+    const int group = lane_id() / 4;
+    const int member = lane_id() % 4;
+    if constexpr (has_tensor_cores && std::is_same_v<RealOf<S>, double>) {
+      a += member * stride + group;
+      b += member * stride + group;
+#pragma unroll
+      for (int i = 0; i < 4; i += 2) {
+        const S left[4] = {a[8 * i], a[8 * i + 8], a[8 * i + 4 * stride],
+                           a[8 * i + 8 + 4 * stride]};
+#pragma unroll
+        for (int j = 0; j < 8; j += 2) {
+          multiply_fragment(sums_[i] + j, sums_[i + 1] + j, left,
+                            conjugate_if(conjugated, b[4 * j]),
+                            conjugate_if(conjugated, b[4 * j + 4 * stride]));
+        }
+      }
+    } else {
+#pragma unroll 2
+      for (int k = 0; k < 8; ++k) {
+#pragma unroll
+        for (int j = 0; j < 8; ++j) {
+          const S right =
+              -conjugate_if(conjugated, b[k * stride + 2 * member + 8 * (j / 2) + j % 2]);
+#pragma unroll
+          for (int i = 0; i < 4; ++i) {
+            sums_[i][j] = minus_product(sums_[i][j], a[k * stride + group + 8 * i], right);
+          }
+        }
+      }
+    }
+  }
+
+  static FROND_INLINE void multiply_fragment(S* top, S* bottom, const S (&a)[4], S b0, S b1) {
+    if constexpr (std::is_same_v<S, double>) {
+      tensor_product(top[0], top[1], bottom[0], bottom[1], a, b0, b1);
+    } else {
+      const double re[4] = {a[0].re, a[1].re, a[2].re, a[3].re};
+      const double im[4] = {a[0].im, a[1].im, a[2].im, a[3].im};
+      tensor_product(top[0].re, top[1].re, bottom[0].re, bottom[1].re, re, b0.re, b1.re);
+      tensor_product(top[0].im, top[1].im, bottom[0].im, bottom[1].im, re, b0.im, b1.im);
+      tensor_product(top[0].re, top[1].re, bottom[0].re, bottom[1].re, im, -b0.im, -b1.im);
+      tensor_product(top[0].im, top[1].im, bottom[0].im, bottom[1].im, im, b0.re, b1.re);
+    }
+  }
+
+  Operand<S> a_;
+  Operand<S> b_;
+  Index pivots_;
+  S sums_[4][8] = {};
+};
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,262 @@
+// A first factorization walks the tree and leaves a program. Later ones replay it as a graph, with
+// every pivot still tested, and walk again only if one fails where it passed before.
+#include "gpu/runtime/factors.hpp"
+
+#include <optional>
+
+#include "gpu/runtime/host_share.hpp"
+#include "gpu/runtime/pivot_list.hpp"
+#include "gpu/runtime/resident_tree.hpp"
+#include "gpu/runtime/runner.hpp"
+#include "gpu/runtime/substitution.hpp"
+#include "gpu/schedule/prediction.hpp"
+#include "gpu/schedule/walk.hpp"
+
+namespace frond::detail::gpu {
+namespace {
+
+using Outcome = FactorSummary::Outcome;
+
+// A longer program is replayed launch by launch, since its graph would take too much memory.
+constexpr std::size_t max_graph_commands = 1 << 17;
+// Delays that made the factors this much larger are questioned again after so many replays.
+constexpr double costly_growth = 1.25;
+constexpr int costly_replays = 8;
+
+template <class T>
+class DeviceMachine final : public Machine {
+ public:
+  DeviceMachine(const Runner<T>& runner, const ResidentTree& resident, const FrontTable& table,
+                Program& program, Progress& progress)
+      : runner_(runner),
+        resident_(resident),
+        table_(table),
+        program_(program),
+        progress_(progress),
+        stream_(runner.lanes.stream(main_lane)) {}
+
+  void run(Range changed) override {
+    upload(resident_.fronts() + changed.begin, table_.fronts.data() + changed.begin, changed.size(),
+           stream_);
+    const Program::News news = program_.take_news();
+    for (const auto [to, bytes] : news.uploads) {
+      upload(at<std::byte>(to), bytes.data(), bytes.size(), stream_);
+    }
+    runner_.run(news.commands, progress_);
+  }
+
+  void read_steps(Address from, std::span<StepTask> tasks) override {
+    download(tasks.data(), at<StepTask>(from), tasks.size(), stream_);
+  }
+
+  bool read_eliminated(Range fronts, std::span<Index> eliminated) override {
+    download(eliminated.data(), runner_.job.eliminated + fronts.begin, fronts.size(), stream_);
+    return resident_.read_tally(stream_).not_finite == 0;
+  }
+
+ private:
+  const Runner<T>& runner_;
+  const ResidentTree& resident_;
+  const FrontTable& table_;
+  Program& program_;
+  Progress& progress_;
+  Stream stream_;
+};
+
+template <class T>
+class DeviceFactors final : public Factors<T> {
+ public:
+  DeviceFactors(const std::shared_ptr<Executor>& device, const std::shared_ptr<Executor>& host,
+                const std::shared_ptr<const Plan>& plan, Method method, Index front_threshold)
+      : device_(device),
+        plan_(plan),
+        arithmetic_{method, sizeof(T)},
+        table_(plan->tree),
+        batches_(make_batches(table_)),
+        planned_bytes_(planned_arena_bytes(table_, batches_, arithmetic_)),
+        resident_(device, *plan, method),
+        workspace_(device, library_workspace_bytes(table_) * side_lanes),
+        arena_([this](Offset bytes) { return obtain(bytes); }, planned_bytes_ / 8),
+        program_([this](Offset bytes) { return obtain(bytes); },
+                 task_chunk_bytes(table_.size(), planned_bytes_)),
+        host_share_(host, plan, method, table_, front_threshold) {
+    arena_.add_chunk(planned_bytes_ + arena_slack(method, planned_bytes_));
+  }
+
+  FactorSummary factor(const ScaledValues<T>& a, const Pivoting& pivoting,
+                       Progress& progress) override {
+    const DeviceScope scope(device_->context().gpu_index());
+    const LaneLease lanes(device_->context().gpu_index());
+    lanes->wait(lanes->stream(main_lane), device_->context().stream());
+    if (pivoting != pivoting_) replays_left_ = 0;
+    pivoting_ = pivoting;
+
+    if (replays_left_ > 0) {
+      --replays_left_;
+      const Tally tally = replay(a, *lanes, progress);
+      if (!can_fail() || tally.deviated + tally.not_finite == 0) return summarize(tally);
+    }
+    return walk(a, *lanes, progress);
+  }
+
+  [[nodiscard]] std::size_t scratch_bytes(Offset rhs_count) const override {
+    return substitution_ ? substitution_->scratch_bytes(rhs_count) : 0;
+  }
+
+  void apply(Operation operation, DenseView<const T> b, DenseView<T> x, std::byte* scratch,
+             Stream stream) const override {
+    const DeviceScope scope(device_->context().gpu_index());
+    substitution_->apply(operation, b, x, scratch, stream);
+  }
+
+  [[nodiscard]] ScaledDeterminant determinant() const override {
+    const DeviceScope scope(device_->context().gpu_index());
+    return determinant_of(pivots(), *plan_);
+  }
+
+ private:
+  // Whether a pivot can be refused and the elimination go on without it.
+  [[nodiscard]] bool can_fail() const {
+    return arithmetic_.method != Method::cholesky && pivoting_.perturbation == 0;
+  }
+
+  Address obtain(Offset bytes) {
+    const Address base = address_of(chunks_.emplace_back(device_, bytes).data());
+    device_->synchronize();  // other streams will use it
+    return base;
+  }
+
+  [[nodiscard]] Runner<T> runner(Lanes& lanes, bool exploring) const {
+    return {resident_.job(pivoting_, exploring), lanes, {workspace_.data(), workspace_.size()}};
+  }
+
+  [[nodiscard]] Array<PivotRecord> pivots() const {
+    return list_pivots<T>(device_, resident_.tree());
+  }
+
+  Tally count(const Runner<T>& runner) const {
+    const Stream stream = runner.lanes.stream(main_lane);
+    if (!runner.job.cholesky) PivotKernels<T>::count(runner.job, runner.job.tally, stream);
+    return resident_.read_tally(stream);
+  }
+
+  Tally replay(const ScaledValues<T>& a, Lanes& lanes, Progress& progress) {
+    const Runner<T> replayer = runner(lanes, false);
+    resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
+    if (progress.watched() || program_.commands().size() > max_graph_commands) {
+      replayer.run(program_.commands(), progress);
+    } else {
+      if (!graph_) graph_ = replayer.capture(program_.commands());
+      check(cudaGraphLaunch(graph_.get(), lanes.stream(main_lane)));
+    }
+    return count(replayer);
+  }
+
+  FactorSummary walk(const ScaledValues<T>& a, Lanes& lanes, Progress& progress) {
+    replays_left_ = 0;
+    graph_.reset();
+    Placement placement(table_, arithmetic_, arena_);
+    FactorSummary on_host = host_share_.factor(a, pivoting_, placement, lanes.stream(main_lane));
+    if (on_host.outcome != Outcome::complete) return on_host;
+
+    const Runner<T> explorer = runner(lanes, can_fail());
+    resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
+    DeviceMachine<T> machine(explorer, resident_, table_, program_, progress);
+    Walk walk(placement, program_, machine, can_fail(), host_share_.marks());
+    if (!walk.factor(batches_)) return {.outcome = Outcome::not_finite, .null_pivots = {}};
+    const bool layout_changed = adopt_shapes();
+    Tally tally = count(explorer);
+    tally.perturbed += on_host.perturbed_count;
+
+    // Values whose failing pivots keep changing would only waste a replay.
+    const bool steady = fingerprint_.value_or(walk.fingerprint()) == walk.fingerprint();
+    fingerprint_ = walk.fingerprint();
+    if (steady && host_share_.marks().empty()) {
+      replays_left_ = growth_ > costly_growth ? costly_replays : INT64_MAX;
+    }
+    FactorSummary summary = summarize(tally);
+    summary.layout_changed = layout_changed;
+    return summary;
+  }
+
+  // Plans solves for the fronts as they now are. Returns whether they differ from the last time.
+  bool adopt_shapes() {
+    std::vector<Index> eliminated(table_.size());
+    double planned = 1;
+    double grown = 1;
+    delayed_ = 0;
+    for (Index f = 0; f < table_.size(); ++f) {
+      const Front& front = table_.fronts[f];
+      eliminated[f] = front.eliminated;
+      delayed_ += front.delayed();
+      planned += static_cast<double>(front.own) * (front.own + front.boundary);
+      grown += static_cast<double>(front.summed) * front.size();
+    }
+    growth_ = grown / planned;
+    if (substitution_ && eliminated == eliminated_) return false;
+    substitution_.reset();
+    substitution_.emplace(device_, resident_, table_);
+    device_->synchronize();  // solves may come on other streams
+    eliminated_ = std::move(eliminated);
+    return true;
+  }
+
+  [[nodiscard]] FactorSummary summarize(const Tally& tally) const {
+    FactorSummary summary;
+    if (tally.failed_position != Tally().failed_position) {
+      summary.outcome = Outcome::not_positive;
+      summary.failed_column = plan_->column_order[tally.failed_position];
+    } else if (tally.not_finite != 0) {
+      summary.outcome = Outcome::not_finite;
+    } else {
+      summary.negative_count = arithmetic_.method == Method::ldlh ? tally.negative : 0;
+      summary.two_by_two_count = tally.two_by_two;
+      summary.perturbed_count = tally.perturbed;
+      summary.delayed_count = delayed_;
+      if (tally.null > 0) summary.null_pivots = null_pivots_of(pivots(), *plan_);
+    }
+    return summary;
+  }
+
+  std::shared_ptr<Executor> device_;
+  std::shared_ptr<const Plan> plan_;
+  Arithmetic arithmetic_;
+  FrontTable table_;
+  std::vector<Range> batches_;
+  Offset planned_bytes_;
+  ResidentTree resident_;
+  Buffer<std::byte> workspace_;
+  std::vector<Buffer<std::byte>> chunks_;  // of the arena and of the program
+  Arena arena_;
+  Program program_;
+  HostShare<T> host_share_;
+
+  // What the last walk left.
+  Pivoting pivoting_;
+  std::optional<std::uint64_t> fingerprint_;
+  Offset replays_left_ = 0;
+  Graph graph_;
+  std::vector<Index> eliminated_;
+  Offset delayed_ = 0;
+  double growth_ = 1;
+  std::optional<Substitution<T>> substitution_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Factors<T>> make_device_factors(const std::shared_ptr<Executor>& device,
+                                                const std::shared_ptr<Executor>& host,
+                                                const std::shared_ptr<const Plan>& plan,
+                                                Method method, Index front_threshold) {
+  const DeviceScope scope(device->context().gpu_index());
+  return std::make_unique<DeviceFactors<T>>(device, host, plan, method, front_threshold);
+}
+
+#define FROND_INSTANTIATE(T)                                              \
+  template std::unique_ptr<Factors<T>> make_device_factors(               \
+      const std::shared_ptr<Executor>&, const std::shared_ptr<Executor>&, \
+      const std::shared_ptr<const Plan>&, Method, Index);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail::gpu

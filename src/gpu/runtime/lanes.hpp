@@ -1,0 +1,52 @@
+// The streams and cuBLAS handles on which a factorization runs. They are slow to make, so the
+// process keeps them, and lends a set to one factorization at a time.
+#pragma once
+
+#include <cublas_v2.h>
+#include <frond/context.hpp>
+
+#include <array>
+#include <memory>
+
+#include "gpu/runtime/cuda.hpp"
+#include "gpu/schedule/program.hpp"
+
+namespace frond::detail::gpu {
+
+class Lanes {
+ public:
+  Lanes();  // on the current device
+
+  [[nodiscard]] Stream stream(int lane) const { return streams_[lane].get(); }
+  // What follows on `stream` waits for all that is now on `other`.
+  void wait(Stream stream, Stream other) const;
+  void drain() const noexcept;
+
+  // Makes the cuBLAS handles, if that has not been done.
+  void load_library();
+  // `workspace` has `bytes` for each side lane.
+  template <class T>
+  void multiply(const Product& product, bool conjugated, std::byte* workspace, std::size_t bytes);
+
+ private:
+  std::array<Owner<cudaStream_t, cudaStreamDestroy>, lane_count> streams_;
+  std::array<Owner<cublasHandle_t, cublasDestroy>, side_lanes> handles_;
+  Owner<cudaEvent_t, cudaEventDestroy> event_;
+};
+
+// A set of lanes on the current device. Its work has ended when the lease does.
+class LaneLease {
+ public:
+  explicit LaneLease(int device);
+  LaneLease(const LaneLease&) = delete;
+  LaneLease& operator=(const LaneLease&) = delete;
+  ~LaneLease();
+
+  Lanes* operator->() const { return lanes_; }
+  Lanes& operator*() const { return *lanes_; }
+
+ private:
+  Lanes* lanes_;
+};
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,143 @@
+#include "gpu/schedule/placement.hpp"
+
+#include <algorithm>
+
+namespace frond::detail::gpu {
+namespace {
+
+// The small kernel eliminates one column at a time, which loses to blocked steps beyond this.
+constexpr Index max_small_columns = 64;
+// Panels with this many rows have their columns aligned to cache lines, at a cost of at most 6%.
+constexpr Index aligned_rows = 256;
+constexpr Offset cache_line = 128;
+
+// Hands out consecutive addresses. From a base of zero, it measures.
+struct Cursor {
+  Address next = 0;
+
+  Address take(Offset bytes, Offset alignment = 16) {
+    const Address block = round_up(next, alignment);
+    next = block + bytes;
+    return block;
+  }
+  [[nodiscard]] Offset measured() const { return static_cast<Offset>(next); }
+};
+
+Address take_panel(const Front& front, const Arithmetic& arithmetic, Cursor& cursor) {
+  return cursor.take(Offset{front.stride} * front.summed * arithmetic.scalar_bytes,
+                     front.size() >= aligned_rows ? cache_line : 16);
+}
+
+void place_factors(Front& front, const Arithmetic& arithmetic, Cursor& cursor) {
+  const Offset index_bytes = Offset{sizeof(Index)} * front.summed;
+  front.stride = front.size() >= aligned_rows ? round_up(front.size(), 16) : front.size();
+  front.lower = take_panel(front, arithmetic, cursor);
+  front.upper = arithmetic.lu() ? take_panel(front, arithmetic, cursor) : front.lower;
+  front.inverse_d =
+      cursor.take(arithmetic.has_d() ? 2 * arithmetic.scalar_bytes * front.summed : 0);
+  front.rows = cursor.take(index_bytes);
+  front.columns = arithmetic.lu() ? cursor.take(index_bytes) : front.rows;
+}
+
+void place_contribution(Front& front, const Arithmetic& arithmetic, Cursor& cursor) {
+  const Offset entries = ContributionLayout(front.boundary).size() * arithmetic.halves();
+  front.contribution = cursor.take(entries * arithmetic.scalar_bytes,
+                                   front.boundary >= aligned_rows ? cache_line : 16);
+}
+
+Offset step_scratch_bytes(const Front& front, const Arithmetic& arithmetic) {
+  const Offset copy = Offset{front.size()} * std::min(block_width, front.summed) *
+                      arithmetic.halves() * arithmetic.scalar_bytes;
+  return Offset{sizeof(StepScratch)} + (arithmetic.method == Method::cholesky ? 0 : copy);
+}
+
+// The front's class, or the number of classes if it is large.
+std::size_t small_class(const Front& front, const Arithmetic& arithmetic) {
+  if (front.summed > max_small_columns) return small_classes.size();
+  const Offset bytes = SmallLayout(front, arithmetic.lu()).bytes(front, arithmetic.scalar_bytes);
+  std::size_t k = 0;
+  while (k < small_classes.size() && bytes > small_classes[k].shared_bytes) ++k;
+  return k;
+}
+
+}  // namespace
+
+Placement::Placement(FrontTable& table, Arithmetic arithmetic, Arena& arena)
+    : table_(table), arithmetic_(arithmetic), arena_(arena) {
+  arena_.reset();
+}
+
+PlacedBatch Placement::open(Range batch, std::span<const std::uint8_t> imported) {
+  PlacedBatch placed;
+  const auto place_all = [&](Cursor& factors, Cursor& contributions, Cursor& scratch, bool final) {
+    for (Index f = batch.begin; f < batch.end; ++f) {
+      if (!imported.empty() && imported[f] != 0) continue;
+      Front& front = table_.fronts[f];
+      front.summed = front.own;
+      for (Index c = front.child_begin; c < front.child_end; ++c) {
+        front.summed += table_.fronts[c].delayed();
+      }
+      front.eliminated = front.summed;
+      place_factors(front, arithmetic_, factors);
+      place_contribution(front, arithmetic_, contributions);
+
+      const std::size_t size_class = small_class(front, arithmetic_);
+      const bool large = size_class == small_classes.size();
+      if (arithmetic_.has_d() && (large || !SmallLayout(front, false).contributes)) {
+        front.upper = take_panel(front, arithmetic_, scratch);
+      }
+      if (large) {
+        const Address step = scratch.take(step_scratch_bytes(front, arithmetic_), cache_line);
+        if (final) placed.large.push_back({f, step});
+      } else if (final) {
+        placed.small[size_class].push_back(f);
+      }
+    }
+  };
+
+  Cursor factors, contributions, scratch;
+  place_all(factors, contributions, scratch, false);
+  factors = {arena_.keep(factors.measured())};
+  contributions = {arena_.borrow(contributions.measured())};
+  scratch = {scratch_ = arena_.borrow(scratch.measured())};
+  pending_.push_back({batch, contributions.next});
+  place_all(factors, contributions, scratch, true);
+  return placed;
+}
+
+void Placement::close(Range batch) {
+  arena_.give_back(scratch_);
+  const Range children = table_.children(batch);
+  std::erase_if(pending_, [&](const Pending& block) {
+    const bool used_up = block.batch.begin >= children.begin && block.batch.end <= children.end;
+    if (used_up) arena_.give_back(block.contributions);
+    return used_up;
+  });
+}
+
+PlacedImport Placement::import(std::span<const Index> fronts, std::span<const Index> roots) {
+  const auto place_all = [&](Cursor factors, Cursor contributions) {
+    for (const Index f : fronts) place_factors(table_.fronts[f], arithmetic_, factors);
+    for (const Index f : roots) place_contribution(table_.fronts[f], arithmetic_, contributions);
+    return PlacedImport{0, factors.measured(), 0, contributions.measured()};
+  };
+  PlacedImport placed = place_all({}, {});
+  placed.factors = arena_.keep(placed.factor_bytes);
+  placed.contributions = arena_.borrow(placed.contribution_bytes);
+  place_all({placed.factors}, {placed.contributions});
+  return placed;
+}
+
+Offset planned_arena_bytes(FrontTable& table, std::span<const Range> batches,
+                           Arithmetic arithmetic) {
+  constexpr Offset boundless = Offset{1} << 60;
+  Arena arena([](Offset /*bytes*/) { return Address{Arena::alignment}; }, boundless);
+  Placement placement(table, arithmetic, arena);
+  for (const Range batch : batches) {
+    placement.open(batch);
+    placement.close(batch);
+  }
+  return arena.high_water();
+}
+
+}  // namespace frond::detail::gpu

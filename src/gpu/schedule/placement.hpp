@@ -1,0 +1,84 @@
+// Sizes fronts by what their children delayed, sorts them by the kernels that suit them, and gives
+// them their memory, one batch at a time.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "gpu/schedule/arena.hpp"
+#include "gpu/schedule/front_table.hpp"
+#include "numeric/factors.hpp"
+
+namespace frond::detail::gpu {
+
+struct Arithmetic {
+  Method method;
+  Offset scalar_bytes;
+
+  [[nodiscard]] bool lu() const { return method == Method::lu; }
+  [[nodiscard]] bool has_d() const { return method == Method::ldlh || method == Method::ldlt; }
+  [[nodiscard]] Index halves() const { return lu() ? 2 : 1; }
+};
+
+// Small fronts are launched in classes, so that one SM holds many of the smallest.
+struct SmallClass {
+  Offset shared_bytes;
+  int threads;
+};
+inline constexpr std::array<SmallClass, 5> small_classes{
+    {{3 << 10, 32}, {6 << 10, 64}, {13 << 10, 128}, {27 << 10, 256}, {48 << 10, 256}}};
+
+struct LargeFront {
+  Index front;
+  Address step_scratch;
+};
+
+struct PlacedBatch {
+  std::array<std::vector<Index>, small_classes.size()> small;
+  std::vector<LargeFront> large;
+};
+
+// Where a set of fronts went: two blocks, each filled in the order of the fronts.
+struct PlacedImport {
+  Address factors = 0;
+  Offset factor_bytes = 0;
+  Address contributions = 0;
+  Offset contribution_bytes = 0;
+};
+
+class Placement {
+ public:
+  // Resets the arena.
+  Placement(FrontTable& table, Arithmetic arithmetic, Arena& arena);
+
+  [[nodiscard]] FrontTable& table() const { return table_; }
+  [[nodiscard]] Arithmetic arithmetic() const { return arithmetic_; }
+  [[nodiscard]] Arena& arena() const { return arena_; }
+
+  // Places the fronts of `batch` that `imported` does not mark, each to eliminate all it can.
+  PlacedBatch open(Range batch, std::span<const std::uint8_t> imported = {});
+  // Frees what the open batch no longer needs, with the contributions of its children.
+  void close(Range batch);
+
+  // Places fronts that are factored elsewhere and have their sizes set. Only `roots` contribute.
+  PlacedImport import(std::span<const Index> fronts, std::span<const Index> roots);
+
+ private:
+  struct Pending {
+    Range batch;
+    Address contributions;
+  };
+
+  FrontTable& table_;
+  Arithmetic arithmetic_;
+  Arena& arena_;
+  Address scratch_ = 0;
+  std::vector<Pending> pending_;
+};
+
+// The arena that holds a factorization in which no pivot is delayed.
+Offset planned_arena_bytes(FrontTable& table, std::span<const Range> batches,
+                           Arithmetic arithmetic);
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,127 @@
+#include "gpu/schedule/walk.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace frond::detail::gpu {
+namespace {
+
+constexpr double checkpoint_share = 1.0 / 64;
+
+double planned_work(const FrontTable& table, Range fronts) {
+  double work = 0;
+  for (Index f = fronts.begin; f < fronts.end; ++f) {
+    const double rows = table.fronts[f].own + table.fronts[f].boundary;
+    work += table.fronts[f].own * rows * rows;
+  }
+  return work;
+}
+
+}  // namespace
+
+Walk::Walk(Placement& placement, Program& program, Machine& machine, bool exploring,
+           std::span<const std::uint8_t> imported)
+    : placement_(placement),
+      table_(placement.table()),
+      program_(program),
+      machine_(machine),
+      exploring_(exploring),
+      imported_(imported) {
+  program_.clear();
+  if (!imported.empty()) change({0, table_.size()});
+}
+
+bool Walk::factor(std::span<const Range> batches) {
+  const double total = planned_work(table_, {0, table_.size()});
+  double unreported = 0;
+  for (const Range batch : batches) {
+    if (!factor(batch)) return false;
+    unreported += planned_work(table_, batch) / total;
+    if (unreported < checkpoint_share) continue;
+    program_.checkpoint(std::exchange(unreported, 0));
+    run();  // so that the device works while the rest is planned
+  }
+  program_.checkpoint(unreported);
+  run();
+  return true;
+}
+
+bool Walk::factor(Range batch) {
+  const PlacedBatch placed = placement_.open(batch, imported_);
+  change(batch);
+  for (int k = small_classes.size() - 1, used = 0; k >= 0; --k) {
+    if (placed.small[k].empty()) continue;
+    const bool alone = std::ssize(placed.small[k]) == batch.size();
+    const int lane = alone ? main_lane : 1 + used++ % side_lanes;
+    program_.launch<Index>({.kernel = Kernel::small, .lane = lane, .small_class = k},
+                           placed.small[k]);
+  }
+
+  TaskBatch<ColumnTask> contributions;
+  LargeFronts large(table_, placed.large, placement_.arithmetic(), program_);
+  eliminate(large);
+  if (exploring_ && !read_small(batch, placed)) return false;
+  large.finish(placement_.arena(), contributions);
+  change(batch);
+
+  bool any_small = false;
+  for (const std::vector<Index>& fronts : placed.small) {
+    for (const Index f : fronts) {
+      if (SmallLayout(table_.fronts[f], false).contributes) continue;
+      add_contribution_task(contributions, f, table_.fronts[f]);
+      any_small = true;
+    }
+  }
+  if (any_small) program_.join();
+  contributions.launch(program_, Kernel::contribute);
+  program_.join();
+  placement_.close(batch);
+  return true;
+}
+
+void Walk::eliminate(LargeFronts& large) {
+  for (auto steps = large.launch_steps(); !steps.tasks.empty(); steps = large.launch_steps()) {
+    if (exploring_) {
+      run();
+      machine_.read_steps(steps.address, steps.tasks);
+    }
+    for (const StepTask& step : steps.tasks) {
+      if (step.accepted() == step.width) continue;
+      for (const Index part : {step.front, step.begin, step.pivots, Index(step.violations)}) {
+        note(part);
+      }
+    }
+    large.advance();
+  }
+}
+
+bool Walk::read_small(Range batch, const PlacedBatch& placed) {
+  const auto listed = [](const std::vector<Index>& fronts) { return !fronts.empty(); };
+  if (std::any_of(placed.small.begin(), placed.small.end(), listed)) program_.join();
+  run();
+  std::vector<Index> eliminated(batch.size());
+  if (!machine_.read_eliminated(batch, eliminated)) return false;
+  for (const std::vector<Index>& fronts : placed.small) {
+    for (const Index f : fronts) {
+      Front& front = table_.fronts[f];
+      front.eliminated = eliminated[f - batch.begin];
+      if (front.delayed() > 0) note(Offset{f} << 32 | front.delayed());
+    }
+  }
+  return true;
+}
+
+void Walk::change(Range fronts) {
+  if (changed_.size() == 0) changed_ = fronts;
+  changed_ = {std::min(changed_.begin, fronts.begin), std::max(changed_.end, fronts.end)};
+}
+
+void Walk::run() {
+  machine_.run(std::exchange(changed_, {}));
+}
+
+void Walk::note(std::uint64_t value) {
+  fingerprint_ = (fingerprint_ + value + 1) * 0x9e3779b97f4a7c15U;
+}
+
+}  // namespace frond::detail::gpu
