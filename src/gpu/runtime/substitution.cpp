@@ -60,7 +60,7 @@ template <class T>
 void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView<T> x,
                             std::byte* scratch, Stream stream) const {
   Pass pass = pass_;
-  pass.transposed = pass.lu && operation != Operation::none;
+  pass.transposed = pass.lu && operation != Operation::plain;
   pass.conjugated = operation == (pass.hermitian ? Operation::transpose : Operation::adjoint);
   for (Offset j = 0; j < b.columns(); j += pass.width) {
     place(pass, b.columns() - j, address_of(scratch));

@@ -1,0 +1,26 @@
+// Patterns and plans for the tests of the device back end.
+#pragma once
+
+#include <memory>
+#include <ostream>
+
+#include "core/pattern.hpp"
+#include "symbolic/plan.hpp"
+
+namespace frond::detail::test {
+
+// A grid with `block` unknowns at each point, coupled to those of its six neighbours.
+struct Shape {
+  Index x;
+  Index y;
+  Index z;
+  Index block;
+};
+std::ostream& operator<<(std::ostream& out, const Shape& shape);
+
+Pattern make_pattern(const Shape& shape);
+
+// With no matching, so that weak diagonals reach the fronts.
+std::shared_ptr<const Plan> plan_for(const Pattern& pattern, bool symmetric);
+
+}  // namespace frond::detail::test
