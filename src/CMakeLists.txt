@@ -27,9 +27,7 @@ if(FROND_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS gpu/runtime/*.cpp gpu/kernels/*.cu)
   target_sources(frond_gpu PRIVATE ${cuda_sources})
   target_link_libraries(frond_gpu PRIVATE CUDA::cudart_static CUDA::cublas)
-  # CMake before 3.25.2 does not know that nvcc has C++20.
-  target_compile_options(frond_gpu PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>")
+  target_compile_options(frond_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
 else()
   target_sources(frond_gpu PRIVATE gpu/absent.cpp)
 endif()
