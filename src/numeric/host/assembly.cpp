@@ -18,12 +18,11 @@ Index Assembly<T>::prepare(Index f) {
   const Index own = tree.own_count(f);
   const std::span<const Index> boundary = tree.boundary(f);
   for (int side = 0; side < side_count(job_.method); ++side) {
-    const Index* order = (side == 0 ? job_.plan.row_order : job_.plan.column_order).data();
-    const Real<T>* scale = side == 0 ? job_.a.row_scale : job_.a.column_scale;
+    const Real<T>* scale = job_.scales[side];
     if (scales_[side].size() < own + boundary.size()) scales_[side].resize(own + boundary.size());
     Real<T>* out = scales_[side].data();
-    for (Index k = tree.first[f]; k < tree.first[f + 1]; ++k) *out++ = scale[order[k]];
-    for (const Index k : boundary) *out++ = scale[order[k]];
+    for (Index k = tree.first[f]; k < tree.first[f + 1]; ++k) *out++ = scale[k];
+    for (const Index k : boundary) *out++ = scale[k];
   }
 
   delayed_ = 0;
@@ -53,7 +52,7 @@ void Assembly<T>::add(const Front<T>& front, Range columns) const {
 template <class T>
 void Assembly<T>::add_entries(const Front<T>& front, Range columns) const {
   const Index shift = job_.plan.tree.first[f_] - delayed_;  // from a column to its position
-  const T* values = job_.a.values;
+  const T* values = job_.values;
   for (int side = 0; side < front.sides(); ++side) {
     const EntryMap& map = side == 0 ? job_.plan.lower : job_.plan.upper;
     const Index* entry = map.entry.data();

@@ -28,16 +28,17 @@ double power_of_two(int e) {
   return std::bit_cast<double>(static_cast<std::uint64_t>(e + 1023) << 52);
 }
 
-template <class T>
-void note_asymmetry(T value, T opposite, ValueFacts& facts) {
-  const auto note = [&](T other, double& worst) {
-    if (value == other) return;
-    const double larger = std::max(magnitude(value), magnitude(other));
-    worst = std::max(worst, magnitude(Wide<T>(value) / larger - Wide<T>(other) / larger));
-  };
-  note(opposite, facts.asymmetry);
-  note(conjugate(opposite), facts.non_hermiticity);
-}
+struct Asymmetry {
+  double worst = 0;
+
+  template <class T>
+  void note(T x, T y) {
+    if (is_complex<T> && x == y) return;
+    const double larger = std::max(magnitude(x), magnitude(y));
+    if (magnitude(Wide<T>(x) - Wide<T>(y)) <= worst * larger) return;
+    worst = std::max(worst, magnitude(Wide<T>(x) / larger - Wide<T>(y) / larger));
+  }
+};
 
 template <class T>
 class HostBackend final : public Backend<T> {
@@ -158,20 +159,33 @@ class HostBackend final : public Backend<T> {
   }
 
  private:
+  // The search has no branch on the columns, which ascend.
   static T diagonal_of(const Csr<T>& a, Index i) {
     Index k = a.offsets[i];
-    const Index end = a.offsets[i + 1];
-    while (k < end && a.columns[k] != i) ++k;
-    return k < end ? value_of(a, k) : T{};
+    Index count = a.offsets[i + 1] - k;
+    if (count == 0) return T{};
+    for (; count > 1; count -= count / 2) k += a.columns[k + count / 2] <= i ? count / 2 : 0;
+    return a.columns[k] == i ? value_of(a, k) : T{};
   }
 
-  static ValueFacts inspect_rows(const Csr<T>& a, const Index* mirror, Range rows) {
+  static ValueFacts inspect_rows(const Csr<T> a, const Index* mirror, Range rows) {
     ValueFacts facts;
-    for (Index k = a.offsets[rows.end] - 1; k >= a.offsets[rows.begin]; --k) {
-      const T value = value_of(a, k);
-      if (!is_finite(value)) facts.first_not_finite = k;
-      if (mirror != nullptr) note_asymmetry(value, value_of(a, mirror[k]), facts);
+    const Range entries{a.offsets[rows.begin], a.offsets[rows.end]};
+    if (a.entry != nullptr || !all_finite(a.values + entries.begin, entries.size())) {
+      for (Index k = entries.end - 1; k >= entries.begin; --k) {
+        if (!is_finite(value_of(a, k))) facts.first_not_finite = k;
+      }
     }
+    Asymmetry asymmetry;
+    Asymmetry non_hermiticity;
+    for (Index k = entries.begin; mirror != nullptr && k < entries.end; ++k) {
+      const T value = value_of(a, k);
+      const T opposite = value_of(a, mirror[k]);
+      asymmetry.note(value, opposite);
+      if (is_complex<T>) non_hermiticity.note(value, conjugate(opposite));
+    }
+    facts.asymmetry = asymmetry.worst;
+    facts.non_hermiticity = is_complex<T> ? non_hermiticity.worst : asymmetry.worst;
     for (Index i = rows.begin; i < rows.end && facts.positive_diagonal; ++i) {
       facts.positive_diagonal = std::real(diagonal_of(a, i)) > 0;
     }

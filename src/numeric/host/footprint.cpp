@@ -47,7 +47,7 @@ Offset panel_entries(Index rows, std::size_t scalar_bytes) {
 Footprint plan_footprint(const AssemblyTree& tree, const Schedule& schedule, Method method,
                          std::size_t scalar_bytes) {
   if (schedule.fronts.empty()) return {};
-  Offset in_use = 0;
+  Offset in_use = side_count(method) * tree.n() * std::min(scalar_bytes, sizeof(double));  // scales
   Offset peak = 0;
   Offset blocks = 0;
   Offset peak_blocks = 0;

@@ -1,6 +1,8 @@
 // What every thread of one factorization shares.
 #pragma once
 
+#include <array>
+
 #include "numeric/factors.hpp"
 #include "numeric/host/heap.hpp"
 #include "numeric/host/kernels/kernels.hpp"
@@ -14,7 +16,8 @@ struct Job {
   const Plan& plan;
   Method method;
   const Kernels<T>& kernels;
-  ScaledValues<T> a;
+  const T* values;
+  std::array<const Real<T>*, 2> scales;  // of the row and the column at each position
   Pivoting pivoting;
   Heap& heap;
   StoredFront<T>* fronts;

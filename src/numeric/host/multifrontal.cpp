@@ -6,6 +6,7 @@
 #include <atomic>
 #include <limits>
 
+#include "core/scan.hpp"
 #include "numeric/host/worker.hpp"
 
 namespace frond::detail::host {
@@ -17,6 +18,14 @@ constexpr double progress_step = 1.0 / 256;
 double factor_time(double own, double boundary) {
   const double size = own + boundary;
   return 100 + 40 * own + 0.4 * size * size + 0.03 * own * (own * own / 3 + boundary * size);
+}
+
+template <class R>
+const R* by_position(const R* scale, const Array<Index>& order, Heap& heap) {
+  auto* ordered = static_cast<R*>(heap.take(order.size() * sizeof(R), Lifetime::lasting));
+  for_each_index(static_cast<Index>(order.size()), item_grain,
+                 [&](Index k) { ordered[k] = scale[order[k]]; });
+  return ordered;
 }
 
 // One run over the tree.
@@ -133,9 +142,13 @@ template <class T>
 FactorSummary Multifrontal<T>::factor(const ScaledValues<T>& a, const Pivoting& pivoting,
                                       Progress& progress) {
   heap_.reset();
-  const Job<T> job{*plan_, method_, kernels_, a, pivoting, heap_, fronts_.data()};
+  if (schedule_.fronts.empty()) return {};
+  Job<T> job{*plan_, method_, kernels_, a.values, {}, pivoting, heap_, fronts_.data()};
   Walk<T> walk(job, schedule_, progress);
   with_threads(schedule_.threads, [&] {
+    job.scales[0] = by_position(a.row_scale, plan_->row_order, heap_);
+    if (method_ == Method::lu)
+      job.scales[1] = by_position(a.column_scale, plan_->column_order, heap_);
     const Index lanes = std::min({schedule_.threads, thread_count(), schedule_.stage(0).size()});
     parallel_branches(lanes, [&](Offset) { walk.work(footprint_.refill_bytes); });
   });

@@ -55,6 +55,11 @@ class Search {
   Outcome run(Index candidate) {
     for (Index failures = 0; failures < remaining() && sound(); ++candidate) {
       if (candidate < next() || candidate >= front_.summed) candidate = next();
+      if (candidate == next() && take_in_order()) {
+        failures = 0;
+        if (remaining() == 0) break;
+        candidate = next();
+      }
       failures = try_column(candidate) ? 0 : failures + 1;
     }
     while (perturbation_ > 0 && remaining() > 0 && sound()) {
@@ -185,6 +190,30 @@ class Search {
     front_.coupling[p + 1] = T{};
     advance(2);
     return true;
+  }
+
+  // The common case, in one kernel. Returns whether it took any pivot.
+  bool take_in_order() {
+    const Elimination<T> elimination{.columns = front_.columns,
+                                     .unscaled = {unscaled(0, 0), unscaled(front_.other(0), 0)},
+                                     .scaled = {scaled(0, 0), scaled(front_.other(0), 0)},
+                                     .stride = stride_,
+                                     .size = front_.size,
+                                     .hermitian = is_hermitian(front_.method),
+                                     .positive = front_.method == Method::cholesky,
+                                     .tolerance = tolerance_,
+                                     .share = std::max(threshold_, R{comfortable_share})};
+    const Index first = next();
+    for (bool all = true; all && remaining() > 0;) {
+      if (pending_ == search_depth) flush();
+      const Index count = std::min(remaining(), search_depth - pending_);
+      const Index taken = kernels_.eliminate(elimination, {next(), next() + count}, pending_);
+      front_.eliminated += taken;
+      pending_ += taken;
+      all = taken == count;
+    }
+    std::fill(front_.coupling + first, front_.coupling + next(), T{});
+    return next() > first;
   }
 
   bool try_column(Index j) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 
@@ -16,6 +17,18 @@ using Wide = std::conditional_t<is_complex<T>, std::complex<double>, double>;
 template <class T>
 bool is_finite(T x) {
   return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
+}
+
+// Only an infinity or a NaN times zero is not zero. Independent sums let the loop be vectorized.
+template <class T>
+bool all_finite(const T* x, Offset count) {
+  std::array<T, 8> sums{};
+  Offset i = 0;
+  for (; i + std::ssize(sums) <= count; i += std::ssize(sums)) {
+    for (int s = 0; s < std::ssize(sums); ++s) sums[s] += x[i + s] * Real<T>{0};
+  }
+  for (; i < count; ++i) sums[0] += x[i] * Real<T>{0};
+  return std::ranges::all_of(sums, [](T sum) { return sum == T{}; });
 }
 
 // The larger of |re x| and |im x|, by which pivots are compared.

@@ -14,6 +14,7 @@ struct Avx2 {
   using Doubles [[gnu::vector_size(32)]] = double;
   static constexpr int tile_vectors = 3;
   static constexpr int tile_reals = 4;
+  static constexpr bool expands = false;
 
   FROND_INLINE static Floats fused(Floats a, Floats b, Floats c) {
     return _mm256_fmadd_ps(a, b, c);

@@ -3,7 +3,7 @@
 
 #include <immintrin.h>
 
-#define FROND_TARGET [[gnu::target("avx512f,fma")]]
+#define FROND_TARGET [[gnu::target("avx512f,fma,popcnt")]]
 #include "numeric/host/kernels/table.hpp"
 
 namespace frond::detail::host {
@@ -14,6 +14,7 @@ struct Avx512 {
   using Doubles [[gnu::vector_size(64)]] = double;
   static constexpr int tile_vectors = 3;
   static constexpr int tile_reals = 8;
+  static constexpr bool expands = true;
 
   FROND_INLINE static Floats fused(Floats a, Floats b, Floats c) {
     return _mm512_fmadd_ps(a, b, c);
@@ -23,6 +24,13 @@ struct Avx512 {
   }
   FROND_INLINE static Floats swap_pairs(Floats v) { return _mm512_shuffle_ps(v, v, 0xb1); }
   FROND_INLINE static Doubles swap_pairs(Doubles v) { return _mm512_shuffle_pd(v, v, 0x55); }
+
+  FROND_INLINE static Floats expand(const float* p, unsigned mask) {
+    return _mm512_maskz_expandloadu_ps(mask, p);
+  }
+  FROND_INLINE static Doubles expand(const double* p, unsigned mask) {
+    return _mm512_maskz_expandloadu_pd(mask, p);
+  }
 
   FROND_INLINE static Floats load_first(const float* p, int count) {
     return _mm512_maskz_loadu_ps((1U << count) - 1, p);

@@ -5,6 +5,7 @@
 
 #include "numeric/host/kernels/kernels.hpp"
 #include "numeric/host/kernels/simd.hpp"
+#include "numeric/host/scalars.hpp"
 
 namespace frond::detail::host {
 
@@ -82,8 +83,8 @@ struct FactorKernels {
     }
   }
 
-  FROND_TARGET static Real<T> update_column(const Product<T>& product, const T* source, Range rows,
-                                            T* out) {
+  FROND_INLINE static Vector update_whole_column(const Product<T>& product, const T* source,
+                                                 Range rows, T* out) {
     Vector sizes{};
     Index i = rows.begin & -lanes;
     for (; rows.end - i > 3 * lanes; i += 4 * lanes) {
@@ -96,7 +97,12 @@ struct FactorKernels {
     } else if (rows.end > i) {
       update_column_part<1>(product, source, i, rows.begin - i, out, sizes);
     }
-    return S::largest(sizes);
+    return sizes;
+  }
+
+  FROND_TARGET static Real<T> update_column(const Product<T>& product, const T* source, Range rows,
+                                            T* out) {
+    return S::largest(update_whole_column(product, source, rows, out));
   }
 
   FROND_TARGET static void scale_column(T a, const T* x, T b, const T* y, Range rows, T* out,
@@ -108,6 +114,52 @@ struct FactorKernels {
       S::store(out + i, v);
       S::store(copy + i, v);
     }
+  }
+
+  // Scales column p of a side, which is up to date in the scratch.
+  FROND_INLINE static void store_pivot(const Elimination<T>& e, int side, Index p, Index pending,
+                                       T inverse) {
+    T* unscaled = e.unscaled[side] + pending * e.stride;
+    T* scaled = e.scaled[side] + pending * e.stride;
+    T* column = e.columns[side][p];
+    const Index top = p & -lanes;
+    for (Index i = top; i < e.size; i += lanes) {
+      const Vector x = S::load(unscaled + i);
+      Vector v = S::add_product(Vector{}, x, inverse);
+      if (i == top) v = S::join(p + 1 - top, Vector{}, v);
+      S::store(scaled + i, v);
+      S::store(column + i, v);
+      if (is_complex<T> && e.hermitian) S::store(unscaled + i, S::conjugated(x));
+    }
+    column[p] = inverse;
+  }
+
+  template <int Sides>
+  FROND_INLINE static Index eliminate_sides(const Elimination<T> e, Range pivots, Index pending) {
+    for (Index p = pivots.begin; p < pivots.end; ++p, ++pending) {
+      Vector sizes[Sides];
+      FROND_UNROLL for (int side = 0; side < Sides; ++side) {
+        sizes[side] = update_whole_column(
+            {e.scaled[side], e.unscaled[Sides - 1 - side] + p, 0, e.stride, pending},
+            e.columns[side][p], {p, e.size}, e.unscaled[side] + pending * e.stride);
+      }
+      const T entry = e.unscaled[0][pending * e.stride + p];
+      const T pivot = e.hermitian ? T{std::real(entry)} : entry;
+      const T inverse = e.hermitian ? T{1 / std::real(entry)} : T{1} / entry;
+      const Real<T> size = e.positive ? std::real(pivot) : size_of(pivot);
+      const bool good =
+          size > e.tolerance && (e.positive || size >= e.share * S::largest(sizes[0]));
+      if (!good || !is_finite(inverse) || inverse == T{}) return p - pivots.begin;
+      FROND_UNROLL for (int side = 0; side < Sides; ++side)
+          store_pivot(e, side, p, pending, inverse);
+    }
+    return pivots.size();
+  }
+
+  FROND_TARGET static Index eliminate(const Elimination<T>& elimination, Range pivots,
+                                      Index pending) {
+    if (elimination.columns[1] != nullptr) return eliminate_sides<2>(elimination, pivots, pending);
+    return eliminate_sides<1>(elimination, pivots, pending);
   }
 
   // Packs whole strips, with zeros outside `rows`.

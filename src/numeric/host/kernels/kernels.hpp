@@ -4,6 +4,8 @@
 // cache line. A "size" is |x| for a real x, and the larger of |re x| and |im x| for a complex one.
 #pragma once
 
+#include <array>
+
 #include "core/types.hpp"
 #include "numeric/host/trapezoid.hpp"
 
@@ -34,6 +36,21 @@ struct BlockSolve {
   T* scaled;
 };
 
+// A run of pivots on the diagonal, each column brought up to date only when its turn comes.
+template <class T>
+struct Elimination {
+  std::array<T**, 2> columns;  // the front's; side 1 is null unless the method is LU
+  // For each side, the columns of the pivots whose update is pending, before and after D^-1.
+  std::array<T*, 2> unscaled;
+  std::array<T*, 2> scaled;
+  Offset stride;
+  Index size;
+  bool hermitian;
+  bool positive;      // whether a pivot's sign counts, as in Cholesky
+  Real<T> tolerance;  // a pivot must be larger than this,
+  Real<T> share;      // and at least this share of the largest size in its column
+};
+
 // Where the forward sweep leaves D^-1 w.
 template <class T>
 struct Division {
@@ -56,6 +73,10 @@ struct Kernels {
   Real<T> (*update_column)(const Product<T>& product, const T* source, Range rows, T* out);
   // out = copy = a x + b y on `rows`, and zero before them in their first vector; y may be null.
   void (*scale_column)(T a, const T* x, T b, const T* y, Range rows, T* out, T* copy);
+
+  // Takes `pivots` in order, after `pending` earlier ones, up to one that is not good enough or not
+  // finite. Returns how many it took.
+  Index (*eliminate)(const Elimination<T>& elimination, Range pivots, Index pending);
 
   // With F the front's columns on `rows`: unscaled = F triangle^-T and scaled = unscaled D^-1, or
   // conj(F) and conj(unscaled) if Hermitian. Returns how many leading columns of `scaled` are

@@ -2,6 +2,10 @@
 // says what each computes.
 #pragma once
 
+#include <array>
+#include <bit>
+#include <cstdint>
+
 #include "numeric/host/kernels/kernels.hpp"
 #include "numeric/host/kernels/simd.hpp"
 
@@ -12,6 +16,8 @@ struct MoveKernels {
   using S = Simd<Isa, T>;
   using Vector = typename S::Vector;
   static constexpr Index lanes = S::lanes;
+  // In longer parents most places come in runs, and adding those takes half the time of expanding.
+  static constexpr Index expanded_vectors = 128 / lanes + 1;
 
   // target[places[i]] += source[i], for ascending places.
   FROND_INLINE static void scatter_add(const T* source, const Index* places, Index count,
@@ -29,8 +35,43 @@ struct MoveKernels {
     }
   }
 
+  // Where the parent is short, each of its vectors takes the next few entries of the child's
+  // column,
+  // spread over the lanes that a mask names.
+  FROND_INLINE static void expand_add(const Trapezoid<T> child, Range columns, Index size,
+                                      const Index* places, T* const* parent) {
+    const auto bit = [](unsigned place) { return 1U << (place % lanes * S::parts); };
+    std::array<std::uint16_t, expanded_vectors> masks{};
+    const Index count = size - columns.begin;
+    const unsigned first = places[0] / lanes;
+    const unsigned last = places[count - 1] / lanes - first;
+    for (unsigned i = 0, mask = 0, previous = 0; i < count; ++i) {
+      const unsigned v = static_cast<unsigned>(places[i]) / lanes - first;
+      mask = (v == previous ? mask : 0) | bit(places[i]) * (2 * S::parts - 1);
+      masks[previous = v] = mask;
+    }
+    const T* column = child.column(columns.begin);
+    for (Index j = columns.begin; j < columns.end; column += child.step(j++)) {
+      const unsigned place = *places++;
+      const Real<T>* source = S::real_parts(column + j);
+      T* target = parent[place] + place / lanes * lanes;
+      unsigned v = place / lanes - first;
+      for (unsigned mask = masks[v] & -bit(place);; mask = masks[++v], target += lanes) {
+        S::store(target, S::load(target) + Isa::expand(source, mask));
+        if (v == last) break;
+        source += std::popcount(mask);
+      }
+    }
+  }
+
   FROND_TARGET static void extend_add(const Trapezoid<T>& child, Range columns, Index size,
                                       const Index* places, T* const* parent) {
+    if constexpr (Isa::expands) {
+      const Index count = size - columns.begin;
+      const Index span = places[count - 1] / lanes - places[0] / lanes;
+      if (span < expanded_vectors && 2 * span < count)
+        return expand_add(child, columns, size, places, parent);
+    }
     const T* column = child.column(columns.begin);
     for (Index j = columns.begin; j < columns.end; column += child.step(j++), ++places) {
       scatter_add(column + j, places, size - j, parent[*places]);

@@ -10,6 +10,7 @@ struct Portable {
   using Doubles [[gnu::vector_size(16)]] = double;
   static constexpr int tile_vectors = 2;
   static constexpr int tile_reals = 4;
+  static constexpr bool expands = false;
 
   template <class Vector>
   static Vector fused(Vector a, Vector b, Vector c) {

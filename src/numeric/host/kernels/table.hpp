@@ -18,6 +18,7 @@ Kernels<T> kernel_table() {
           .update = Factor::update,
           .update_column = Factor::update_column,
           .scale_column = Factor::scale_column,
+          .eliminate = Factor::eliminate,
           .solve_rows = Factor::solve_rows,
           .store_rows = Factor::store_rows,
           .extend_add = Move::extend_add,
