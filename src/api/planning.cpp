@@ -10,6 +10,7 @@ std::shared_ptr<const Planning> make_planning(const InputPattern& input,
   PlanRequest request;
   request.kind = goal.kind;
   request.matching = goal.matching;
+  request.earlier = goal.earlier;
   request.ordering = {.method = settings.ordering,
                       .effort = static_cast<int>(settings.ordering_effort),
                       .for_gpu = goal.for_gpu,

@@ -32,6 +32,7 @@ struct PlanningGoal {
   Matching matching;
   bool complex;
   bool for_gpu;
+  const Plan* earlier = nullptr;  // whose ordering may serve again
 };
 
 // `magnitudes` is empty for a pattern alone.

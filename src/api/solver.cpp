@@ -134,7 +134,7 @@ void Solver<T>::follow_course(CourseIndex index) {
     const bool insist = strictness_ > 0 && merged.matching == Matching::automatic;
     const PlanningGoal goal{index == general_course ? Kind::lu : Kind::ldlt,
                             insist ? Matching::weighted : merged.matching, is_complex<T>,
-                            device_ != Device::cpu};
+                            device_ != Device::cpu, analysis_->planning->plan.get()};
     if (course.stale) note("The matrix was analysed again, to match its present values.");
     course = {make_planning(input(), system_->matrix.magnitudes(), goal, merged), {}, false};
     ++reanalyses_;

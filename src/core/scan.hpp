@@ -97,14 +97,36 @@ Selection select_indices(Index count, const Predicate& wanted) {
   return selection;
 }
 
-// Those of `items` that are wanted, in their order.
+// `item(i)` for each i below `count` that is wanted, in order. `wanted` is asked twice.
+template <class Predicate, class Item>
+Array<Index> collect(Index count, const Predicate& wanted, const Item& item) {
+  Array<Index> before(divide_up<Offset>(count, item_grain) + 1, 0);
+  parallel_for(count, item_grain, [&](Index begin, Index end) {
+    Index found = 0;
+    for (Index i = begin; i < end; ++i) found += wanted(i) ? 1 : 0;
+    before[begin / item_grain + 1] = found;
+  });
+  std::partial_sum(before.begin(), before.end(), before.begin());
+  Array<Index> items(before.back());
+  parallel_for(count, item_grain, [&](Index begin, Index /*end*/) {
+    const Index last = before[begin / item_grain + 1];
+    for (Index i = begin, k = before[begin / item_grain]; k < last; ++i) {
+      if (wanted(i)) items[k++] = item(i);
+    }
+  });
+  return items;
+}
+
+template <class Predicate>
+Array<Index> indices_where(Index count, const Predicate& wanted) {
+  return collect(count, wanted, [](Index i) { return i; });
+}
+
 template <class Predicate>
 Array<Index> filter(const Array<Index>& items, const Predicate& wanted) {
-  const auto count = static_cast<Index>(items.size());
-  Array<Index> kept = select_indices(count, [&](Index k) { return wanted(items[k]); }).chosen;
-  for_each_index(static_cast<Index>(kept.size()), item_grain,
-                 [&](Index k) { kept[k] = items[kept[k]]; });
-  return kept;
+  return collect(
+      static_cast<Index>(items.size()), [&](Index k) { return wanted(items[k]); },
+      [&](Index k) { return items[k]; });
 }
 
 template <class Indices>

@@ -35,8 +35,9 @@ Guidance match(const TwoWayPattern& pattern, std::span<const double> magnitudes,
   const bool demanded = request.matching == Matching::weighted && !magnitudes.empty();
   if (request.kind == Kind::lu) {
     if (!demanded && diagonal_leads(pattern, magnitudes)) return {};
-    RowMatching matching = match_rows(pattern, magnitudes);
-    return {std::move(matching.row_of_column), {}, std::move(matching.scales)};
+    RowMatching matching = match_rows(pattern, magnitudes, !prescribed(request.ordering.method));
+    return {std::move(matching.row_of_column), std::move(matching.constraints),
+            std::move(matching.scales)};
   }
   if (!demanded && diagonal_suffices(pattern.by_row, magnitudes)) return {};
   SymmetricMatching matching = match_symmetrically(pattern, magnitudes);
@@ -46,13 +47,20 @@ Guidance match(const TwoWayPattern& pattern, std::span<const double> magnitudes,
 
 // An order of the columns, without the second of each pair.
 OrderingResult order_leaders(const TwoWayPattern& pattern, const Graph& graph,
-                             const PivotConstraints& constraints, const PlanRequest& request,
+                             const Guidance& guidance, const PlanRequest& request,
                              Progress& progress) {
+  const PivotConstraints& constraints = guidance.constraints;
   const Ordering method = request.ordering.method;
   const bool has_pairs =
       !constraints.empty() && !holds_for_all(graph.n(), item_grain, [&](Index v) {
         return constraints.role[v] != Role::paired;
       });
+  const Plan* earlier = request.earlier;
+  if (earlier != nullptr && !has_pairs && guidance.row_of_column.empty() &&
+      earlier->row_order == earlier->column_order) {
+    progress.advance(ordering_share);
+    return {earlier->column_order, earlier->ordering};
+  }
   if (method == Ordering::given || method == Ordering::colamd) {
     Array<Index> order = method == Ordering::colamd
                              ? order_columns(pattern.by_column())
@@ -77,7 +85,7 @@ PlannedPattern make_plan(const TwoWayPattern& pattern, std::span<const double> m
   const Graph graph = pattern_graph(pattern, guidance.row_of_column);
   progress.advance(matching_share);
 
-  OrderingResult leaders = order_leaders(pattern, graph, guidance.constraints, request, progress);
+  OrderingResult leaders = order_leaders(pattern, graph, guidance, request, progress);
   const ConstrainedOrder steps = guidance.constraints.empty()
                                      ? ConstrainedOrder{std::move(leaders.order), {}}
                                      : constrain_order(leaders.order, guidance.constraints);
@@ -96,7 +104,7 @@ PlannedPattern make_plan(const TwoWayPattern& pattern, std::span<const double> m
 MatchingScales matching_scales(const TwoWayPattern& pattern, std::span<const double> magnitudes,
                                bool symmetric) {
   return symmetric ? match_symmetrically(pattern, magnitudes).scales
-                   : match_rows(pattern, magnitudes).scales;
+                   : match_rows(pattern, magnitudes, false).scales;
 }
 
 }  // namespace frond::detail

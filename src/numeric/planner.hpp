@@ -19,6 +19,9 @@ struct PlanRequest {
   OrderingRequest ordering;
   std::span<const Index> given_order;  // a checked permutation, under Ordering::given
   Matching matching = Matching::automatic;
+  // A plan of the same pattern under the same options, if there is one. Its ordering is used again
+  // unless the matching changes the graph.
+  const Plan* earlier = nullptr;
 };
 
 struct PlannedPattern {

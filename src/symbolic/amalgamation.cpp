@@ -67,12 +67,14 @@ void merge_children(const Forest& forest, Index s, const FrontCostModel& cost, A
 
 }  // namespace
 
-Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below,
-                  std::span<const std::uint8_t> tied, const FrontCostModel& cost) {
-  // A supernode is a run of nodes, named by its last.
-  const Selection tops = select_indices(tree.size(), [&](Index k) {
+Selection find_supernodes(const EliminationTree& tree, std::span<const Index> below) {
+  return select_indices(tree.size(), [&](Index k) {
     return tree.parent[k] != k + 1 || below[k] != below[k + 1] + 1;
   });
+}
+
+Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below, const Selection& tops,
+                  std::span<const std::uint8_t> tied, const FrontCostModel& cost) {
   const auto first_node = [&](Index s) { return s == 0 ? 0 : tops.chosen[s - 1] + 1; };
   const Forest supernodes = tree.forest.contracted(tops);
 

@@ -21,9 +21,13 @@ struct Fronts {
   [[nodiscard]] Index own_count(Index f) const { return node_offsets[f + 1] - node_offsets[f]; }
 };
 
-// `below` is the column counts. `tied` is empty, or is nonzero for each node that must share a
+// A supernode is a run of nodes whose columns nest, chosen by its last, or top. `below` is the
+// column counts.
+Selection find_supernodes(const EliminationTree& tree, std::span<const Index> below);
+
+// `tied` is empty, or is nonzero for each node that must share a
 // front with its parent.
-Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below,
+Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below, const Selection& tops,
                   std::span<const std::uint8_t> tied, const FrontCostModel& cost);
 
 }  // namespace frond::detail

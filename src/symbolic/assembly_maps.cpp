@@ -13,6 +13,13 @@ namespace {
 // Fronts that one thread takes at least: a front is about ten rows' work.
 constexpr Index front_grain = 64;
 
+// std::popcount is a call into a library where the instruction cannot be assumed.
+Index count_bits(std::uint32_t bits) {
+  bits -= (bits >> 1) & 0x55555555;
+  bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333);
+  return static_cast<Index>(((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24);
+}
+
 // A set of positions, as bits, that lists itself in order and ranks its members. Boundaries are
 // made of runs, so it has far fewer words to sort than members.
 class alignas(64) PositionSet {
@@ -47,7 +54,7 @@ class alignas(64) PositionSet {
   // After `list`.
   [[nodiscard]] Index rank(std::uint32_t member) const {
     const Word& word = words_[member / word_bits];
-    return word.rank + std::popcount(word.bits & ((1U << (member % word_bits)) - 1));
+    return word.rank + count_bits(word.bits & ((1U << (member % word_bits)) - 1));
   }
 
  private:
@@ -60,27 +67,34 @@ class alignas(64) PositionSet {
   Array<Index> used_;
 };
 
-// The entries of line `order[k]` whose position is at least k + `skip`, with positions for places.
-// `entry_of` is empty if the lines are rows.
+// For line i, at position k = `own[i]`, the entries whose other index has a position of at least
+// k + `skip`, with those positions for places. `entry_of` is empty if the lines are rows.
 EntryMap collect_entries(const Pattern& lines, std::span<const Index> entry_of,
-                         const Array<Index>& order, const Array<Index>& position, Index skip) {
-  const auto count_line = [&](Index k) {
-    Index count = 0;
-    for (const Index other : lines.row(order[k])) count += position[other] >= k + skip ? 1 : 0;
-    return count;
-  };
+                         const Array<Index>& own, const Array<Index>& position, Index skip) {
+  const Index n = lines.n();
   EntryMap map;
-  map.offsets = prefix_sums<Index>(lines.n(), count_line, row_grain);
+  Array<Index> counts(n);
+  for_each_index(n, row_grain, [&](Index i) {
+    Index count = 0;
+    for (const Index other : lines.row(i)) count += position[other] >= own[i] + skip ? 1 : 0;
+    counts[own[i]] = count;
+  });
+  map.offsets = prefix_sums<Index>(n, [&](Index k) { return counts[k]; });
   map.entry.resize(map.offsets.back());
   map.place.resize(map.offsets.back());
-  for_each_index(lines.n(), row_grain, [&](Index k) {
-    // Every entry is written and only the wanted ones are kept, which saves a branch.
-    const Index end = map.offsets[k + 1];
-    for (Index item = map.offsets[k], e = lines.offsets[order[k]]; item < end; ++e) {
+  for_each_index(n, row_grain, [&](Index i) {
+    // Entries that are not wanted go to a spare place, which saves a branch.
+    Index spare = 0;
+    const Index least = own[i] + skip;
+    Index item = map.offsets[own[i]];
+    for (Index e = lines.offsets[i], end = lines.offsets[i + 1]; e < end; ++e) {
       const Index other = position[lines.columns[e]];
-      map.entry[item] = entry_of.empty() ? e : entry_of[e];
-      map.place[item] = other;
-      item += other >= k + skip ? 1 : 0;
+      const bool wanted = other >= least;
+      Index* const entries[] = {&spare, map.entry.data() + item};
+      Index* const places[] = {&spare, map.place.data() + item};
+      *entries[wanted] = entry_of.empty() ? e : entry_of[e];
+      *places[wanted] = other;
+      item += wanted ? 1 : 0;
     }
   });
   return map;
@@ -118,11 +132,13 @@ void map_front(Index f, Plan& plan, PositionSet& boundary) {
 }  // namespace
 
 void map_assembly(const TwoWayPattern& pattern, const Forest& forest, Plan& plan) {
-  plan.lower = collect_entries(pattern.by_column(), pattern.row_entry, plan.column_order,
-                               inverse_permutation(plan.row_order), 0);
-  if (!plan.symmetric) {
-    plan.upper = collect_entries(pattern.by_row, {}, plan.row_order,
-                                 inverse_permutation(plan.column_order), 1);
+  const Array<Index> columns = inverse_permutation(plan.column_order);
+  if (plan.symmetric) {
+    plan.lower = collect_entries(pattern.by_column(), pattern.row_entry, columns, columns, 0);
+  } else {
+    const Array<Index> rows = inverse_permutation(plan.row_order);
+    plan.lower = collect_entries(pattern.by_column(), pattern.row_entry, columns, rows, 0);
+    plan.upper = collect_entries(pattern.by_row, {}, rows, columns, 1);
   }
   plan.tree.boundary_list.resize(plan.tree.boundary_offsets.back());
   plan.tree.relative_list.resize(plan.tree.boundary_offsets.back());

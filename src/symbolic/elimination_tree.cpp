@@ -3,37 +3,63 @@
 #include "symbolic/elimination_tree.hpp"
 
 #include <cstdint>
+#include <utility>
 
 #include "core/scan.hpp"
 
 namespace frond::detail {
 namespace {
 
-// The parent of each step.
-Array<Index> find_parents(const Graph& graph, std::span<const Index> order,
-                          const Array<Index>& step) {
-  Array<Index> parent(graph.n());
+// By step.
+struct Subtrees {
+  Array<Index> parent;
+  Array<Index> size;
+  Array<Index> start;  // how many of the parent's descendants precede it in post-order
+
+  // Makes k the parent of a chain of roots, linked through `parent` and ending in a loop.
+  void join(Index k, Index chain) {
+    Index largest = none;
+    Index before = 0;
+    for (Index next = chain; next != none;) {
+      Index child = next;
+      next = parent[child] == child ? none : parent[child];
+      parent[child] = k;
+      if (largest == none || size[child] > size[largest]) std::swap(child, largest);
+      if (child != none) start[child] = std::exchange(before, before + size[child]);
+    }
+    if (largest != none) start[largest] = std::exchange(before, before + size[largest]);
+    size[k] = before + 1;
+  }
+};
+
+Subtrees find_subtrees(const Graph& graph, std::span<const Index> order, const Array<Index>& step) {
+  Subtrees subtrees{Array<Index>(graph.n()), Array<Index>(graph.n()), Array<Index>(graph.n())};
+  Array<Index>& parent = subtrees.parent;
   Array<Index> ancestor(graph.n());  // a root is its own
   // The last round in which a step waited, or in which a waiting step wanted to adopt this root.
   Array<std::int8_t> blocked(graph.n());
+
+  for_each_index(graph.n(), item_grain, [&](Index k) {
+    parent[k] = none;
+    subtrees.size[k] = 1;
+    ancestor[k] = k;
+    blocked[k] = none;
+  });
 
   const auto root_of = [&](Index j) {
     while (ancestor[j] != j) j = ancestor[j] = ancestor[ancestor[j]];
     return j;
   };
+  // No other step can want a vertex that comes before its only neighbour.
+  const auto is_pendant = [&](Index v) { return graph.neighbours(v).size() == 1; };
   const auto adopt = [&](Index k, Index begin, int round) {
-    if (round == 0) {
-      parent[k] = none;
-      ancestor[k] = k;
-      blocked[k] = none;
-    }
     // Adopted roots are chained through `parent`, so that a wait can let them go.
     Index adopted = none;
     bool waits = false;
     for (const Index v : graph.neighbours(order[k])) {
       const Index j = step[v];
       if (j >= k) continue;
-      if (j < begin) {
+      if (j < begin && !is_pendant(v)) {
         waits = true;
         continue;
       }
@@ -46,56 +72,34 @@ Array<Index> find_parents(const Graph& graph, std::span<const Index> order,
       parent[root] = adopted == none ? root : adopted;
       adopted = root;
     }
-    while (adopted != none) {
-      const Index root = adopted;
-      adopted = parent[root] == root ? none : parent[root];
-      parent[root] = waits ? none : k;
-      if (!waits) ancestor[root] = k;
+    for (Index next = adopted; next != none;) {
+      const Index root = next;
+      next = parent[root] == root ? none : parent[root];
+      if (waits) {
+        parent[root] = none;
+      } else {
+        ancestor[root] = k;
+      }
     }
-    if (waits) blocked[k] = static_cast<std::int8_t>(round);
+    if (waits) {
+      blocked[k] = static_cast<std::int8_t>(round);
+    } else if (adopted != none) {
+      subtrees.join(k, adopted);
+    }
     return !waits;
   };
   in_widening_ranges(graph.n(), row_grain, adopt);
-  return parent;
-}
-
-struct Subtree {
-  Index size;
-  Index largest_child;
-};
-
-Array<Subtree> measure_subtrees(const Array<Index>& parent) {
-  const auto n = static_cast<Index>(parent.size());
-  Array<Subtree> subtrees = filled(n, Subtree{1, none});
-  for (Index k = 0; k < n; ++k) {
-    if (parent[k] == none) continue;
-    Subtree& above = subtrees[parent[k]];
-    above.size += subtrees[k].size;
-    if (above.largest_child == none || subtrees[k].size >= subtrees[above.largest_child].size) {
-      above.largest_child = k;
-    }
-  }
   return subtrees;
 }
 
-// Each step's place in the post-order. Children fill their parent's run from its end.
-Array<Index> post_order(const Array<Index>& parent, const Array<Subtree>& subtrees) {
-  const auto n = static_cast<Index>(parent.size());
-  Array<Index> place(n);
-  Array<Index> free_end(n);
-  Index roots_end = n;
-  for (Index k = n - 1; k >= 0; --k) {
-    if (parent[k] != none && subtrees[parent[k]].largest_child == k) {
-      place[k] = place[parent[k]] - 1;
-    } else {
-      Index& end = parent[k] == none ? roots_end : free_end[parent[k]];
-      place[k] = end - 1;
-      end -= subtrees[k].size;
-    }
-    const Index largest = subtrees[k].largest_child;
-    free_end[k] = place[k] - (largest == none ? 0 : subtrees[largest].size);
-  }
-  return place;
+// Turns each start into the place in the post-order at which the subtree begins.
+void place_subtrees(Subtrees& subtrees) {
+  const auto n = static_cast<Index>(subtrees.parent.size());
+  const Array<Index> roots = indices_where(n, [&](Index k) { return subtrees.parent[k] == none; });
+  const auto count = static_cast<Index>(roots.size());
+  const auto starts = prefix_sums<Index>(count, [&](Index r) { return subtrees.size[roots[r]]; });
+  for_each_index(count, item_grain, [&](Index r) { subtrees.start[roots[r]] = starts[r]; });
+  add_ancestors(subtrees.parent, subtrees.start);
 }
 
 }  // namespace
@@ -104,19 +108,19 @@ EliminationTree elimination_tree(const Graph& graph, std::span<const Index> orde
   const Index n = graph.n();
   EliminationTree tree;
   tree.node = inverse_permutation(order);
-  const Array<Index> parent = find_parents(graph, order, tree.node);
-  const Array<Subtree> subtrees = measure_subtrees(parent);
-  const Array<Index> place = post_order(parent, subtrees);
+  Subtrees subtrees = find_subtrees(graph, order, tree.node);
+  place_subtrees(subtrees);
+  const auto place = [&](Index k) { return subtrees.start[k] + subtrees.size[k] - 1; };
 
   tree.order.resize(n);
   tree.parent.resize(n);
   tree.forest.first_descendant.resize(n);
   for_each_index(n, item_grain, [&](Index k) {
-    tree.order[place[k]] = order[k];
-    tree.parent[place[k]] = parent[k] == none ? none : place[parent[k]];
-    tree.forest.first_descendant[place[k]] = place[k] - subtrees[k].size + 1;
+    const Index node = tree.node[order[k]] = place(k);
+    tree.order[node] = order[k];
+    tree.parent[node] = subtrees.parent[k] == none ? none : place(subtrees.parent[k]);
+    tree.forest.first_descendant[node] = subtrees.start[k];
   });
-  for_each_index(n, item_grain, [&](Index v) { tree.node[v] = place[tree.node[v]]; });
   return tree;
 }
 

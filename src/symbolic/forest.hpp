@@ -49,6 +49,28 @@ void in_widening_ranges(Index count, Index least_width, const Step& step) {
   }
 }
 
+// Adds to each node's value those of all its ancestors, in a forest where parents come after their
+// children. Ranges of nodes first sum up to where their paths leave them, and are then completed
+// from the last to the first.
+inline void add_ancestors(const Array<Index>& parent, Array<Index>& values) {
+  const auto count = static_cast<Index>(parent.size());
+  const Index width = std::max(item_grain, divide_up(count, thread_count()));
+  Array<Index> exit(count);  // the first ancestor outside the range
+  parallel_for(count, width, [&](Index begin, Index end) {
+    for (Index k = end - 1; k >= begin; --k) {
+      const bool inside = parent[k] != none && parent[k] < end;
+      exit[k] = inside ? exit[parent[k]] : parent[k];
+      if (inside) values[k] += values[parent[k]];
+    }
+  });
+  for (Index end = (count - 1) / width * width; end > 0; end -= width) {
+    for_each_index(width, item_grain, [&](Index i) {
+      const Index k = end - width + i;
+      if (exit[k] != none) values[k] += values[exit[k]];
+    });
+  }
+}
+
 // The subtree of node k is the nodes from `first_descendant[k]` to k.
 struct Forest {
   Array<Index> first_descendant;

@@ -8,12 +8,12 @@
 namespace frond::detail {
 namespace {
 
-// Where a subtree lies in its parent's, or in the whole forest.
-struct Placement {
-  Index parent;
-  Index first_front;
-  Index sibling;  // how many children of the parent come before it
-  Index child_count;
+// Where each subtree lies in its parent's.
+struct Placements {
+  Array<Index> parent;
+  Array<Index> first_front;
+  Array<Index> sibling;  // how many children of the parent come before it
+  Array<Index> child_count;
 };
 
 struct alignas(64) Scratch {
@@ -25,11 +25,13 @@ Index subtree_size(const Forest& forest, Index f) {
 }
 
 // The peak of the stack is least if children go by descending peak less contribution.
-Array<Placement> place_children(const Fronts& fronts) {
+Placements place_children(const Fronts& fronts) {
   const Forest& forest = fronts.forest;
   const auto square = [](Index rows) { return static_cast<double>(rows) * rows; };
-  Array<Placement> placements(fronts.size());
-  Array<double> excess(fronts.size());  // a subtree's peak, less its contribution
+  const Index count = fronts.size();
+  Placements placements{Array<Index>(count), Array<Index>(count), Array<Index>(count),
+                        Array<Index>(count)};
+  Array<double> excess(count);  // a subtree's peak, less its contribution
   std::vector<Scratch> scratch(thread_count());
   forest.climb(row_grain, [&](Index f) {
     Array<Index>& children = scratch[thread_index()].children;
@@ -47,29 +49,30 @@ Array<Placement> place_children(const Fronts& fronts) {
     Index fronts_before = 0;
     Index sibling = 0;
     for (const Index child : children) {
-      placements[child] = {f, fronts_before, sibling++, placements[child].child_count};
+      placements.parent[child] = f;
+      placements.first_front[child] = fronts_before;
+      placements.sibling[child] = sibling++;
       fronts_before += subtree_size(forest, child);
       stack += square(fronts.boundary_count[child]);
       peak = std::max(peak, stack + excess[child]);
     }
-    placements[f] = {none, forest.first_descendant[f], 0, sibling};
+    placements.parent[f] = none;
+    placements.first_front[f] = forest.first_descendant[f];
+    placements.child_count[f] = sibling;
     peak = std::max(peak, stack + square(fronts.own_count(f) + fronts.boundary_count[f]));
     excess[f] = peak - square(fronts.boundary_count[f]);
   });
-  for (Index f = fronts.size() - 1; f >= 0; --f) {
-    const Index parent = placements[f].parent;
-    if (parent != none) placements[f].first_front += placements[parent].first_front;
-  }
+  add_ancestors(placements.parent, placements.first_front);
   return placements;
 }
 
 }  // namespace
 
-OrderedFronts order_fronts(const Fronts& fronts, std::span<const Offset> rank) {
+OrderedFronts order_fronts(const Fronts& fronts, std::span<const NodeRank> rank) {
   const Index count = fronts.size();
-  const Array<Placement> placements = place_children(fronts);
+  const Placements placements = place_children(fronts);
   const Array<Index> number = tabulate<Index>(count, [&](Index f) {
-    return placements[f].first_front + subtree_size(fronts.forest, f) - 1;
+    return placements.first_front[f] + subtree_size(fronts.forest, f) - 1;
   });
   const Array<Index> source = inverse_permutation(number);
 
@@ -77,7 +80,7 @@ OrderedFronts order_fronts(const Fronts& fronts, std::span<const Offset> rank) {
   AssemblyTree& tree = ordered.tree;
   tree.first = prefix_sums<Index>(count, [&](Index f) { return fronts.own_count(source[f]); });
   tree.child_offsets =
-      prefix_sums<Index>(count, [&](Index f) { return placements[source[f]].child_count; });
+      prefix_sums<Index>(count, [&](Index f) { return placements.child_count[source[f]]; });
   tree.boundary_offsets =
       prefix_sums<Offset>(count, [&](Index f) { return fronts.boundary_count[source[f]]; });
   tree.parent.resize(count);
@@ -85,11 +88,11 @@ OrderedFronts order_fronts(const Fronts& fronts, std::span<const Offset> rank) {
   ordered.forest.first_descendant.resize(count);
   ordered.nodes.resize(tree.n());
   for_each_index(count, row_grain / 4, [&](Index f) {
-    const Placement& placement = placements[source[f]];
-    ordered.forest.first_descendant[f] = placement.first_front;
-    const Index parent = placement.parent == none ? none : number[placement.parent];
-    tree.parent[f] = parent;
-    if (parent != none) tree.child_list[tree.child_offsets[parent] + placement.sibling] = f;
+    ordered.forest.first_descendant[f] = placements.first_front[source[f]];
+    const Index above = placements.parent[source[f]];
+    const Index parent = tree.parent[f] = above == none ? none : number[above];
+    if (parent != none)
+      tree.child_list[tree.child_offsets[parent] + placements.sibling[source[f]]] = f;
 
     Index* nodes = ordered.nodes.data() + tree.first[f];
     std::copy_n(fronts.nodes.data() + fronts.node_offsets[source[f]], tree.own_count(f), nodes);

@@ -1,6 +1,8 @@
 // Numbers the fronts, and the columns inside each.
 #pragma once
 
+#include <compare>
+#include <cstdint>
 #include <span>
 
 #include "symbolic/amalgamation.hpp"
@@ -14,8 +16,15 @@ struct OrderedFronts {
   Array<Index> nodes;  // of the elimination tree, by position
 };
 
+struct NodeRank {
+  Index supernode;
+  Index group;
+  std::uint32_t turn;
+  auto operator<=>(const NodeRank&) const = default;
+};
+
 // Children are ordered to keep the stack of contributions low (Liu, 1986), and the nodes of a front
 // by ascending `rank`.
-OrderedFronts order_fronts(const Fronts& fronts, std::span<const Offset> rank);
+OrderedFronts order_fronts(const Fronts& fronts, std::span<const NodeRank> rank);
 
 }  // namespace frond::detail

@@ -107,7 +107,7 @@ ConstrainedOrder constrain_order(std::span<const Index> order,
     return moves(k) ? 0 : role(k) == Role::paired ? 2 : 1;
   });
   Array<Index> slot(count);
-  for (const Index k : select_indices(count, moves).chosen) slot[k] = size[supporter[k]]++;
+  for (const Index k : indices_where(count, moves)) slot[k] = size[supporter[k]]++;
   const Array<Index> offsets = prefix_sums<Index>(count, [&](Index k) { return size[k]; });
 
   ConstrainedOrder result{Array<Index>(offsets.back()), Array<Tie>(offsets.back())};

@@ -1,4 +1,4 @@
-// Orders of elimination for a symmetric indefinite matrix, in which vertices with a weak diagonal
+// Orders of elimination in which vertices with a weak diagonal
 // entry are likely to be good pivots when their turn comes.
 #pragma once
 
@@ -32,7 +32,7 @@ struct PairedGraph {
 };
 PairedGraph merge_pairs(const Graph& graph, const PivotConstraints& constraints);
 
-// How a vertex must stand in its front.
+// How a vertex must stand in its supernode.
 enum class Tie : std::uint8_t {
   loose,
   to_previous,  // right behind the vertex of the step before

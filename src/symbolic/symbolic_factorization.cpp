@@ -24,22 +24,31 @@ Array<std::uint8_t> tie_nodes(const EliminationTree& tree, const PivotSequence& 
   return tied;
 }
 
-// The keys that order the nodes of a front. Sorting its rows by their first column groups those
-// that each subtree touches, so that a contribution is added in a few long runs.
-Array<Offset> rank_nodes(const EliminationTree& tree, const ColumnCounts& counts,
-                         const PivotSequence& pivots) {
-  const auto tie = [&](Index k) { return pivots.ties.empty() ? Tie::loose : pivots.ties[k]; };
-  const auto first_in_row = [&](Index k) {
-    return counts.first_in_row[tree.node[pivots.order[k]]];
-  };
-  const auto group = [&](Index k) -> Offset {
-    if (!pivots.rearrange) return 0;
-    if (tie(k) == Tie::to_previous) --k;
-    return tie(k) == Tie::late ? tree.size() : first_in_row(k);
-  };
-  Array<Offset> rank(tree.size());
-  for_each_index(tree.size(), item_grain,
-                 [&](Index k) { rank[tree.node[pivots.order[k]]] = group(k) << 31 | k; });
+// The keys that order the nodes of a front. Sorting the rows of a supernode by their first column
+// adds no fill, and groups those that each subtree touches, so that a contribution is added in a
+// few long runs. A tied node goes just before its parent.
+Array<NodeRank> rank_nodes(const EliminationTree& tree, const ColumnCounts& counts,
+                           const Selection& tops, std::span<const std::uint8_t> tied,
+                           const PivotSequence& pivots) {
+  Array<NodeRank> rank(tree.size());
+  if (!pivots.rearrange) {
+    for_each_index(tree.size(), item_grain, [&](Index k) {
+      rank[tree.node[pivots.order[k]]] = {k, 0, 0};
+    });
+    return rank;
+  }
+  for_each_index(tree.size(), item_grain, [&](Index node) {
+    rank[node] = {tops.rank[node], counts.first_in_row[node], 2 * std::uint32_t(node) + 1};
+  });
+  for_each_index(static_cast<Index>(pivots.ties.size()), item_grain, [&](Index k) {
+    const Index node = tree.node[pivots.order[k]];
+    const Index leader = pivots.ties[k] == Tie::to_previous ? k - 1 : k;
+    if (tied[node] != 0) return;
+    if (pivots.ties[leader] == Tie::late) rank[node].group = tree.size();
+    if (const Index first = tree.node[pivots.order[leader]]; tied[first] != 0) {
+      rank[first] = {rank[node].supernode, rank[node].group, rank[node].turn - 1};
+    }
+  });
   return rank;
 }
 
@@ -52,30 +61,37 @@ void record_cost(const FactorCost& cholesky, Plan& plan) {
                           : 2 * cholesky.flops - static_cast<double>(3 * cholesky.nnz - n);
 }
 
+// Fills all of a plan but its boundaries and maps, and returns the forest of its fronts.
+Forest plan_fronts(const Graph& graph, const PivotSequence& pivots, const FrontCostModel& cost,
+                   Plan& plan) {
+  const EliminationTree tree = elimination_tree(graph, pivots.order);
+  const ColumnCounts counts = column_counts(graph, tree);
+  const Selection tops = find_supernodes(tree, counts.below);
+  const Array<std::uint8_t> tied = tie_nodes(tree, pivots);
+  const Fronts fronts = amalgamate(tree, counts.below, tops, tied, cost);
+  OrderedFronts ordered = order_fronts(fronts, rank_nodes(tree, counts, tops, tied, pivots));
+
+  plan.tree = std::move(ordered.tree);
+  plan.column_order = std::move(ordered.nodes);
+  plan.row_order = tabulate<Index>(graph.n(), [&](Index k) {
+    const Index column = plan.column_order[k] = tree.order[plan.column_order[k]];
+    return pivots.row_of_column.empty() ? column : pivots.row_of_column[column];
+  });
+  record_cost(factor_cost(graph, tree, counts), plan);
+  return std::move(ordered.forest);
+}
+
 }  // namespace
 
 Plan factor_symbolically(const TwoWayPattern& pattern, const Graph& graph,
                          const PivotSequence& pivots, const FrontCostModel& cost,
                          Progress& progress, double share) {
-  const Index n = pattern.n();
-  const EliminationTree tree = elimination_tree(graph, pivots.order);
-  const ColumnCounts counts = column_counts(graph, tree);
-  progress.advance(share / 4);
-  OrderedFronts fronts = order_fronts(amalgamate(tree, counts.below, tie_nodes(tree, pivots), cost),
-                                      rank_nodes(tree, counts, pivots));
-  progress.advance(share / 4);
-
   Plan plan;
   plan.symmetric = pivots.symmetric;
-  plan.tree = std::move(fronts.tree);
-  plan.column_order = tabulate<Index>(n, [&](Index k) { return tree.order[fronts.nodes[k]]; });
-  plan.row_order = tabulate<Index>(n, [&](Index k) {
-    const Index column = plan.column_order[k];
-    return pivots.row_of_column.empty() ? column : pivots.row_of_column[column];
-  });
-  record_cost(factor_cost(graph, tree, counts), plan);
-  map_assembly(pattern, fronts.forest, plan);
-  progress.advance(share / 2);
+  const Forest forest = plan_fronts(graph, pivots, cost, plan);
+  progress.advance(share * 0.6);
+  map_assembly(pattern, forest, plan);
+  progress.advance(share * 0.4);
   return plan;
 }
 

@@ -15,11 +15,11 @@ namespace frond::detail {
 struct PivotSequence {
   std::span<const Index> order;          // column `order[k]` is eliminated in step k
   std::span<const Index> row_of_column;  // for LU; empty if pivots are on the diagonal
-  // For LDL^T, by step; or empty. A column that is tied to the previous one, and is its parent in
+  // By step, or empty. A column that is tied to the previous one, and is its parent in
   // the elimination tree, shares a front with it.
   std::span<const Tie> ties;
   bool symmetric = false;
-  // Whether columns may change places inside their front, to make the parents' rows contiguous.
+  // Whether columns may change places inside their supernode, to make the parents' rows contiguous.
   bool rearrange = false;
 };
 

@@ -105,6 +105,34 @@ TEST(SymbolicFactorization, IsTheSameOnAnyNumberOfThreads) {
   }
 }
 
+TEST(SymbolicFactorization, RearrangesColumnsIntoRunsWithoutFill) {
+  // Two halves of a path each touch every other vertex of a clique that is ordered last.
+  const Index half = 200;
+  const Index n = 4 * half;
+  Rows rows(n);
+  const auto link = [&](Index i, Index j) {
+    rows[i].insert(j);
+    rows[j].insert(i);
+  };
+  for (Index i = 0; i < 2 * half; ++i) {
+    if (i % half > 0) link(i, i - 1);
+    link(i, 2 * half + 2 * (i % half) + i / half);
+    for (Index j = 0; j < i; ++j) link(2 * half + i, 2 * half + j);
+  }
+  const TwoWayPattern pattern = pattern_of(rows);
+  const Array<Index> order = identity(n);
+  const auto count_runs = [&](bool rearrange) {
+    const Plan plan = plan_of(pattern, {order, {}, {}, true, rearrange});
+    check_plan(pattern, plan);
+    expect_cost(plan, eliminate(pattern.by_row, plan.row_order, plan.column_order));
+    const Array<Index>& places = plan.tree.relative_list;
+    Index runs = 1;
+    for (Index k = 1; k < places.size(); ++k) runs += places[k] != places[k - 1] + 1 ? 1 : 0;
+    return runs;
+  };
+  EXPECT_LT(4 * count_runs(true), count_runs(false));
+}
+
 TEST(FactorCost, CountsAWeightedVertexAsSoManyEqualOnes) {
   std::mt19937 random(2);
   const Index n = 60;

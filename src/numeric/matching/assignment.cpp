@@ -11,6 +11,7 @@
 #include "numeric/matching/claims.hpp"
 #include "numeric/matching/greedy_matching.hpp"
 #include "numeric/matching/path_search.hpp"
+#include "numeric/matching/push_relabel.hpp"
 
 namespace frond::detail {
 namespace {
@@ -18,23 +19,33 @@ namespace {
 // Entries that a search may read in the first stage, and the growth of that from stage to stage.
 constexpr Offset first_budget = 512;
 constexpr Offset budget_growth = 16;
+// The parts that the first stage is cut into.
 constexpr std::uint32_t wave_count = 8;
+// Searches longer than this mostly cross a plateau of ties, which is cheaper to cross for all rows
+// at once, unless they are few.
+constexpr Offset longest_lone_search = 10000;
+constexpr Offset few_rows = 16;
 // The most searches in a later batch, and the chunks that a batch is cut into at least.
 constexpr std::size_t largest_batch = 8192;
 constexpr Index chunks_per_batch = 128;
 
 class Matcher {
  public:
-  Matcher(const Pattern& pattern, std::span<const Weight> weights, Array<ColumnState>& columns)
+  Matcher(const TwoWayPattern& pattern, std::span<const Weight> weights,
+          Array<ColumnState>& columns)
       : pattern_(pattern),
+        weights_(weights),
         columns_(columns),
         claims_(pattern.n()),
-        searches_(thread_count(), PathSearch(pattern, weights, columns)) {}
+        searches_(thread_count(), PathSearch(pattern.by_row, weights, columns)) {}
 
   void match(Array<Index> free_rows) {
     free_rows = run_waves(free_rows);
     for (Offset budget = first_budget; !free_rows.empty();) {
       budget *= budget_growth;
+      if (std::ssize(free_rows) > few_rows && (budget > longest_lone_search || all_tie())) {
+        free_rows = match_tight_entries(pattern_, weights_, columns_, free_rows);
+      }
       free_rows = run_stage(std::move(free_rows), budget);
     }
   }
@@ -61,6 +72,11 @@ class Matcher {
     }
   };
 
+  [[nodiscard]] bool all_tie() const {
+    return holds_for_all(pattern_.by_row.nnz(), item_grain,
+                         [&](Index e) { return weights_[e] == weights_[0]; });
+  }
+
   // The first stage has the most rows. Each wave takes a random part of them, so that searches
   // seldom collide, and keeps their order, so that memory is read in order.
   Array<Index> run_waves(const Array<Index>& rows) {
@@ -84,7 +100,7 @@ class Matcher {
               [](Index a, Index b) { return priority(a) < priority(b); });
     Array<Index> too_long;
     Array<Index> beaten;
-    std::size_t batch = std::clamp<std::size_t>(pattern_.nnz() / budget, 1, largest_batch);
+    std::size_t batch = std::clamp<std::size_t>(pattern_.by_row.nnz() / budget, 1, largest_batch);
     for (std::size_t next = 0; next < queue.size();) {
       const std::size_t size = std::min(batch, queue.size() - next);
       beaten.clear();
@@ -150,7 +166,8 @@ class Matcher {
     });
   }
 
-  const Pattern& pattern_;
+  const TwoWayPattern& pattern_;
+  std::span<const Weight> weights_;
   Array<ColumnState>& columns_;
   Claims claims_;
   std::vector<PathSearch> searches_;
@@ -163,7 +180,7 @@ Assignment solve_assignment(const TwoWayPattern& pattern, std::span<const Weight
   const Index n = pattern.n();
   GreedyMatching start = match_greedily(pattern, weights);
   Array<ColumnState>& columns = start.columns;
-  Matcher(pattern.by_row, weights, columns).match(std::move(start.free_rows));
+  Matcher(pattern, weights, columns).match(std::move(start.free_rows));
   return {tabulate<Index>(n, [&](Index j) { return columns[j].row; }),
           least_row_levels(pattern.by_row, weights, columns),
           tabulate<Level>(n, [&](Index j) { return columns[j].level; })};

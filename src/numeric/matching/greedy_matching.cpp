@@ -24,7 +24,8 @@ Level least_level(const Pattern& lines, Index i, const WeightOf& weight, const L
 
 class Greedy {
  public:
-  // Rows take the level of their heaviest entry, and columns the least that is left.
+  // Columns take the level of their heaviest entry, and rows the least that is left. That scales
+  // the rows least, so a matrix that is dominant by columns stays so, and needs no pivoting.
   Greedy(const TwoWayPattern& pattern, std::span<const Weight> weights)
       : a_(pattern.by_row),
         weights_(weights),
@@ -33,16 +34,16 @@ class Greedy {
         claims_(a_.n()) {
     const auto by_row = [&](Index e) { return weights[e]; };
     const auto by_column = [&](Index e) { return weights[pattern.row_entry[e]]; };
-    for_each_index(a_.n(), row_grain, [&](Index i) {
-      row_level_[i] =
-          static_cast<Weight>(least_level(a_, i, by_row, [](Index) { return Level{0}; }));
-    });
+    const auto column_level = [&](Index j) { return columns_[j].level; };
     for_each_index(a_.n(), row_grain, [&](Index j) {
-      const auto row_level = [&](Index i) { return Level{row_level_[i]}; };
-      columns_[j] = {least_level(pattern.by_column(), j, by_column, row_level), none, 0, false};
-      if (const Index e = a_.find(j, j); tight(j, e)) match(j, e);
+      const auto zero = [](Index /*i*/) { return Level{0}; };
+      columns_[j] = {least_level(pattern.by_column(), j, by_column, zero), none, 0, false};
     });
-    free_rows_ = select_indices(a_.n(), [&](Index i) { return columns_[i].row == none; }).chosen;
+    for_each_index(a_.n(), row_grain, [&](Index i) {
+      row_level_[i] = static_cast<Weight>(least_level(a_, i, by_row, column_level));
+      if (const Index e = a_.find(i, i); tight(i, e)) match(i, e);
+    });
+    free_rows_ = indices_where(a_.n(), [&](Index i) { return columns_[i].row == none; });
   }
 
   // A free row trades places with one on the diagonal, as the constraints of a saddle point do.

@@ -8,7 +8,10 @@ namespace {
 
 // Diagonal entries count as so many factors of two larger than they are, since a row that moves
 // makes the pattern less symmetric, and the fronts larger.
-constexpr int diagonal_favour = 2;
+constexpr int diagonal_favour = 1;
+
+// No entry is so many times as large as a diagonal entry that leads.
+constexpr double leading_ratio = 4;
 
 // `entry_of` is empty if the lines are rows.
 bool diagonal_leads_lines(const Pattern& lines, std::span<const Index> entry_of,
@@ -17,12 +20,46 @@ bool diagonal_leads_lines(const Pattern& lines, std::span<const Index> entry_of,
   return holds_for_all(lines.n(), row_grain, [&](Index i) {
     const Index diagonal = lines.find(i, i);
     if (diagonal == none || magnitudes.empty()) return diagonal != none;
-    const double bound = magnitude(diagonal) * (1 << diagonal_favour);
+    const double bound = magnitude(diagonal) * leading_ratio;
     for (Index e = lines.offsets[i]; e < lines.offsets[i + 1]; ++e) {
       if (magnitude(e) > bound) return false;
     }
     return bound > 0;
   });
+}
+
+// Swapping each constraint of a saddle point with one of its variables thickens every separator,
+// which triples the flops of a flow problem. So where two rows trade places and one has a strong
+// diagonal entry, both stay, and the other depends on it as it would in LDL^T.
+PivotConstraints undo_swaps(const Pattern& a, std::span<const Weight> weights,
+                            Assignment& assignment) {
+  const Index n = a.n();
+  const auto slack = [&](Index i, Index e) {
+    if (e == none || weights[e] == no_weight) return endless_slack;
+    return assignment.row_level[i] + assignment.column_level[a.columns[e]] - weights[e];
+  };
+  const auto strong = [&](Index i) { return slack(i, a.find(i, i)) <= strong_slack; };
+  Array<Index>& rows = assignment.row_of_column;
+  const auto undone_mate = [&](Index j) {
+    const Index i = rows[j];
+    return i != none && i != j && rows[i] == j && (strong(i) || strong(j)) ? i : none;
+  };
+  PivotConstraints constraints;
+  const Array<Index>& mate = constraints.mate = tabulate<Index>(n, undone_mate, row_grain);
+  const Array<Role>& role = constraints.role = tabulate<Role>(n, [&](Index j) {
+    if (mate[j] != none) rows[j] = j;
+    return mate[j] == none || strong(j) ? Role::free : Role::dependent;
+  });
+  if (holds_for_all(n, item_grain, [&](Index j) { return role[j] == Role::free; })) return {};
+  constraints.supported = collect_lists(n, [&](Index v, const auto& emit) {
+    if (rows[v] != v || role[v] != Role::free) return;
+    for (Index e = a.offsets[v]; e < a.offsets[v + 1]; ++e) {
+      const Index u = a.columns[e];
+      if (role[u] != Role::dependent) continue;
+      if (slack(v, e) + slack(u, a.find(u, v)) <= 2 * support_slack && strong(v)) emit(u);
+    }
+  });
+  return constraints;
 }
 
 // A column without a row starts a chain, from each index to the column of the row of that index,
@@ -57,11 +94,12 @@ MatchingScales scales_from(const Assignment& assignment, std::span<const Weight>
 }  // namespace
 
 bool diagonal_leads(const TwoWayPattern& pattern, std::span<const double> magnitudes) {
-  return diagonal_leads_lines(pattern.by_row, {}, magnitudes) ||
+  return diagonal_leads_lines(pattern.by_row, {}, magnitudes) &&
          diagonal_leads_lines(pattern.by_column(), pattern.row_entry, magnitudes);
 }
 
-RowMatching match_rows(const TwoWayPattern& pattern, std::span<const double> magnitudes) {
+RowMatching match_rows(const TwoWayPattern& pattern, std::span<const double> magnitudes,
+                       bool adjustable) {
   const Index n = pattern.n();
   Array<Weight> weights = weigh_entries(pattern.by_row, magnitudes);
   if (!magnitudes.empty()) {
@@ -73,6 +111,7 @@ RowMatching match_rows(const TwoWayPattern& pattern, std::span<const double> mag
   Assignment assignment = solve_assignment(pattern, weights);
   RowMatching matching;
   if (!magnitudes.empty()) matching.scales = scales_from(assignment, weights);
+  if (adjustable) matching.constraints = undo_swaps(pattern.by_row, weights, assignment);
   Array<Index>& rows = assignment.row_of_column;
   match_the_rest(rows);
   if (!holds_for_all(n, item_grain, [&](Index j) { return rows[j] == j; })) {

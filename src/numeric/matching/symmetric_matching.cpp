@@ -8,16 +8,11 @@
 namespace frond::detail {
 namespace {
 
-// How far under 1 a scaled entry may be: on the diagonal, to be a pivot, and off it, to support
-// one.
-constexpr Level strong_slack = 16;
-constexpr Level support_slack = 8;
+// More sweeps than this made no fewer pairs on KKT matrices.
 constexpr int balancing_sweeps = 3;
 // Raising a diagonal entry multiplies the errors, as the caller measures them, by as much. Up to
 // here one step of refinement makes that good.
 constexpr Level most_rise = 28 * octave;
-
-constexpr Level endless_slack = std::numeric_limits<Level>::max() / 2;
 
 // The matrix scaled symmetrically, in logarithms: no entry's slack is negative.
 struct ScaledWeights {
@@ -72,7 +67,7 @@ Array<Index> find_mates(const ScaledWeights& a, Array<Index> next) {
   Array<Index> mate = tabulate<Index>(
       n, [&](Index v) { return in_short_cycle(v) && next[v] != v ? next[v] : none; });
   const Array<Index> rest =
-      select_indices(n, [&](Index v) { return next[v] != none && !in_short_cycle(v); }).chosen;
+      indices_where(n, [&](Index v) { return next[v] != none && !in_short_cycle(v); });
   Array<std::uint8_t> entered = filled<std::uint8_t>(n, 0);
   for_each_index(static_cast<Index>(rest.size()), item_grain,
                  [&](Index k) { entered[next[rest[k]]] = 1; });

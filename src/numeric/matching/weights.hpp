@@ -15,6 +15,14 @@ inline constexpr int weight_fraction_bits = 2;
 // The weight of a factor of two.
 inline constexpr Level octave = 1 << weight_fraction_bits;
 
+// How far under 1 a scaled entry may be: on the diagonal to be a pivot, and off it to support one.
+// Chosen for the fewest delayed pivots on public saddle-point matrices; fill hardly depends on
+// them.
+inline constexpr Level strong_slack = 4 * octave;
+inline constexpr Level support_slack = octave;
+// That of an entry which is absent or zero.
+inline constexpr Level endless_slack = std::numeric_limits<Level>::max() / 4;
+
 // The leading bits of a positive double are a piecewise linear logarithm.
 inline Weight weight_of(double magnitude) {
   constexpr int dropped = 52 - weight_fraction_bits;

@@ -105,6 +105,26 @@ TEST(Assignment, IsOptimalAndTheSameOnAnyNumberOfThreads) {
   }
 }
 
+// Only a shift of every row by one layer of a mesh is a perfect matching. The start takes the
+// diagonal instead, which leaves free rows at one end and free columns at the other.
+TEST(Assignment, CrossesAPlateauOfTies) {
+  const Index m = 40;
+  const Index n = 400 * m;
+  Rows rows(n);
+  for (Index i = 0; i < n - m; ++i) {
+    rows[i] = {i + m, i + m - i % m + (i + 1) % m};
+    if (i >= m) rows[i].insert(i);
+  }
+  for (Index i = n - m; i < n; ++i) rows[i] = {i, i % m};
+  const TwoWayPattern pattern = pattern_of(rows);
+  Array<Weight> weights(pattern.by_row.nnz(), 0);
+  for (const Weight odd_one : {0, -1}) {
+    weights[0] = odd_one;
+    const Assignment result = solve_assignment(pattern, weights);
+    EXPECT_EQ(checked_score(pattern.by_row, weights, result).size, n);
+  }
+}
+
 TEST(Assignment, KeepsTheDiagonalOnTies) {
   const TwoWayPattern pattern = pattern_of({{0, 1, 2}, {0, 1, 2}, {0, 1, 2}});
   EXPECT_EQ(solve_assignment(pattern, Array<Weight>(9, 5)).row_of_column, identity(3));

@@ -144,17 +144,17 @@ TEST(Planner, BringsLargeEntriesToTheDiagonal) {
     TestMatrix a = random_matrix(n, 3 * n, n, false, random);
     const Array<Index> hidden = shuffled(n, random);
     for (Index i = 0; i < n; ++i) a.set(i, hidden[i], 1);
-    const auto [plan, scales] = plan_of(a, request_for(Kind::lu));
+    const auto [plan, scales] = plan_of(a, request_for(Kind::lu, Ordering::natural));
     ASSERT_EQ(scales.rows.size(), n);
     for (Index k = 0; k < n; ++k) {
       const Index i = plan->row_order[k];
       const Index j = plan->column_order[k];
-      EXPECT_GT(scales.rows[i] * a(i, j) * scales.columns[j], i == j ? 1.0 / 48 : 1.0 / 3);
+      EXPECT_GT(scales.rows[i] * a(i, j) * scales.columns[j], i == j ? 1.0 / 6 : 1.0 / 3);
       EXPECT_EQ(scales.rows[i], std::ldexp(1.0, std::ilogb(scales.rows[i])));
     }
     EXPECT_EQ(matching_scales(a.pattern(), a.magnitudes(), false).rows, scales.rows);
 
-    const auto structural = plan_of(a, request_for(Kind::lu), false).plan;
+    const auto structural = plan_of(a, request_for(Kind::lu, Ordering::natural), false).plan;
     for (Index k = 0; k < n; ++k) {
       EXPECT_TRUE(a.row(structural->row_order[k]).contains(structural->column_order[k]));
     }
@@ -226,7 +226,27 @@ TEST(Planner, OrdersASaddlePointSoThatItNeedsNoPivoting) {
     for (const bool with_values : {false, true}) {
       const auto plan = plan_of(a, request_for(Kind::ldlt, method), with_values).plan;
       EXPECT_GT(least_pivot(a, *plan), 0.01);
+      const auto lu = plan_of(a, request_for(Kind::lu, method), with_values).plan;
+      EXPECT_GT(least_pivot(a, *lu), 0.01);
     }
+  }
+}
+
+TEST(Planner, OrdersAgainOnlyIfTheMatchingChangesTheGraph) {
+  const TestMatrix a = stokes(10);
+  const auto earlier = plan_of(a, request_for(Kind::ldlt, Ordering::rcm), false).plan;
+  PlanRequest request = request_for(Kind::lu);
+  request.earlier = earlier.get();
+  const TestMatrix paired = tridiagonal(a.n() + 1, 1, 0, 1);
+  TestMatrix strong = a;
+  for (Index i = 0; i < a.n(); ++i) strong.set(i, i, 4);
+  EXPECT_EQ(plan_of(strong, request).plan->ordering, Ordering::rcm);
+
+  const auto unmatched = plan_of(paired, request_for(Kind::cholesky, Ordering::rcm)).plan;
+  request.earlier = unmatched.get();
+  for (const Kind kind : {Kind::ldlt, Kind::lu}) {
+    request.kind = kind;
+    EXPECT_EQ(plan_of(paired, request).plan->ordering, Ordering::nd);
   }
 }
 
