@@ -10,6 +10,7 @@ namespace {
 constexpr Index most_candidates = 2048;
 // The vertices that are visited to judge the levels, and the share that may be dead ends: none on
 // lattices, 4% on refined triangles, and from 7% up on meshes of random points.
+constexpr int sample_balls = 5;
 constexpr Index sample_size = 2048;
 constexpr double most_dead_ends = 0.05;
 // Distances from opposite corners of a box are correlated below this, and from others far above.
@@ -50,6 +51,19 @@ Search breadth_first(const Subgraph& graph, Index root, Index limit) {
   }
   search.order.resize(size);
   return search;
+}
+
+bool is_smooth_around(const Subgraph& graph, Index centre) {
+  const Search ball = breadth_first(graph, centre, std::min(graph.n() / 4, sample_size));
+  const Distance rim = ball.distance[ball.order.back()];
+  Index inside = 0;
+  Index dead_ends = 0;
+  for (; ball.distance[ball.order[inside]] < rim; ++inside) {
+    const Index v = ball.order[inside];
+    const auto farther = [&](Index u) { return ball.distance[u] > ball.distance[v]; };
+    dead_ends += std::ranges::none_of(graph.neighbours(v), farther) ? 1 : 0;
+  }
+  return dead_ends <= most_dead_ends * inside;
 }
 
 double correlation(const Buffer<Distance>& a, const Buffer<Distance>& b) {
@@ -135,17 +149,12 @@ Profile make_profile(const Subgraph& graph, const Buffer<Distances>& distances) 
 }  // namespace
 
 bool has_smooth_levels(const Subgraph& graph) {
-  const Index n = graph.n();
-  const Search ball = breadth_first(graph, n / 2, std::min(n / 4, sample_size));
-  const Distance rim = ball.distance[ball.order.back()];
-  Index inside = 0;
-  Index dead_ends = 0;
-  for (; ball.distance[ball.order[inside]] < rim; ++inside) {
-    const Index v = ball.order[inside];
-    const auto farther = [&](Index u) { return ball.distance[u] > ball.distance[v]; };
-    dead_ends += std::ranges::none_of(graph.neighbours(v), farther) ? 1 : 0;
+  // Even a lattice has dead ends at its boundary, or from some kinds of centre, so one ball will
+  // do.
+  for (int k = 0; k < sample_balls; ++k) {
+    if (is_smooth_around(graph, static_cast<Index>(scramble(k) % graph.n()))) return true;
   }
-  return dead_ends <= most_dead_ends * inside;
+  return false;
 }
 
 std::vector<Index> choose_landmarks(const Subgraph& graph, const Hierarchy& hierarchy) {

@@ -12,8 +12,9 @@ namespace {
 
 constexpr Index least_ball = 128;
 constexpr Index most_ball = 4096;
-// Networks with hubs or random links have powers near 1, and separators unrelated to their balls.
-constexpr double most_power = 0.8;
+// The share of a ball's vertices that lead no farther out. It is a tenth or so in meshes. Networks
+// that branch like trees have more, and separators far smaller than the surfaces of their balls.
+constexpr double most_dead_ends = 0.15;
 // On grids in 2D and 3D: a cross-section over the surface of a ball of the same volume, and the
 // flops over the cube of the top separator.
 constexpr double section_per_surface = 0.25;
@@ -25,27 +26,37 @@ struct Ball {
   double surface;
 };
 
-// The balls around `centre`, of rising radius, up to about `limit` vertices.
+// The balls around `centre`, of rising radius, up to about `limit` vertices. None, if there
+// are too many dead ends.
 std::vector<Ball> grow_balls(const Graph& graph, const Buffer<Index>& weights, Index centre,
                              Index limit) {
   std::vector<bool> seen(graph.n());
+  std::vector<bool> inside(graph.n());
   seen[centre] = true;
+  Index dead_ends = 0;
   Buffer<Index> queue(1, centre);
   std::vector<Ball> balls;
   double volume = weights[centre];
-  for (std::size_t head = 0; head < queue.size() && queue.size() < limit;) {
+  std::size_t head = 0;
+  while (head < queue.size() && queue.size() < limit) {
     double surface = 0;
+    for (const Index v : std::span(queue).subspan(head)) inside[v] = true;
     for (const std::size_t end = queue.size(); head < end; ++head) {
+      bool leads_out = false;
       for (const Index u : graph.neighbours(queue[head])) {
-        if (weights[u] == 0 || seen[u]) continue;
+        if (weights[u] == 0 || inside[u]) continue;
+        leads_out = true;
+        if (seen[u]) continue;
         seen[u] = true;
         queue.push_back(u);
         surface += weights[u];
       }
+      dead_ends += leads_out ? 0 : 1;
     }
     balls.push_back({volume + surface / 2, surface});
     volume += surface;
   }
+  if (dead_ends > most_dead_ends * head) balls.clear();
   return balls;
 }
 
@@ -67,7 +78,6 @@ double probe_flops(const Graph& graph, const Reduction& reduction) {
     const Ball& outer = balls.back();
     const double power =
         std::log(outer.surface / inner.surface) / std::log(outer.volume / inner.volume);
-    if (power > most_power) return;
     const double growth = std::pow(total / outer.volume, std::clamp(power, 0.0, 2.0 / 3));
     guesses[k] = flops_per_cube * std::pow(section_per_surface * outer.surface * growth, 3);
   });

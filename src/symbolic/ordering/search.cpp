@@ -8,8 +8,9 @@ namespace {
 // A level's cost over the multilevel separator's. A tie is no win: on 27-point stencils levels tie
 // at the top and then cost half as much again.
 constexpr double clear_win = 0.97;
+constexpr double refined_win = 0.9;
 constexpr double clear_loss = 1.1;
-// A level that moves improve by this factor is no longer trusted alone.
+// A level that moves improve by this factor more than they did the winner is not trusted alone.
 constexpr double rough = 0.8;
 constexpr Index patience_to_check = 4;
 
@@ -51,11 +52,11 @@ Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffo
     if (!level.sides.empty()) refine_by_moves(graph, level, patience);
   };
 
-  const bool levels_alone = survey.levels_lead && !effort.contested;
+  const bool levels_alone = survey.lead > 0 && !effort.contested;
   if (levels_alone) {
     survey.hierarchy.clear();
     search_levels(patience_to_check);
-    if (level.cost() > rough * unrefined) return level;
+    if (level.cost() > rough * survey.lead * unrefined) return level;
   }
   if (survey.hierarchy.empty()) survey.hierarchy = coarsen(graph, seed);
 
@@ -73,10 +74,10 @@ Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffo
   });
 
   if (unrefined <= best.cost()) {
-    survey.levels_lead |= unrefined < clear_win * best.cost();
+    if (unrefined < clear_win * best.cost()) survey.lead = 1;
     return level;
   }
-  survey.levels_lead = false;
+  survey.lead = level.cost() < refined_win * best.cost() ? level.cost() / unrefined : 0;
   if (effort.flow_rounds == 0 && level.cost() > clear_loss * best.cost()) {
     survey.distances = Buffer<Distances>();
   }
@@ -86,7 +87,7 @@ Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffo
 }
 
 Survey restrict_to(const Survey& whole, const Subgraph& part, const Buffer<Index>& kept) {
-  Survey survey{whole.made, restrict_to(whole.hierarchy, part, kept), {}, whole.levels_lead};
+  Survey survey{whole.made, restrict_to(whole.hierarchy, part, kept), {}, whole.lead};
   if (!whole.distances.empty()) survey.distances = gather(whole.distances, kept);
   return survey;
 }

@@ -12,7 +12,8 @@ struct Survey {
   bool made = false;
   Hierarchy hierarchy;          // empty while levels do better
   Buffer<Distances> distances;  // empty once levels have done worse
-  bool levels_lead = false;
+  // If levels won the last contest, the factor by which moves then improved the level; else 0.
+  double lead = 0;
 };
 
 // Unless the survey is made, the graph must be connected. A side is empty if no separator was

@@ -63,8 +63,8 @@ TEST(Probe, GuessesTheFlopsOfAMeshToAFactorOfTen) {
   }
 }
 
-TEST(Probe, DoesNotGuessForARandomGraph) {
-  const Graph graph = random_edges(20000, 50000).graph();
+TEST(Probe, DoesNotGuessForANetworkThatBranches) {
+  const Graph graph = with_copies(random_tree(20000), 2).graph();
   EXPECT_EQ(probe_flops(graph, reduce(graph)), 0);
 }
 
