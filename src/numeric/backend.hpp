@@ -77,7 +77,8 @@ class Backend {
 
   // y = A x.
   virtual void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) const = 0;
-  // r = b - A x, summed in double precision, with the norms of each column.
+  // r = b - A x, summed in double precision, with the norms of each column. For the norms alone, r
+  // is null with a stride of zero.
   virtual void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b,
                         DenseView<const T> x, DenseView<T> r,
                         std::span<ResidualNorms> norms) const = 0;

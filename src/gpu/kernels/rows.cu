@@ -185,7 +185,7 @@ __global__ void residual_kernel(Rows<T> a, const Real<T>* row_norms, Columns<con
   if (const Index i = a.led(); i != none) {
     const Wide<T> rhs = convert<Wide<T>>(load(b.mine() + i));
     const Wide<T> residual = rhs - product;
-    store(r.mine() + i, convert<Native<T>>(residual));
+    if (r.mine() != nullptr) store(r.mine() + i, convert<Native<T>>(residual));
     if (!is_finite(residual)) findings->not_finite = 1;
     const double norm = row_norms[i];
     found.residual = magnitude(residual) / norm;

@@ -97,7 +97,7 @@ void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b, D
         for (Index c = 0; c < count; ++c) {
           const Wide<T> given = b.column(first + c)[i];
           const Wide<T> left = given - sums[c];
-          r.column(first + c)[i] = static_cast<T>(left);
+          if (r.data() != nullptr) r.column(first + c)[i] = static_cast<T>(left);
           parts[c].finite &= is_finite(static_cast<T>(left));
           const double given_size = magnitude(given);
           const double left_size = magnitude(left);
