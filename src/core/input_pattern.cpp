@@ -1,4 +1,5 @@
 // Checks the caller's index arrays and sorts their entries into rows, by a parallel counting sort.
+// Sorted rows are taken as they are, and a sorted triangle is joined to its transpose.
 #include "core/input_pattern.hpp"
 
 #include <algorithm>
@@ -7,16 +8,12 @@
 #include <numeric>
 
 #include "core/message.hpp"
-#include "core/tasks.hpp"
+#include "core/scan.hpp"
 
 namespace frond::detail {
 namespace {
 
 constexpr Offset max_count = std::numeric_limits<Index>::max() - 1;
-
-// Tens of microseconds of work, far more than handing it out costs.
-constexpr Index entry_grain = 32768;
-constexpr Index row_grain = 2048;
 
 // A zero-based copy of indices that must lie in [0, limit) once the base is taken off.
 template <class I>
@@ -24,7 +21,7 @@ Array<Index> narrow(const I* given, Offset count, int base, Offset limit, std::s
   Array<Index> result(count);
   const auto outside = [&](I index) { return (index < base) | (index > limit - 1 + base); };
   std::atomic<bool> failed = false;
-  parallel_for(count, entry_grain, [&](Offset begin, Offset end) {
+  parallel_for(count, item_grain, [&](Offset begin, Offset end) {
     bool any = false;
     for (Offset k = begin; k < end; ++k) {
       any |= outside(given[k]);
@@ -75,16 +72,23 @@ Array<Index> read_offsets(const PatternView& view) {
 }
 
 bool strictly_ascending(const Pattern& pattern) {
-  std::atomic<bool> ascending = true;
-  parallel_for(pattern.n(), row_grain, [&](Index begin, Index end) {
-    for (Index i = begin; i < end && ascending.load(std::memory_order_relaxed); ++i) {
-      const auto row = pattern.row(i);
-      if (std::adjacent_find(row.begin(), row.end(), std::greater_equal()) != row.end()) {
-        ascending = false;
-      }
-    }
+  return holds_for_all(pattern.n(), row_grain, [&](Index i) {
+    const auto row = pattern.row(i);
+    return std::adjacent_find(row.begin(), row.end(), std::greater_equal()) == row.end();
   });
-  return ascending;
+}
+
+// These two take sorted rows.
+bool is_upper(const Pattern& pattern) {
+  return holds_for_all(pattern.n(), item_grain, [&](Index i) {
+    return pattern.row(i).empty() || pattern.row(i).front() >= i;
+  });
+}
+
+bool is_lower(const Pattern& pattern) {
+  return holds_for_all(pattern.n(), item_grain, [&](Index i) {
+    return pattern.row(i).empty() || pattern.row(i).back() <= i;
+  });
 }
 
 Array<Index> expand(const Array<Index>& offsets) {
@@ -97,13 +101,16 @@ Array<Index> expand(const Array<Index>& offsets) {
   return indices;
 }
 
-// Turns counts, with one spare at the end, into offsets.
-void accumulate_counts(Array<Index>& counts) {
-  Offset total = 0;
-  for (Index& count : counts) total += std::exchange(count, static_cast<Index>(total));
+void check_total(Offset total) {
   if (total > max_count) {
     refuse({"the matrix has ", total, " entries in both triangles; the limit is ", max_count});
   }
+}
+
+Array<Index> offsets_from(const Array<Index>& counts) {
+  const auto n = static_cast<Index>(counts.size());
+  check_total(sum_over<Offset>(n, [&](Index i) { return counts[i]; }));
+  return prefix_sums<Index>(n, [&](Index i) { return counts[i]; });
 }
 
 // An entry of a row. Sorting these orders duplicates as the caller did, so that an entry and its
@@ -130,7 +137,7 @@ struct ItemRows {
 ItemRows distribute(Index n, const Array<Index>& rows, const Array<Index>& columns,
                     Storage storage) {
   const auto each_item = [&](const auto& visit) {
-    parallel_for(Index(rows.size()), entry_grain, [&](Index begin, Index end) {
+    parallel_for(Index(rows.size()), item_grain, [&](Index begin, Index end) {
       for (Index k = begin; k < end; ++k) {
         visit(rows[k], Item::of(columns[k], k, false));
         if (storage == Storage::full || rows[k] == columns[k]) continue;
@@ -142,11 +149,11 @@ ItemRows distribute(Index n, const Array<Index>& rows, const Array<Index>& colum
   const auto take = [shared](Index& counter) {
     return shared ? std::atomic_ref(counter).fetch_add(1, std::memory_order_relaxed) : counter++;
   };
-  ItemRows result{Array<Index>(n + 1, 0), {}};
-  each_item([&](Index row, Item) { take(result.offsets[row]); });
-  accumulate_counts(result.offsets);
+  Array<Index> next = filled(n, 0);
+  each_item([&](Index row, Item) { take(next[row]); });
+  ItemRows result{offsets_from(next), {}};
   result.items.resize(result.offsets.back());
-  Array<Index> next = result.offsets;
+  for_each_index(n, item_grain, [&](Index i) { next[i] = result.offsets[i]; });
   each_item([&](Index row, Item item) { result.items[take(next[row])] = item; });
   return result;
 }
@@ -157,20 +164,18 @@ Pattern merge(ItemRows rows, InputPattern& input) {
   const auto opens_entry = [&](Index i, Index k) {
     return k == rows.offsets[i] || rows.items[k].column() != rows.items[k - 1].column();
   };
-  Pattern pattern{Array<Index>(n + 1, 0), {}};
-  parallel_for(n, row_grain, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      std::sort(rows.items.begin() + rows.offsets[i], rows.items.begin() + rows.offsets[i + 1]);
-      for (Index k = rows.offsets[i]; k < rows.offsets[i + 1]; ++k) {
-        pattern.offsets[i] += opens_entry(i, k) ? 1 : 0;
-      }
-    }
-  });
-  accumulate_counts(pattern.offsets);
+  const auto sort_and_count = [&](Index i) {
+    std::sort(rows.items.begin() + rows.offsets[i], rows.items.begin() + rows.offsets[i + 1]);
+    Index count = 0;
+    for (Index k = rows.offsets[i]; k < rows.offsets[i + 1]; ++k)
+      count += opens_entry(i, k) ? 1 : 0;
+    return count;
+  };
+  Pattern pattern{prefix_sums<Index>(n, sort_and_count, row_grain), {}};
   pattern.columns.resize(pattern.nnz());
   input.sources.resize(rows.items.size());
   const bool duplicates = pattern.nnz() != rows.offsets.back();
-  if (duplicates) input.source_offsets.assign(pattern.nnz() + 1, rows.offsets.back());
+  if (duplicates) input.source_offsets = filled(pattern.nnz() + 1, rows.offsets.back());
   parallel_for(n, row_grain, [&](Index begin, Index end) {
     Index entry = pattern.offsets[begin];
     for (Index i = begin; i < end; ++i) {
@@ -185,7 +190,48 @@ Pattern merge(ItemRows rows, InputPattern& input) {
   return pattern;
 }
 
-Pattern read_rows(const PatternView& view, InputPattern& input) {
+// Row i of the whole is row i of the triangle and its column i, which share at most the diagonal.
+TwoWayPattern unfold(Pattern triangle, bool upper, bool by_column, InputPattern& input) {
+  const TwoWayPattern half = with_transpose(std::move(triangle));
+  const Pattern& own = half.by_row;
+  const Pattern& other = half.by_column();
+  const auto length = [&](Index i) {
+    const auto row = own.row(i);
+    const bool diagonal = !row.empty() && (upper ? row.front() : row.back()) == i;
+    return static_cast<Index>(row.size() + other.row(i).size()) - (diagonal ? 1 : 0);
+  };
+  TwoWayPattern whole{.by_row = {offsets_from(tabulate<Index>(own.n(), length)), {}},
+                      .transposed = {},
+                      .row_entry = {},
+                      .symmetric = true};
+  const Array<Index>& offsets = whole.by_row.offsets;
+  for (Array<Index>* array : {&whole.by_row.columns, &whole.row_entry, &input.sources}) {
+    array->resize(offsets.back());
+  }
+  const auto place = [&](const Pattern& part, bool last, Index i, Index k) {
+    return k + (last ? offsets[i + 1] - part.offsets[i + 1] : offsets[i] - part.offsets[i]);
+  };
+  const bool hermitian = input.storage == Storage::hermitian_half;
+  for_each_index(own.n(), row_grain, [&](Index i) {
+    for (Index k = other.offsets[i]; k < other.offsets[i + 1]; ++k) {
+      const Index j = other.columns[k];
+      const Index source = half.row_entry[k];
+      const Index at = place(other, !upper, i, k);
+      whole.by_row.columns[at] = j;
+      input.sources[at] = hermitian && !by_column ? ~source : source;
+      whole.row_entry[at] = place(own, upper, j, source);
+      whole.row_entry[whole.row_entry[at]] = at;
+    }
+    for (Index k = own.offsets[i]; k < own.offsets[i + 1]; ++k) {
+      const Index at = place(own, upper, i, k);
+      whole.by_row.columns[at] = own.columns[k];
+      input.sources[at] = hermitian && by_column && own.columns[k] != i ? ~k : k;
+    }
+  });
+  return whole;
+}
+
+TwoWayPattern read_entries(const PatternView& view, InputPattern& input) {
   const auto n = static_cast<Index>(view.n());
   const bool by_column = view.format() == Format::csc;
   const bool compressed = view.format() != Format::coo;
@@ -195,23 +241,18 @@ Pattern read_rows(const PatternView& view, InputPattern& input) {
       narrow(view.inner(), view.base(), n, by_column ? "the row of entry" : "the column of entry");
   if (compressed) {
     Pattern given{std::move(outer), std::move(inner)};
-    if (!by_column && view.storage() == Storage::full && strictly_ascending(given)) return given;
+    const bool full = view.storage() == Storage::full;
+    if (!(full && by_column) && strictly_ascending(given)) {
+      if (full) return with_transpose(std::move(given));
+      if (const bool upper = is_upper(given); upper || is_lower(given)) {
+        return unfold(std::move(given), upper, by_column, input);
+      }
+    }
     outer = expand(given.offsets);
     inner = std::move(given.columns);
   }
   if (by_column) std::swap(outer, inner);
-  return merge(distribute(n, outer, inner, view.storage()), input);
-}
-
-bool has_empty_triangle(const Pattern& pattern) {
-  bool lower = false;
-  bool upper = false;
-  for (Index i = 0; i < pattern.n(); ++i) {
-    if (pattern.row(i).empty()) continue;
-    lower = lower || pattern.row(i).front() < i;
-    upper = upper || pattern.row(i).back() > i;
-  }
-  return !lower || !upper;
+  return with_transpose(merge(distribute(n, outer, inner, view.storage()), input));
 }
 
 }  // namespace
@@ -243,7 +284,7 @@ InputPattern read_pattern(const PatternView& view) {
   input.value_count = static_cast<Index>(view.nnz());
   input.base = view.base();
   input.storage = view.storage();
-  input.pattern = with_transpose(read_rows(view, input));
+  input.pattern = read_entries(view, input);
   input.nnz = input.pattern.by_row.nnz();
   return input;
 }
@@ -251,7 +292,7 @@ InputPattern read_pattern(const PatternView& view) {
 void pad_to_symmetric(InputPattern& input) {
   if (input.pattern.symmetric) return;
   const Pattern& old = input.pattern.by_row;
-  input.lone_triangle = has_empty_triangle(old);
+  input.lone_triangle = is_upper(old) || is_lower(old);
   if (input.in_order()) {
     input.sources.resize(old.nnz());
     std::iota(input.sources.begin(), input.sources.end(), 0);

@@ -13,7 +13,7 @@ namespace frond::detail {
 struct StatusData {
   StatusCode code = StatusCode::success;
   std::int64_t index = -1;
-  std::string message;  // empty on success
+  std::string message = {};  // empty on success
   double backward_error = 0;
   double scaled_residual = 0;
   int refinement_steps = 0;

@@ -30,16 +30,33 @@ Sources sources_of(const InputPattern& input) {
     }
   }
   EXPECT_EQ(std::ssize(result), pattern.nnz());
+  const Pattern& by_column = input.pattern.by_column();
+  for (Index j = 0; j < pattern.n(); ++j) {
+    for (Index k = by_column.offsets[j]; k < by_column.offsets[j + 1]; ++k) {
+      EXPECT_EQ(input.pattern.row_entry[k], pattern.find(by_column.columns[k], j));
+    }
+  }
   return result;
 }
 
-// Unsorted within each outer index, with duplicates.
+// `any` is unsorted within each outer index, with duplicates.
+enum class Shape { any, sorted, sorted_upper, sorted_lower, diagonal };
+
 struct RandomPattern {
-  RandomPattern(Index n, int base, std::mt19937& random) : n(n), base(base), offsets{base} {
+  RandomPattern(Index n, int base, Shape shape, std::mt19937& random)
+      : n(n), base(base), offsets{base} {
     for (Index i = 0; i < n; ++i) {
-      for (auto count = random() % 7; count > 0; --count) {
+      std::vector<Index> line(random() % 7);
+      for (Index& j : line) j = static_cast<Index>((i + 4 * n - 4 + random() % 9) % n);
+      if (shape != Shape::any) {
+        std::sort(line.begin(), line.end());
+        line.erase(std::unique(line.begin(), line.end()), line.end());
+      }
+      for (const Index j : line) {
+        if (j < i && (shape == Shape::sorted_upper || shape == Shape::diagonal)) continue;
+        if (j > i && (shape == Shape::sorted_lower || shape == Shape::diagonal)) continue;
         outer.push_back(i + base);
-        inner.push_back(static_cast<Index>((i + random() % 9) % n) + base);
+        inner.push_back(j + base);
       }
       offsets.push_back(std::ssize(inner) + base);
     }
@@ -71,25 +88,30 @@ struct RandomPattern {
   std::vector<std::int32_t> inner;
 };
 
+void check_each_form(const RandomPattern& given) {
+  for (const Format format : {Format::csr, Format::csc, Format::coo}) {
+    for (const Storage storage :
+         {Storage::full, Storage::symmetric_half, Storage::hermitian_half}) {
+      InputPattern input;
+      with_threads(2, [&] { input = read_pattern(given.view(format, storage)); });
+      EXPECT_TRUE(sources_of(input) == given.sources(format, storage))
+          << "n " << given.n << ", format " << int(format) << ", storage " << int(storage);
+    }
+  }
+}
+
 TEST(InputPattern, EachFormatAndStorageGivesTheSameEntriesAsAMap) {
   std::mt19937 random(1);
-  for (const Index n : {0, 1, 5, 60, 12000}) {
-    const RandomPattern given(n, n % 2, random);
-    for (const Format format : {Format::csr, Format::csc, Format::coo}) {
-      for (const Storage storage :
-           {Storage::full, Storage::symmetric_half, Storage::hermitian_half}) {
-        InputPattern input;
-        with_threads(2, [&] { input = read_pattern(given.view(format, storage)); });
-        EXPECT_TRUE(sources_of(input) == given.sources(format, storage))
-            << "n " << n << ", format " << int(format) << ", storage " << int(storage);
-      }
-    }
+  for (const Shape shape :
+       {Shape::any, Shape::sorted, Shape::sorted_upper, Shape::sorted_lower, Shape::diagonal}) {
+    SCOPED_TRACE(int(shape));
+    for (const Index n : {0, 1, 5, 60, 6000}) check_each_form({n, n % 2, shape, random});
   }
 }
 
 TEST(InputPattern, PaddingAddsMirrorImagesWithoutSources) {
   std::mt19937 random(2);
-  const RandomPattern given(50, 0, random);
+  const RandomPattern given(50, 0, Shape::any, random);
   InputPattern input = read_pattern(given.view(Format::csr, Storage::full));
   const Sources before = sources_of(input);
   Sources padded = before;
