@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/array.hpp"
+#include "core/tasks.hpp"
 
 namespace frond::detail {
 namespace {
@@ -18,9 +19,12 @@ class HostExecutor final : public Executor {
 
   void copy(void* to, std::size_t to_stride, const void* from, std::size_t from_stride,
             std::size_t bytes, std::size_t count) override {
-    for (std::size_t k = 0; k < count && bytes > 0; ++k) {
-      std::memcpy(static_cast<char*>(to) + k * to_stride,
-                  static_cast<const char*>(from) + k * from_stride, bytes);
+    constexpr std::size_t grain = 1 << 18;  // tens of microseconds of work
+    for (std::size_t k = 0; k < count; ++k) {
+      parallel_for(bytes, grain, [&](std::size_t begin, std::size_t end) {
+        std::memcpy(static_cast<char*>(to) + k * to_stride + begin,
+                    static_cast<const char*>(from) + k * from_stride + begin, end - begin);
+      });
     }
   }
   void clear(void* block, std::size_t bytes) override {
