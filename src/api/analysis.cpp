@@ -8,6 +8,7 @@
 #include "api/planning.hpp"
 #include "api/symmetry.hpp"
 #include "core/message.hpp"
+#include "core/scan.hpp"
 #include "gpu/gpu.hpp"
 
 namespace frond {
@@ -28,7 +29,8 @@ class DownloadedIndices {
  private:
   template <class I>
   static IndexView fetch(Executor& device, IndexView view, Array<I>& array) {
-    array.resize(view.size());
+    // The copy is serial, so the pages are touched in parallel first.
+    array = filled<I>(static_cast<Index>(view.size()), 0);
     device.copy(array.data(), static_cast<const I*>(view.data()), array.size());
     return array;
   }

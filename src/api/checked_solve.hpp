@@ -16,8 +16,7 @@ struct SolveScratch {
   Buffer<std::byte> for_factors;
   Buffer<T> b;
   Buffer<T> x;
-  Buffer<T> residual;
-  Buffer<T> trial;
+  Buffer<T> residuals;
   std::unique_ptr<SolveScratch> next;
 };
 

@@ -25,7 +25,7 @@ ResidentMatrix<T>::ResidentMatrix(const Site<T>& site, const InputPattern& input
              .offsets = place(pattern.by_row.offsets),
              .columns = place(pattern.by_row.columns)};
   by_column_ = by_row_;
-  by_column_.entry = place(pattern.row_entry);
+  if (!own_transpose<T>(input)) by_column_.entry = place(pattern.row_entry);
   if (!pattern.symmetric) {
     by_column_.offsets = place(pattern.transposed.offsets);
     by_column_.columns = place(pattern.transposed.columns);
@@ -77,7 +77,7 @@ Csr<T> ResidentMatrix<T>::csr(Operation operation) const {
 
 template <class T>
 ValueFacts ResidentMatrix<T>::inspect(bool symmetry) const {
-  const bool by_construction = !is_complex<T> && input_.storage != Storage::full;
+  const bool by_construction = own_transpose<T>(input_);
   const bool compare = symmetry && input_.pattern.symmetric && !by_construction;
   ValueFacts facts = site_.backend().inspect(csr(), compare ? by_column_.entry : nullptr);
   if (symmetry && (by_construction || by_row_.nnz == 0)) {

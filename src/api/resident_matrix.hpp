@@ -13,6 +13,12 @@ namespace frond::detail {
 template <class T>
 void check_values(const InputPattern& input, DenseView<const T> values);
 
+// Whether the storage alone shows that A, its transpose and its adjoint are equal.
+template <class T>
+bool own_transpose(const InputPattern& input) {
+  return !is_complex<T> && input.storage != Storage::full;
+}
+
 template <class T>
 class ResidentMatrix {
  public:

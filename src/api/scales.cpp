@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/scan.hpp"
+
 namespace frond::detail {
 namespace {
 
@@ -25,22 +27,37 @@ Scales<T>::Scales(const Site<T>& site, Index n)
     : site_(site), n_(n), current_(site.executor(), 2 * n_) {}
 
 template <class T>
+void Scales<T>::upload(Real<T>* to, const Array<Real<T>>& from) const {
+  site_.executor()->copy(to, from.data(), n_);
+}
+
+template <class T>
 void Scales<T>::fill(Buffer<Real<T>>& scales, Real<T> value) const {
-  const Array<Real<T>> host(2 * n_, value);
-  site_.executor()->copy(scales.data(), host.data(), host.size());
+  const Array<Real<T>> host = filled(static_cast<Index>(n_), value);
+  upload(scales.data(), host);
+  site_.executor()->copy(scales.data() + n_, scales.data(), n_);
 }
 
 template <class T>
 void Scales<T>::start_from(const MatchingScales& scales) {
+  const Start kind = scales.rows.empty() ? Start::ones : Start::matched;
+  if (kind == Start::ones && start_kind_ == Start::ones) return;
+  start_kind_ = Start::unset;
+  has_shortcut_ = false;
   site_.reserve(start_, 2 * n_);
-  matched_start_ = !scales.rows.empty();
-  if (!matched_start_) return fill(start_, 1);
-  constexpr double least = std::numeric_limits<Real<T>>::min();
-  const auto narrow = [](double scale) { return Real<T>(std::clamp(scale, +least, 1 / least)); };
-  Array<Real<T>> host(2 * n_);
-  std::transform(scales.rows.begin(), scales.rows.end(), host.begin(), narrow);
-  std::transform(scales.columns.begin(), scales.columns.end(), host.begin() + n_, narrow);
-  site_.executor()->copy(start_.data(), host.data(), host.size());
+  const auto narrowed = [&](const Array<double>& wide) {
+    constexpr double least = std::numeric_limits<Real<T>>::min();
+    return tabulate<Real<T>>(static_cast<Index>(n_), [&](Index i) {
+      return Real<T>(std::clamp(wide[i], +least, 1 / least));
+    });
+  };
+  if (kind == Start::ones) {
+    fill(start_, 1);
+  } else {
+    upload(start_.data(), narrowed(scales.rows));
+    upload(start_.data() + n_, narrowed(scales.columns));
+  }
+  start_kind_ = kind;
 }
 
 template <class T>
@@ -55,13 +72,22 @@ int Scales<T>::sweep(const ResidentMatrix<T>& a, const Real<T>* from, Real<T>* t
 template <class T>
 void Scales<T>::equilibrate(const ResidentMatrix<T>& a, bool symmetric) {
   symmetric_ = symmetric;
-  int exponent = sweep(a, start_.data(), current_.data());
-  if (matched_start_ && exponent > unsuited_exponent) fill(current_, 1);
-  for (int count = 1; exponent > settled_exponent && count < max_sweeps; ++count) {
-    site_.reserve(next_, 2 * n_);
-    exponent = sweep(a, current_.data(), next_.data());
-    site_.executor()->copy(current_.data(), next_.data(), symmetric ? n_ : 2 * n_);
+  const bool shortcut_fits =
+      std::exchange(has_shortcut_, false) && symmetric == shortcut_symmetric_;
+  if (shortcut_fits && sweep(a, shortcut_.data(), current_.data()) <= settled_exponent) {
+    has_shortcut_ = true;
+    return;
   }
+  int exponent = sweep(a, start_.data(), current_.data());
+  if (exponent <= settled_exponent) return;
+  if (start_kind_ == Start::matched && exponent > unsuited_exponent) fill(current_, 1);
+  site_.reserve(shortcut_, 2 * n_);
+  for (int count = 1; exponent > settled_exponent && count < max_sweeps; ++count) {
+    site_.executor()->copy(shortcut_.data(), current_.data(), symmetric ? n_ : 2 * n_);
+    exponent = sweep(a, shortcut_.data(), current_.data());
+  }
+  shortcut_symmetric_ = symmetric;
+  has_shortcut_ = exponent <= settled_exponent;
 }
 
 template <class T>

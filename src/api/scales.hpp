@@ -28,16 +28,21 @@ class Scales {
  private:
   // Returns the largest binary exponent, in magnitude, that it met.
   int sweep(const ResidentMatrix<T>& a, const Real<T>* from, Real<T>* to) const;
+  void upload(Real<T>* to, const Array<Real<T>>& from) const;
   void fill(Buffer<Real<T>>& scales, Real<T> value) const;
 
   const Site<T>& site_;
   std::size_t n_;
   bool symmetric_ = true;
-  bool matched_start_ = false;
+  enum class Start { unset, ones, matched } start_kind_ = Start::unset;
   // Each holds the rows' scales and then the columns'.
   Buffer<Real<T>> current_;
   Buffer<Real<T>> start_;
-  Buffer<Real<T>> next_;
+  // Where the last of several sweeps began. Like values need only that sweep, and the same values
+  // get the same scales again.
+  Buffer<Real<T>> shortcut_;
+  bool has_shortcut_ = false;
+  bool shortcut_symmetric_ = true;
 };
 
 }  // namespace frond::detail

@@ -33,11 +33,7 @@ constexpr int max_raises = 6;
 constexpr Offset least_stale_delays = 1000;
 
 Status failure(StatusCode code, Offset index, std::string text) {
-  StatusData data;
-  data.code = code;
-  data.index = index;
-  data.message = std::move(text);
-  return Status(std::move(data));
+  return Status({code, index, std::move(text)});
 }
 
 Status not_finite_entry(const InputPattern& input, Index entry) {

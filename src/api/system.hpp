@@ -54,6 +54,11 @@ struct Equation {
   void apply(DenseView<const T> b, DenseView<T> x) const {
     system.factors->apply(operation, b, x, scratch, system.stream());
   }
+  // An empty `r` is not written.
+  void measure(DenseView<const T> b, DenseView<const T> x, DenseView<T> r,
+               std::span<ResidualNorms> norms) const {
+    system.site.backend().residual(a, row_norms, b, x, r, norms);
+  }
 };
 
 }  // namespace frond::detail
