@@ -83,7 +83,7 @@ Band make_band(const Subgraph& graph, const Separator& separator, std::uint64_t 
   Buffer<Mark> marks(graph.n(), outside);
   for (const Index v : separator.vertices) marks[v] = unassigned;
   std::array<Buffer<Index>, 2> flanks;
-  each_of(2, graph.n() > vertex_grain, [&](Offset side) {
+  each_of(2, graph.is_large(), [&](Offset side) {
     flanks[side] = widen(graph, separator, static_cast<Side>(side), marks.data());
   });
 

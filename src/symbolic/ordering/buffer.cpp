@@ -18,6 +18,15 @@ constexpr std::size_t least_slab = std::size_t{1} << 20;
 // A slab takes this many buffers of the size that called for it. What is not touched is free.
 constexpr std::size_t buffers_per_slab = 4;
 
+// AddressSanitizer can only guard blocks that it hands out itself.
+bool is_pooled([[maybe_unused]] std::size_t bytes) {
+#if defined(__SANITIZE_ADDRESS__)
+  return false;
+#else
+  return bytes >= least_pooled;
+#endif
+}
+
 std::size_t whole_pages(std::size_t bytes) {
   return divide_up(bytes, page) * page;
 }
@@ -146,7 +155,7 @@ void touch_in_parallel(Range fresh) {
 }  // namespace
 
 void* allocate_buffer(std::size_t bytes) {
-  if (bytes < least_pooled) return ::operator new(bytes);
+  if (!is_pooled(bytes)) return ::operator new(bytes);
   const Block block = pool().take(whole_pages(bytes));
   touch_in_parallel({block.fresh, block.end});
   char* end = block.begin + whole_pages(bytes);
@@ -155,7 +164,7 @@ void* allocate_buffer(std::size_t bytes) {
 }
 
 void free_buffer(void* block, std::size_t bytes) noexcept {
-  if (bytes < least_pooled) return ::operator delete(block);
+  if (!is_pooled(bytes)) return ::operator delete(block);
   char* begin = static_cast<char*>(block);
   pool().give({begin, begin + whole_pages(bytes)});
 }

@@ -105,7 +105,7 @@ class Dissection {
     for (const Index v : separator.vertices) *last++ = piece.vertices[v];
     report(size);
     const Halves halves = split(separator.sides);
-    each_of(2, n > vertex_grain, [&](Offset side) {
+    each_of(2, piece.graph.is_large(), [&](Offset side) {
       const auto before = static_cast<Index>(side == left ? 0 : halves.kept[left].size());
       spawn(piece, halves.kept[side], halves.place, piece.first + before);
     });

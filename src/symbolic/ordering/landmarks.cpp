@@ -182,7 +182,7 @@ Buffer<Distances> measure_distances(const Subgraph& graph, const std::vector<Ind
   const Index n = graph.n();
   std::vector<Buffer<Distance>> known(landmarks.size());
   std::atomic<bool> too_long = false;
-  each_of(std::ssize(known), n > vertex_grain / 4, [&](Offset j) {
+  each_of(std::ssize(known), graph.is_large(), [&](Offset j) {
     if (too_long) return;
     Search search = breadth_first(graph, landmarks[j], n);
     if (search.order.size() < n) too_long = true;

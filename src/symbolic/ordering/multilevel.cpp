@@ -7,9 +7,6 @@
 namespace frond::detail {
 namespace {
 
-// Below this many vertices, a try is over before another thread could join in.
-constexpr Index least_shared_size = 8192;
-
 // Grows the left side breadth first until it is as heavy as the right. The queue is the separator.
 Separator grow(const Subgraph& graph, std::uint64_t seed) {
   const Index n = graph.n();
@@ -67,7 +64,7 @@ Separator multilevel_separator(const Subgraph& graph, const Hierarchy& hierarchy
       }
       refine_by_moves(current, separator, std::min<Index>(patience, separator.vertices.size() + 4));
     };
-    each_of(std::ssize(field), graph.n() >= least_shared_size, advance);
+    each_of(std::ssize(field), graph.is_large(), advance);
     keep_best(field, std::max(1, tries /= 2));
   }
   return std::move(field.front());

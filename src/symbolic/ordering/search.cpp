@@ -26,7 +26,7 @@ Separator search_hierarchies(const Subgraph& graph, Hierarchy& inherited,
                              const SearchEffort& effort, std::uint64_t seed) {
   std::vector<Hierarchy> fresh(effort.fresh_hierarchies);
   std::vector<Separator> found(fresh.size() + 1);
-  each_of(std::ssize(found), graph.n() > vertex_grain, [&](Offset k) {
+  each_of(std::ssize(found), graph.is_large(), [&](Offset k) {
     const std::uint64_t own = scramble(seed + k);
     if (k > 0) fresh[k - 1] = coarsen(graph, own);
     found[k] = multilevel_separator(graph, k > 0 ? fresh[k - 1] : inherited, effort.tries,
@@ -64,7 +64,7 @@ Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffo
   const bool measure = first && has_smooth_levels(graph);
   const auto landmarks = measure ? choose_landmarks(graph, survey.hierarchy) : std::vector<Index>();
   Separator best;
-  each_of(2, graph.n() > vertex_grain, [&](Offset job) {
+  each_of(2, graph.is_large(), [&](Offset job) {
     if (job == 0) {
       if (measure) survey.distances = measure_distances(graph, landmarks);
       if (!levels_alone) search_levels(effort.patience);

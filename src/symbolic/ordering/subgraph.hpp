@@ -44,6 +44,8 @@ struct Subgraph {
   Index total_weight = 0;
 
   [[nodiscard]] Index n() const { return static_cast<Index>(lists.size()); }
+  // Whether a job on it lasts long enough for another thread to take up the next.
+  [[nodiscard]] bool is_large() const { return targets.size() > 4 * vertex_grain; }
   [[nodiscard]] std::span<const Index> neighbours(Index v) const {
     return {targets.data() + lists[v].begin, targets.data() + lists[v].end};
   }
