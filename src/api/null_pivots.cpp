@@ -233,11 +233,31 @@ bool hides_null_pivot(const System<T>& system) {
   return size == 0 || std::isinf(size);
 }
 
+template <class T>
+bool plainly_indefinite(const System<T>& system, Progress& progress) {
+  const Pattern& pattern = system.matrix.input().pattern.by_row;
+  Array<T> raised = system.site.download(system.matrix.csr().values, pattern.nnz());
+  bool zero_diagonal = false;
+  for (Index i = 0; i < pattern.n(); ++i) {
+    const Index entry = pattern.find(i, i);
+    if (entry == none || raised[entry] == T(0)) {
+      zero_diagonal = true;
+    } else if (std::real(raised[entry] *= Real<T>(1 + std::sqrt(epsilon<T>))) < 0) {
+      return true;
+    }
+  }
+  if (zero_diagonal) return false;
+  const Buffer<T> values(system.site.executor(), std::span<const T>(raised));
+  const ScaledValues<T> scaled{values.data(), system.scales.rows(), system.scales.columns()};
+  return system.factors->factor(scaled, {}, progress).outcome != FactorSummary::Outcome::complete;
+}
+
 #define FROND_INSTANTIATE(T)                                           \
   template double suspect_pivot_size<T>(Index);                        \
   template DenseMatrix<T> null_basis(const System<T>&, Operation);     \
   template std::optional<double> refute_null_pivots(const System<T>&); \
-  template bool hides_null_pivot(const System<T>&);
+  template bool hides_null_pivot(const System<T>&);                    \
+  template bool plainly_indefinite(const System<T>&, Progress&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail

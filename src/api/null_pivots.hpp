@@ -25,4 +25,10 @@ std::optional<double> refute_null_pivots(const System<T>& system);
 template <class T>
 bool hides_null_pivot(const System<T>& system);
 
+// After Cholesky has failed: whether it also fails with the diagonal raised by far more than
+// rounding, so that no null pivot is the cause. The factors keep their layout, but not their
+// values.
+template <class T>
+bool plainly_indefinite(const System<T>& system, Progress& progress);
+
 }  // namespace frond::detail

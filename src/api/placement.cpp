@@ -15,16 +15,18 @@ namespace {
 constexpr std::size_t vectors_beside_the_factors = 14;
 
 // What ResidentMatrix, Scales and a solve take.
-std::size_t matrix_bytes(const InputPattern& input, std::size_t scalar_bytes, Memory memory) {
+std::size_t matrix_bytes(const InputPattern& input, const Workload& work, Memory memory) {
   const TwoWayPattern& pattern = input.pattern;
   std::size_t scalars = pattern.by_row.nnz() + vectors_beside_the_factors * pattern.n();
-  if (memory == Memory::host) return scalars * scalar_bytes;
+  if (memory == Memory::host) return scalars * work.scalar_bytes;
   if (!input.in_order()) scalars += input.value_count;
+  const bool own_transpose = !work.complex && input.storage != Storage::full;
+  const std::size_t mirrors = own_transpose ? 0 : pattern.row_entry.size();
   const std::size_t indices = pattern.by_row.offsets.size() + pattern.by_row.columns.size() +
                               pattern.transposed.offsets.size() +
-                              pattern.transposed.columns.size() + pattern.row_entry.size() +
+                              pattern.transposed.columns.size() + mirrors +
                               input.source_offsets.size() + input.sources.size();
-  return scalars * scalar_bytes + indices * sizeof(Index);
+  return scalars * work.scalar_bytes + indices * sizeof(Index);
 }
 
 // Leaves the device if the factorization needs more than `room` bytes there.
@@ -90,7 +92,7 @@ std::size_t predict_peak(const AnalysisData& analysis, const Workload& work, Dev
   if (memory == Memory::device) {
     if (device == Device::cpu) return 0;
     return gpu::predict_device_bytes(work.plan, method, work.scalar_bytes) +
-           matrix_bytes(input, work.scalar_bytes, memory);
+           matrix_bytes(input, work, memory);
   }
   if (device == Device::gpu) return 0;
   auto factors =
@@ -99,7 +101,7 @@ std::size_t predict_peak(const AnalysisData& analysis, const Workload& work, Dev
     const Split split = split_tree(work.plan, analysis.options.settings().gpu_front_threshold);
     factors *= split.host.entries / (split.host.entries + split.device.entries);
   }
-  return static_cast<std::size_t>(factors) + matrix_bytes(input, work.scalar_bytes, memory);
+  return static_cast<std::size_t>(factors) + matrix_bytes(input, work, memory);
 }
 
 }  // namespace frond::detail

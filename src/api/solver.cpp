@@ -28,9 +28,15 @@ constexpr int max_refutations = 3;
 constexpr double hidden_margin = 3;
 constexpr int max_raises = 6;
 
-// A plan is stale once the delays pass twice their usual count by half of n, and by enough to cost
-// more than the fixed part of an analysis.
+// A plan is stale once the delays pass twice their usual count by a part of n, and by enough to
+// cost more than the fixed part of an analysis. On `kkt`, 0.45 n delays take 2.4 times as long as
+// none.
+constexpr Offset stale_part = 2;
+constexpr Offset stale_part_without_values = 8;
 constexpr Offset least_stale_delays = 1000;
+
+constexpr const char* cholesky_note =
+    "Cholesky met a pivot that was not safely positive, so LDL^T was used.";
 
 Status failure(StatusCode code, Offset index, std::string text) {
   return Status({code, index, std::move(text)});
@@ -97,9 +103,14 @@ Status Solver<T>::factor_at_site(DenseView<const T> values) {
     const Method method = choose_method(facts);
     follow_course(method == Method::lu ? general_course : symmetric_course);
     const Kind kind = fixed_settings().kind;
-    const bool plausible = kind == Kind::automatic && facts.positive_diagonal;
-    status = eliminate(method, method == Method::ldlh && (kind == Kind::cholesky || plausible),
-                       progress);
+    if (kind == Kind::cholesky) {
+      eliminate_definite(progress);
+    } else if (kind == Kind::automatic && method == Method::ldlh && facts.positive_diagonal) {
+      eliminate_perhaps_definite(progress);
+    } else {
+      eliminate_with_pivoting(method, progress);
+    }
+    status = outcome();
     if (fixed_settings().apply_only) a.unload();
   }
   progress.advance(1);
@@ -139,40 +150,43 @@ void Solver<T>::follow_course(CourseIndex index) {
 }
 
 template <class T>
-Status Solver<T>::eliminate(Method method, bool try_cholesky, Progress& progress) {
-  const FactorSummary& summary = system_->summary;
-  const auto cholesky_succeeds = [&] {
-    scale(Method::cholesky, false);
-    attempt(Method::cholesky, progress);
-    return summary.outcome == Outcome::complete && !(confirms_rank() && hides_null_pivot(*system_));
-  };
-  FactorSummary refusal;
-  if (try_cholesky && !cholesky_doomed_) {
-    if (cholesky_succeeds()) return outcome();
-    refusal = summary;
-  }
-  eliminate_with_pivoting(method, progress);
-  const bool indefinite = summary.negative_count > 0 || summary.outcome != Outcome::complete;
-  if (!try_cholesky) return outcome();
+bool Solver<T>::cholesky_succeeds(Progress& progress) {
+  scale(Method::cholesky, false);
+  attempt(Method::cholesky, progress);
+  return system_->complete() && !(confirms_rank() && hides_null_pivot(*system_));
+}
 
-  if (fixed_settings().kind == Kind::automatic) {
-    cholesky_doomed_ = cholesky_doomed_ || indefinite || !summary.null_pivots.empty();
+template <class T>
+void Solver<T>::eliminate_perhaps_definite(Progress& progress) {
+  if (!cholesky_doomed_) {
+    if (cholesky_succeeds(progress)) return;
+    note(cholesky_note);
+  }
+  cholesky_doomed_ = true;
+  eliminate_with_pivoting(Method::ldlh, progress);
+}
+
+// A semidefinite matrix goes on to LDL^T, and so do those after it for as long as they are
+// singular.
+template <class T>
+void Solver<T>::eliminate_definite(Progress& progress) {
+  FactorSummary& summary = system_->summary;
+  FactorSummary refusal;
+  if (!cholesky_doomed_) {
+    if (cholesky_succeeds(progress)) return;
+    refusal = summary;
+    if (!system_->complete() && plainly_indefinite(*system_, progress)) return;
+  }
+  eliminate_with_pivoting(Method::ldlh, progress);
+  const bool semidefinite = system_->complete() && summary.negative_count == 0;
+  cholesky_doomed_ = semidefinite && !summary.null_pivots.empty();
+  if (semidefinite) {
+    note(cholesky_note);
+  } else if (refusal.outcome != Outcome::complete) {
+    summary = refusal;
   } else {
-    cholesky_doomed_ = !indefinite && !summary.null_pivots.empty();
-    if (indefinite) {
-      // Only Cholesky can name the column.
-      if (refusal.outcome != Outcome::complete) {
-        system_->summary = refusal;
-      } else {
-        cholesky_succeeds();
-      }
-      return outcome();
-    }
+    cholesky_succeeds(progress);  // only Cholesky can name the column
   }
-  if (refusal.outcome != Outcome::complete) {
-    note("Cholesky met a pivot that was not safely positive, so LDL^T was used.");
-  }
-  return outcome();
 }
 
 template <class T>
@@ -292,10 +306,11 @@ void Solver<T>::judge_course() {
   const Offset delays = system_->summary.delayed_count;
   const Offset usual = course.usual_delays.value_or(delays);
   course.usual_delays = usual;
+  const Offset part = course.planning->from_values ? stale_part : stale_part_without_values;
   const Matching matching = fixed_settings().matching;
   course.stale = (matching == Matching::automatic || matching == Matching::weighted) &&
                  fixed_settings().kind != Kind::cholesky &&
-                 delays > 2 * usual + std::max<Offset>(input().n() / 2, least_stale_delays);
+                 delays > 2 * usual + std::max<Offset>(input().n() / part, least_stale_delays);
 }
 
 template <class T>

@@ -50,7 +50,9 @@ class Solver {
   Status factor_at_site(DenseView<const T> values);
   Method choose_method(const ValueFacts& facts);
   void follow_course(CourseIndex index);
-  Status eliminate(Method method, bool try_cholesky, Progress& progress);
+  bool cholesky_succeeds(Progress& progress);
+  void eliminate_perhaps_definite(Progress& progress);
+  void eliminate_definite(Progress& progress);
   void eliminate_with_pivoting(Method method, Progress& progress);
   double drop_false_null_pivots(Method method, Progress& progress);
   void find_hidden_null_pivots(Method method, double ceiling, Progress& progress);

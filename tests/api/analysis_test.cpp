@@ -69,8 +69,7 @@ TEST(Analysis, ItsPermutationCanBeSavedAndGivenBack) {
   const auto a = grid_laplacian(30, 1).matrix();
   const Analysis first(a);
   const Analysis second(a, Options().permutation(first.permutation()));
-  // Merged fronts are rearranged, so some of their zeros now count as entries.
-  EXPECT_LE(second.report().factor_nnz(), 1.5 * first.report().factor_nnz());
+  EXPECT_EQ(second.report().factor_nnz(), first.report().factor_nnz());
 }
 
 TEST(Analysis, OneServesEveryScalarAndMayEndBeforeItsFactorizations) {

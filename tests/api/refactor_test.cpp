@@ -59,6 +59,10 @@ TEST_P(Refactor, CholeskyKeepsItsLayout) {
   auto f = analysed(a, small_tree_options().kind(Kind::cholesky));
   ASSERT_TRUE(succeeds(f.factor(a.values())));
   const std::int64_t version = f.layout_version();
+  for (const double shift : {-0.01, -100.0}) {
+    a = grid_laplacian(20, shift).matrix();
+    EXPECT_TRUE(is(f.factor(a.values()), StatusCode::not_positive_definite));
+  }
   a = grid_laplacian(20, 1e-6, 5).matrix();
   ASSERT_TRUE(succeeds(f.factor(a.values())));
   EXPECT_EQ(f.layout_version(), version);

@@ -83,6 +83,25 @@ TEST_P(Singular, APivotBelowTheToleranceThatRoundingCannotExplainIsNotNull) {
   }
 }
 
+// Weights that shrink towards the last row leave it the rounding errors of far larger ones.
+TEST_P(Singular, ANullPivotAboveTheToleranceIsFound) {
+  Random random(3);
+  Entries path{60};
+  for (int i = 1; i < path.n; ++i) {
+    const double weight = random.between(1, 2) * std::pow(1e-7, i / 60.0);
+    path(i - 1, i) = path(i, i - 1) = -weight;
+    path(i - 1, i - 1) += weight;
+    path(i, i) += weight;
+  }
+  const auto a = path.matrix();
+  for (const Kind kind : all_kinds) {
+    auto f = analysed(a, small_tree_options().kind(kind).ordering(Ordering::natural));
+    ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular)) << f.report();
+    EXPECT_EQ(f.rank(), 59);
+    EXPECT_TRUE(solves(f, a));
+  }
+}
+
 TEST_P(Singular, TheNullSpaceHasAColumnForEachComponent) {
   constexpr int components = 40;
   Entries entries{components * 16};

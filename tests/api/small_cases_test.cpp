@@ -278,6 +278,29 @@ TEST_P(SmallCase, ValuesThatLoseTheirSymmetryAreNeverHalfRead) {
   expect_solution(f, {3, 3}, {1, 1});
 }
 
+TEST_P(SmallCase, EntriesNearTheEndsOfTheRange) {
+  for (const double unit : {1e-305, 1e-160, 1e160, 1e305}) {
+    const Rows cases[] = {{{2 * unit, unit}, {unit, 2 * unit}},
+                          {{unit, 2 * unit}, {2 * unit, unit}},
+                          {{absent, 3 * unit}, {3 * unit, absent}},
+                          {{unit, 2 * unit}, {4 * unit, -unit}}};
+    for (const Rows& rows : cases) {
+      SCOPED_TRACE(testing::Message() << "a21 = " << *rows[1][0]);
+      const auto a = matrix(rows);
+      Factorization<double> f(Analysis(a.pattern(), options(), context()));
+      ASSERT_TRUE(succeeds(f.factor(a.values())));
+      expect_solution(f, {3 * unit, 3 * unit}, {1, 1});
+    }
+  }
+}
+
+TEST_P(SmallCase, ASolutionThatOverflowsIsNotASuccess) {
+  const auto a = matrix({{1e-200, absent}, {absent, 1}});
+  auto f = analysed(a, options());
+  ASSERT_TRUE(succeeds(f.factor(a.values())));
+  EXPECT_TRUE(is(solve(f, {1e200, 1}), StatusCode::not_finite));
+}
+
 TEST_P(SmallCase, BadScalingIsNotSingularity) {
   const Rows cases[] = {{{1e-150, absent}, {absent, 1e150}},
                         {{1e-100, 1}, {1, 2e100}},
