@@ -1,33 +1,44 @@
 #include "api/cost_model.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace frond::detail {
 namespace {
 
-// Estimates for a server core and a data-centre GPU, in double precision.
-constexpr double host_flops_per_second = 30e9;   // for each thread
-constexpr double host_seconds_per_entry = 4e-9;  // of the factors, for assembly, on one thread
-constexpr double host_seconds_per_front = 0.3e-6;
-constexpr double device_flops_per_second = 30e12;
+// What one processor spends on a factorization in double precision, in seconds.
+struct Rates {
+  double per_flop;
+  double per_entry;  // of the factors, for assembly
+  double per_front;
+};
+// Matched roughly to the gallery's times on one core with AVX-512, and on an H200.
+constexpr Rates core_rates{1 / 45e9, 5e-9, 0.5e-6};
+constexpr Rates device_rates{1 / 40e12, 0.05e-9, 0.03e-6};
 constexpr double device_fixed_seconds = 0.3e-3;
-constexpr double device_seconds_per_level = 30e-6;
-constexpr double device_seconds_per_column = 0.6e-6;  // on the critical path
+constexpr double device_seconds_per_level = 60e-6;
+constexpr double device_seconds_per_column = 0.9e-6;  // on the critical path
+
+// Estimates: 16 threads are ten times as fast as one, and each needs this much work to be woken.
+constexpr double speedup_exponent = 0.83;
+constexpr double seconds_per_thread = 40e-6;
 constexpr double bus_bytes_per_second = 10e9;
 constexpr Index least_nnz_for_gpu = 200'000;
 
-double flop_weight(const Workload& work) {
-  return work.complex ? 4 : 1;
+double seconds(const Workload& work, const Split::Side& side, const Rates& rates) {
+  const double width = static_cast<double>(work.scalar_bytes) / sizeof(double);
+  return side.flops * (work.complex ? 2 : 1) * width * rates.per_flop +
+         side.entries * width * rates.per_entry + side.fronts * rates.per_front;
 }
 
 double host_seconds(const Workload& work, const Split::Side& side) {
-  return (side.flops * flop_weight(work) / host_flops_per_second +
-          side.entries * host_seconds_per_entry + side.fronts * host_seconds_per_front) /
-         work.threads;
+  const double serial = seconds(work, side, core_rates);
+  const double threads = std::clamp<double>(serial / seconds_per_thread, 1, work.threads);
+  return serial / std::pow(threads, speedup_exponent);
 }
 
 double device_seconds(const Workload& work, const Split& split) {
-  return device_fixed_seconds + split.device.flops * flop_weight(work) / device_flops_per_second +
+  return device_fixed_seconds + seconds(work, split.device, device_rates) +
          split.device_levels * device_seconds_per_level +
          split.device_columns * device_seconds_per_column;
 }
