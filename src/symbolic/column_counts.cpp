@@ -75,6 +75,7 @@ ColumnCounts column_counts(const Graph& graph, const EliminationTree& tree) {
     };
     Array<Index> earlier;
     for (Index i = begin; i < end; ++i) {
+      prefetch_neighbours(graph, tree.order, i, tree.node);
       counts.first_in_row[i] = i;
       if (tree.forest.first_descendant[i] == i) continue;
       list_earlier_neighbours(graph, tree, i, earlier);

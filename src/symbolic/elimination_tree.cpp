@@ -53,6 +53,7 @@ Subtrees find_subtrees(const Graph& graph, std::span<const Index> order, const A
   // No other step can want a vertex that comes before its only neighbour.
   const auto is_pendant = [&](Index v) { return graph.neighbours(v).size() == 1; };
   const auto adopt = [&](Index k, Index begin, int round) {
+    if (round == 0) prefetch_neighbours(graph, order, k, step);
     // Adopted roots are chained through `parent`, so that a wait can let them go.
     Index adopted = none;
     bool waits = false;

@@ -22,9 +22,16 @@ struct FrontCostModel {
     const double flops = own * (own * own / 3 + below * (own + below));
     return per_factor_entry * own * (own / 2 + below) + per_flop * flops;
   }
+
+  // LU has two triangles to a front.
+  [[nodiscard]] FrontCostModel for_lu() const {
+    return {per_front, per_row, 2 * per_contribution, 2 * per_factor_entry, 2 * per_flop};
+  }
 };
 
+// Factors of 2.5 in the first three moved the mean time of twelve matrices by 5% at most.
 inline constexpr FrontCostModel host_front_cost{250, 8, 0.8, 4, 0.04};
+// Set to give the bottom fronts of a mesh 16 to 32 columns, which fills one step of a thread block.
 inline constexpr FrontCostModel gpu_front_cost{1500, 20, 1.5, 3, 0.004};
 
 }  // namespace frond::detail

@@ -32,17 +32,32 @@ Graph collect_graph(Index n, const Neighbours& neighbours) {
   return graph;
 }
 
+Graph without_diagonal(const Pattern& a) {
+  const auto degree = [&](Index v) {
+    return static_cast<Index>(a.row(v).size()) - (a.find(v, v) == none ? 0 : 1);
+  };
+  Graph graph;
+  graph.offsets = prefix_sums<Index>(a.n(), degree, row_grain);
+  graph.targets.resize(graph.offsets.back());
+  for_each_index(a.n(), row_grain, [&](Index v) {
+    const Index* from = a.row(v).data();
+    const auto count = static_cast<Index>(graph.neighbours(v).size());
+    const Index skip = static_cast<Index>(a.row(v).size()) - count;
+    Index* to = graph.targets.data() + graph.offsets[v];
+    for (Index k = 0; k < count; ++k) {
+      const Index here = from[k];
+      const Index next = from[k + skip];
+      to[k] = here < v ? here : next;
+    }
+  });
+  return graph;
+}
+
 }  // namespace
 
 Graph pattern_graph(const TwoWayPattern& pattern, std::span<const Index> row_of_column) {
   const Pattern& by_row = pattern.by_row;
-  if (pattern.symmetric && row_of_column.empty()) {
-    return collect_graph(pattern.n(), [&](Index v, const auto& emit) {
-      for (const Index j : by_row.row(v)) {
-        if (j != v) emit(j);
-      }
-    });
-  }
+  if (pattern.symmetric && row_of_column.empty()) return without_diagonal(by_row);
   const Array<Index> column_of_row = inverse_permutation(row_of_column);
   const bool permuted = !row_of_column.empty();
   return collect_graph(pattern.n(), [&](Index v, const auto& emit) {

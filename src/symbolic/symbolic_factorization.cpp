@@ -88,7 +88,7 @@ Plan factor_symbolically(const TwoWayPattern& pattern, const Graph& graph,
                          Progress& progress, double share) {
   Plan plan;
   plan.symmetric = pivots.symmetric;
-  const Forest forest = plan_fronts(graph, pivots, cost, plan);
+  const Forest forest = plan_fronts(graph, pivots, pivots.symmetric ? cost : cost.for_lu(), plan);
   progress.advance(share * 0.6);
   map_assembly(pattern, forest, plan);
   progress.advance(share * 0.4);

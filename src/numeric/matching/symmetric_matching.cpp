@@ -8,12 +8,6 @@
 namespace frond::detail {
 namespace {
 
-// More sweeps than this made no fewer pairs on KKT matrices.
-constexpr int balancing_sweeps = 3;
-// Raising a diagonal entry multiplies the errors, as the caller measures them, by as much. Up to
-// here one step of refinement makes that good.
-constexpr Level most_rise = 28 * octave;
-
 // The matrix scaled symmetrically, in logarithms: no entry's slack is negative.
 struct ScaledWeights {
   const Pattern& pattern;
@@ -84,38 +78,6 @@ Array<Index> find_mates(const ScaledWeights& a, Array<Index> next) {
   return mate;
 }
 
-bool paired(const Array<Index>& mate, Index v) {
-  return mate[v] != none && mate[mate[v]] == v;
-}
-
-// Scaling one of a pair up and the other down leaves their entry as it is. Where both are weak,
-// that can make one strong, so that they need not be eliminated together.
-void strengthen_diagonal(ScaledWeights& a, const Array<Index>& mate) {
-  const Pattern& pattern = a.pattern;
-  const Selection rising = select_indices(pattern.n(), [&](Index v) {
-    return paired(mate, v) && !a.strong(v) && a.diagonal_slack(v) <= most_rise &&
-           std::pair(a.diagonal_slack(v), v) < std::pair(a.diagonal_slack(mate[v]), mate[v]);
-  });
-  const auto room = [&](Index k) {
-    const Index v = rising.chosen[k];
-    Level least = endless_slack;
-    for (Index e = pattern.offsets[v]; e < pattern.offsets[v + 1]; ++e) {
-      const Index u = pattern.columns[e];
-      const bool both_rise = rising.rank[u] != rising.rank[u + 1];
-      if (u != mate[v]) least = std::min(least, a.slack(v, e) / (both_rise ? 2 : 1));
-    }
-    return std::max<Level>(least, 0);
-  };
-  const auto count = static_cast<Index>(rising.chosen.size());
-  for (int sweep = 0; sweep < balancing_sweeps; ++sweep) {
-    const Array<Level> steps = tabulate<Level>(count, room, row_grain);
-    for_each_index(count, item_grain, [&](Index k) {
-      a.level[rising.chosen[k]] -= steps[k];
-      a.level[mate[rising.chosen[k]]] += steps[k];
-    });
-  }
-}
-
 PivotConstraints find_constraints(const ScaledWeights& a, Array<Index> mate) {
   const Pattern& pattern = a.pattern;
   const Index n = pattern.n();
@@ -123,7 +85,7 @@ PivotConstraints find_constraints(const ScaledWeights& a, Array<Index> mate) {
   Array<Role>& role = constraints.role;
   role = tabulate<Role>(n, [&](Index v) {
     if (mate[v] == none || a.strong(v)) return Role::free;
-    return paired(mate, v) && !a.strong(mate[v]) ? Role::paired : Role::dependent;
+    return mate[mate[v]] == v && !a.strong(mate[v]) ? Role::paired : Role::dependent;
   });
   if (holds_for_all(n, item_grain, [&](Index v) { return role[v] == Role::free; })) return {};
   constraints.mate = std::move(mate);
@@ -164,10 +126,9 @@ SymmetricMatching match_symmetrically(const TwoWayPattern& pattern,
   Assignment assignment = solve_assignment(pattern, a.weights);
   a.level = tabulate<Level>(
       n, [&](Index i) { return (assignment.row_level[i] + assignment.column_level[i] + 1) >> 1; });
-  Array<Index> mate = find_mates(a, std::move(assignment.row_of_column));
-  strengthen_diagonal(a, mate);
 
-  SymmetricMatching matching{find_constraints(a, std::move(mate)), {}};
+  SymmetricMatching matching;
+  matching.constraints = find_constraints(a, find_mates(a, std::move(assignment.row_of_column)));
   if (!magnitudes.empty() && moderate(range_of(a.level), a.weights)) {
     const auto scale = [&](Index i) { return scale_of(a.level[i]); };
     matching.scales = {tabulate<double>(n, scale), tabulate<double>(n, scale)};
