@@ -20,6 +20,10 @@ foreach(name orderings placement shapes)
   target_link_libraries(bench_${name} PRIVATE bench_harness frond CLI11::CLI11)
 endforeach()
 
+find_package(LAPACK REQUIRED)
+add_executable(bench_dense dense.cpp)
+target_link_libraries(bench_dense PRIVATE bench_harness frond CLI11::CLI11 LAPACK::LAPACK)
+
 add_executable(bench_generate generate.cpp)
 target_link_libraries(bench_generate PRIVATE bench_harness frond nlohmann_json::nlohmann_json)
 
