@@ -131,7 +131,7 @@ class HostBackend final : public Backend<T> {
 
   void residual(const Csr<T>& a, const R* row_norms, DenseView<const T> b, DenseView<const T> x,
                 DenseView<T> r, std::span<ResidualNorms> norms) const override {
-    host::residual(a, row_norms, b, x, r, norms);
+    host::residual(executor_, a, row_norms, b, x, r, norms);
   }
 
   void combine(Offset n, T alpha, const T* x, T beta, T* y) const override {
