@@ -31,7 +31,7 @@ struct Sparse {
 
 template <class T>
 Sparse sparse_of(const frond::Matrix<T>& a) {
-  constexpr int width = sizeof(T) / sizeof(double);
+  constexpr int width = std::is_same_v<T, double> ? 1 : 2;
   const auto* values = reinterpret_cast<const double*>(a.values().data());
   return {width,
           {a.offsets().begin(), a.offsets().end()},

@@ -8,7 +8,7 @@ namespace {
 // Layers on each side. Two find most of the gain in 3D; thin separators can afford more, and need
 // them. So layers are added until they hold a share of the side.
 constexpr int least_layers = 2;
-constexpr int most_layers = 24;
+constexpr int most_layers = 16;
 constexpr double least_share = 0.1;
 constexpr double most_share = 0.4;  // so that no cut in the band is badly balanced
 // Separator vertices in a patch. On a tetrahedral mesh the seams then cost 2% of the flops, and the
@@ -52,9 +52,9 @@ void grow_patches(const Subgraph& graph, const Separator& separator, Offset size
                   std::uint64_t seed, Mark* marks, std::vector<Buffer<Index>>& patches) {
   Buffer<Index> queue(size + 1);
   Index end = 0;
-  for (Mark patch = 0; patch < patches.size(); ++patch) {
+  for (std::size_t patch = 0; patch < patches.size(); ++patch) {
     const Index v = separator.vertices[scramble(seed + patch) % separator.vertices.size()];
-    if (std::exchange(marks[v], patch) == unassigned) queue[end++] = v;
+    if (std::exchange(marks[v], static_cast<Mark>(patch)) == unassigned) queue[end++] = v;
   }
   for (Index head = 0; head < end; ++head) {
     const Index v = queue[head];

@@ -103,7 +103,11 @@ class Slots {
   Index& find(Index target, Index first) {
     const std::size_t mask = entries_.size() - 1;
     std::size_t k = target & mask;
-    while ((entries_[k].slot >= first) & (entries_[k].target != target)) k = (k + stride) & mask;
+    // One test for both, since whether an entry is in use is unpredictable.
+    const auto collides = [&](Entry entry) {
+      return ((entry.target ^ target) & (entry.slot >= first ? -1 : 0)) != 0;
+    };
+    while (collides(entries_[k])) k = (k + stride) & mask;
     entries_[k].target = target;
     return entries_[k].slot;
   }

@@ -19,6 +19,7 @@ struct Piece {
   Index first = 0;         // its first place in the order
   Subgraph graph;          // empty in a leaf
   Survey survey;
+  bool connected = false;  // if known to be
 };
 
 // Minimum degree does better than a separator that outweighs a side, or that only chips off a
@@ -67,7 +68,7 @@ class Dissection {
   void process(Piece& piece) {
     if (piece.vertices.size() <= leaf_size_) return order_leaf(piece.vertices, piece.first);
     const Subgraph& graph = piece.graph;
-    if (!piece.survey.made) {
+    if (!piece.survey.made && !piece.connected) {
       const Components components(graph);
       if (components.count() > 1) return separate(piece, components);
     }
@@ -94,7 +95,7 @@ class Dissection {
     parallel_each(std::ssize(cuts) - 1, [&](Offset k) {
       const Buffer<Index> kept(lists.vertices.begin() + cuts[k],
                                lists.vertices.begin() + cuts[k + 1]);
-      spawn(piece, kept, lists.place, piece.first + cuts[k]);
+      spawn(piece, kept, lists.place, piece.first + cuts[k], true);
     });
   }
 
@@ -107,15 +108,17 @@ class Dissection {
     const Halves halves = split(separator.sides);
     each_of(2, piece.graph.is_large(), [&](Offset side) {
       const auto before = static_cast<Index>(side == left ? 0 : halves.kept[left].size());
-      spawn(piece, halves.kept[side], halves.place, piece.first + before);
+      spawn(piece, halves.kept[side], halves.place, piece.first + before,
+            !piece.survey.made && side == left);
     });
   }
 
   // Orders the vertices `kept` of a piece, now if they make a leaf, or else in a task.
-  void spawn(const Piece& piece, const Buffer<Index>& kept, const Buffer<Index>& place,
-             Index first) {
+  void spawn(const Piece& piece, const Buffer<Index>& kept, const Buffer<Index>& place, Index first,
+             bool connected) {
     if (kept.size() <= leaf_size_) return order_leaf(gather(piece.vertices, kept), first);
-    auto part = std::make_shared<Piece>(Piece{gather(piece.vertices, kept), first, {}, {}});
+    auto part =
+        std::make_shared<Piece>(Piece{gather(piece.vertices, kept), first, {}, {}, connected});
     part->graph = induce(piece.graph, piece.graph.weights, kept, place);
     part->survey = restrict_to(piece.survey, part->graph, kept);
     tasks_.run([this, part] { process(*part); });

@@ -28,7 +28,7 @@ struct Search {
 // overflow.
 Search breadth_first(const Subgraph& graph, Index root, Index limit) {
   const Index n = graph.n();
-  Search search{Buffer<Index>(n + 1), Buffer<Distance>(n, unreached)};
+  Search search{Buffer<Index>(n), Buffer<Distance>(n, unreached)};
   Index* queue = search.order.data();
   Distance* distance = search.distance.data();
   Index size = 0;
@@ -42,10 +42,9 @@ Search breadth_first(const Subgraph& graph, Index root, Index limit) {
         __builtin_prefetch(graph.neighbours(queue[head + lookahead]).data());
       }
       for (const Index u : graph.neighbours(queue[head])) {
-        const Distance known = distance[u];
-        queue[size] = u;
-        size += known == unreached ? 1 : 0;
-        distance[u] = std::min(known, level);
+        if (distance[u] != unreached) continue;
+        distance[u] = level;
+        queue[size++] = u;
       }
     }
   }

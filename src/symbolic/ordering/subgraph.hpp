@@ -149,8 +149,7 @@ Subgraph induce(const AnyGraph& graph, const Buffer<Index>& weights, const Buffe
       const Index first = next;
       for (Index e = list.begin; e < list.end; ++e) {
         const Index target = place[sources[e]];
-        targets[next] = target;
-        next += target != none ? 1 : 0;
+        if (target != none) targets[next++] = target;
       }
       part.lists[k] = {first, next};
     }

@@ -188,9 +188,9 @@ inline Index height(const Graph& graph, const Array<Index>& order) {
 
 // The edges that elimination adds, by joining the neighbours of each vertex in turn.
 inline Offset brute_force_fill(const Graph& graph, const Array<Index>& order) {
-  std::vector<std::set<Index>> adjacent;
+  std::vector<std::set<Index>> adjacent(graph.n());
   for (Index v = 0; v < graph.n(); ++v) {
-    adjacent.emplace_back(graph.neighbours(v).begin(), graph.neighbours(v).end());
+    adjacent[v].insert(graph.neighbours(v).begin(), graph.neighbours(v).end());
   }
   Offset added = 0;
   for (const Index v : order) {
