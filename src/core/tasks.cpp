@@ -65,13 +65,15 @@ void SpinLock::lock() {
 
 class Team {
  public:
-  explicit Team(int size) : size_(size) {}
+  explicit Team(int size) : size_(size), idle_(size - 1) {}
+  [[nodiscard]] int idle() const { return idle_.load(std::memory_order_relaxed); }
   [[nodiscard]] int size() const { return size_; }
 
   void run(Loop& loop, bool helps) {
     {
       const std::lock_guard guard(lock_);
       loop.older = std::exchange(loops_, &loop);
+      ++listed_;
     }
     announce();
     loop.work();
@@ -80,12 +82,15 @@ class Team {
       Loop** link = &loops_;
       while (*link != &loop) link = &(*link)->older;
       *link = loop.older;
+      --listed_;
     }
     const auto finished = [&] { return loop.helpers == 0; };
+    if (helps) ++idle_;
     for (unsigned seen = news_; !finished(); seen = news_) {
       if (helps && help_loop()) continue;
       if (!poll([&] { return finished() || (helps && news_ != seen); })) news_.wait(seen);
     }
+    if (helps) --idle_;
   }
 
   void add(TaskGroup& group, std::function<void()> body) {
@@ -94,8 +99,15 @@ class Team {
       if (!tasks_) tasks_.emplace();
       tasks_->push_back({&group, std::move(body)});
       ++group.pending_;
+      ++listed_;
     }
     announce();
+  }
+
+  void wait_for(const TaskGroup& group) {
+    ++idle_;
+    serve_until(true, [&] { return group.pending_ == 0; });
+    --idle_;
   }
 
   template <class Predicate>
@@ -118,23 +130,29 @@ class Team {
   };
 
   bool help_loop() {
+    if (listed_ == 0) return false;
     std::unique_lock guard(lock_);
     Loop* loop = loops_;
     while (loop != nullptr && loop->next >= loop->count) loop = loop->older;
     if (loop == nullptr) return false;
     ++loop->helpers;
     guard.unlock();
+    --idle_;
     loop->work();
+    ++idle_;
     if (--loop->helpers == 0) announce();
     return true;
   }
 
   bool run_task(bool newest) {
+    if (listed_ == 0) return false;
     std::unique_lock guard(lock_);
     if (!tasks_ || tasks_->empty()) return false;
     Task task = std::move(newest ? tasks_->back() : tasks_->front());
     newest ? tasks_->pop_back() : tasks_->pop_front();
+    --listed_;
     guard.unlock();
+    --idle_;
     TaskGroup& group = *task.group;
     try {
       if (!group.failed_) task.body();
@@ -142,15 +160,19 @@ class Team {
       if (!group.failed_.exchange(true)) group.error_ = std::current_exception();
     }
     task.body = nullptr;
+    ++idle_;
     if (--group.pending_ == 0) announce();
     return true;
   }
 
   int size_;
-  SpinLock lock_;
+  // Threads that poll a cache line slow those that write it, so there are three.
+  alignas(64) SpinLock lock_;
   Loop* loops_ = nullptr;
   std::optional<std::deque<Task>> tasks_;  // made on first use, so that loops never allocate
-  std::atomic<unsigned> news_ = 0;         // rises whenever work appears or ends
+  alignas(64) std::atomic<int> idle_;
+  alignas(64) std::atomic<unsigned> news_ = 0;  // rises whenever work appears or ends
+  std::atomic<Offset> listed_ = 0;  // loops and tasks: while there are none, no one takes the lock
 };
 
 namespace {
@@ -210,6 +232,10 @@ int thread_count() {
   return current_team != nullptr ? current_team->size() : 1;
 }
 
+int idle_thread_count() {
+  return current_team != nullptr ? current_team->idle() : 0;
+}
+
 int thread_index() {
   return current_index;
 }
@@ -224,7 +250,7 @@ void parallel_branches(Offset count, Callback<Offset> body) {
 
 TaskGroup::~TaskGroup() {
   failed_ = true;
-  team().serve_until(true, [&] { return pending_ == 0; });
+  team().wait_for(*this);
 }
 
 void TaskGroup::run(std::function<void()> task) {
@@ -232,7 +258,7 @@ void TaskGroup::run(std::function<void()> task) {
 }
 
 void TaskGroup::wait() {
-  team().serve_until(true, [&] { return pending_ == 0; });
+  team().wait_for(*this);
   failed_ = false;
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }

@@ -46,12 +46,21 @@ int default_thread_count();
 // team it just runs `body`.
 void with_threads(int threads, Callback<> body);
 
-int thread_count();  // of the current team, or 1
-int thread_index();  // in [0, thread_count())
+int thread_count();       // of the current team, or 1
+int thread_index();       // in [0, thread_count())
+int idle_thread_count();  // just now; no result may depend on it
 
 // Calls `body(i)` for each i in [0, count), handed out in ascending order to this thread and to any
 // that are idle. This thread takes up no other work meanwhile, and nothing is allocated.
 void parallel_each(Offset count, Callback<Offset> body);
+
+// The same for many short calls. They are offered to other threads only once one is idle.
+template <class Body>
+void parallel_tiles(Offset count, const Body& body) {
+  Offset done = 0;
+  for (; done < count && idle_thread_count() == 0; ++done) body(done);
+  parallel_each(count - done, [&](Offset i) { body(done + i); });
+}
 
 // The same for a few long calls with loops of their own. When none is left to begin, this thread
 // helps with any loop until the others end.

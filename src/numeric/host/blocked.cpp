@@ -171,7 +171,7 @@ class Blocked {
                        .scaled = scratch_ + (2 * side + 1) * parts_.operand};
     }
     std::atomic<Index> passed = count;
-    parallel_each(row_parts(next() + count), [&](Offset part) {
+    parallel_tiles(row_parts(next() + count), [&](Offset part) {
       for_row_part(part, next() + count, [&](int side, Range rows) {
         const Index here = kernels_.solve_rows(solves_[side], rows);
         for (Index seen = passed; here < seen && !passed.compare_exchange_weak(seen, here);) {
@@ -196,7 +196,7 @@ class Blocked {
     const Index top = next();
     const Index size = front_.size;
     if (top == size) return;
-    const Index enough_tiles = (size - top) / (2 + thread_count() / 2);
+    const Index enough_tiles = (size - top) / (2 + idle_thread_count() / 2);
     const Index edge =
         std::clamp(enough_tiles / tile_granule * tile_granule, tile_granule, tile_rows);
     const Index corner = std::min(round_up(top + (look_ahead ? width_ : edge), tile_granule), size);
@@ -206,7 +206,7 @@ class Blocked {
     };
     const Index count = 1 + divide_up(size - corner, edge);
     const Offset tiles = Offset{count} * (count + 1) / 2;
-    parallel_each(tiles + row_parts(top), [&](Offset task) {
+    parallel_tiles(tiles + row_parts(top), [&](Offset task) {
       if (task >= tiles) {
         return for_row_part(task - tiles, top, [&](int side, Range rows) {
           kernels_.store_rows(solves_[side], rows);
@@ -225,7 +225,7 @@ class Blocked {
   void exchange(std::span<const Swap> swaps, Range within) {
     const Index before = divide_up(within.begin, swap_grain);
     const Index after = divide_up(front_.size - within.end, swap_grain);
-    parallel_each(1 + before + after, [&](Offset task) {
+    parallel_tiles(1 + before + after, [&](Offset task) {
       const auto part = static_cast<Index>(task) - 1;
       if (part < 0) {
         for (const Swap& s : swaps) front_.swap_within(s.side, s.first, s.second, within);

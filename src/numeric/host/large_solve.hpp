@@ -35,7 +35,7 @@ struct LargeSolve {
     solve(block_at(0), block_at(0));
     for (Index k = 0; k < front.eliminated; k += block) {
       const Range next = block_at(block_at(k).end);
-      parallel_each(1 + divide_up(front.size - next.end, task_rows), [&](Offset task) {
+      parallel_tiles(1 + divide_up(front.size - next.end, task_rows), [&](Offset task) {
         const Index top = next.end + static_cast<Index>(task - 1) * task_rows;
         const Range rows = task == 0 ? next : Range{top, std::min(top + task_rows, front.size)};
         if (rows.size() == 0) return;
@@ -71,7 +71,7 @@ struct LargeSolve {
     const Index last = (front.eliminated - 1) / block * block;
     solve(block_at(last), block_at(last));
     for (Index k = last; k > 0; k -= block) {
-      parallel_each(k / block, [&](Offset task) {
+      parallel_tiles(k / block, [&](Offset task) {
         const Range columns = block_at(k - static_cast<Index>(task + 1) * block);
         update(block_at(k), columns);
         if (task == 0) solve(columns, columns);

@@ -167,7 +167,7 @@ Outcome Worker<T>::factor_large(Index f, Index delayed, Callback<double> stepped
     stored.slabs[s] = {nullptr, columns, columns.size()};
     j = columns.end;
   }
-  parallel_each(slab_count, [&](Offset s) { assemble_slab(stored, stored.slabs[s]); });
+  parallel_tiles(slab_count, [&](Offset s) { assemble_slab(stored, stored.slabs[s]); });
   free_children(f);
 
   const std::size_t bytes =
