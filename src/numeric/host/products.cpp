@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <limits>
 #include <mutex>
 
 #include "core/scan.hpp"
 #include "numeric/host/scalars.hpp"
 #include "numeric/host/trapezoid.hpp"
+#include "numeric/host/vectorized.hpp"
 
 namespace frond::detail::host {
 namespace {
@@ -41,25 +44,30 @@ struct Group {
   }
 };
 
-// Raises `largest` to top / bottom, dividing only if that is larger.
-void raise_to(double& largest, double top, double bottom) {
-  if (top > largest * bottom) [[unlikely]] {
-    largest = std::max(largest, top / bottom);
-  }
-}
+// The largest of some numbers that are not negative, or NaN if one is. Their bits order as integers
+// do, and a maximum of integers can be vectorized.
+class Largest {
+ public:
+  void note(double x) { bits_ = std::max(bits_, std::bit_cast<std::int64_t>(std::abs(x))); }
+  [[nodiscard]] double value() const { return std::bit_cast<double>(bits_); }
 
-// |x|_inf, or NaN if x is not finite.
+ private:
+  std::int64_t bits_ = 0;
+};
+
+// The maxima behind `ResidualNorms`.
+struct Maxima {
+  Largest backward_error;
+  Largest residual;
+  Largest rhs;
+  Largest entry;  // of r
+};
+
 template <class T>
-double largest_magnitude(const T* x, Index count) {
-  if (!all_finite(x, count)) return NAN;
-  std::array<double, 4> parts{};
-  Index i = 0;
-  for (; i + std::ssize(parts) <= count; i += std::ssize(parts)) {
-    for (Index p = 0; p < std::ssize(parts); ++p)
-      parts[p] = std::max(parts[p], magnitude(x[i + p]));
-  }
-  for (; i < count; ++i) parts[0] = std::max(parts[0], magnitude(x[i]));
-  return std::ranges::max(parts);
+double largest_magnitude(const T* x, Range rows) {
+  Largest largest;
+  for (Index i = rows.begin; i < rows.end; ++i) largest.note(magnitude(x[i]));
+  return largest.value();
 }
 
 template <class T>
@@ -80,13 +88,17 @@ class Residual {
   // `rows` is room for n x `group_size` entries.
   void run_group(Offset first, Index count, Wide<T>* rows) {
     select(first, count);
+    // Spare places repeat the last vector.
+    std::array<const T*, group_size> x;
+    for (Index c = 0; c < group_size; ++c) x[c] = x_.column(first + std::min(c, count - 1));
     parallel_for(a_.n, row_grain / 2, [&](Index begin, Index end) {
       measure_x({begin, end});
-      for (Index c = 0; c < group_size; ++c) {
-        // Spare places repeat the last vector.
-        const T* x = x_.column(first + std::min(c, count - 1));
-        for (Offset i = begin; i < end; ++i) rows[i * group_size + c] = x[i];
-      }
+      vectorized([=] {
+#pragma omp simd
+        for (Offset i = begin; i < end; ++i) {
+          for (Index c = 0; c < group_size; ++c) rows[i * group_size + c] = x[c][i];
+        }
+      });
     });
     subtract(Group<group_size, Wide<T>>{rows});
   }
@@ -101,58 +113,69 @@ class Residual {
 
   void measure_x(Range rows) {
     std::array<double, group_size> parts;
-    for (Index c = 0; c < count_; ++c) {
-      parts[c] = largest_magnitude(x_.column(first_ + c) + rows.begin, rows.size());
-    }
+    vectorized([&] {
+      for (Index c = 0; c < count_; ++c) parts[c] = largest_magnitude(x_.column(first_ + c), rows);
+    });
     const std::lock_guard guard(lock_);
     for (Index c = 0; c < count_; ++c) {
       x_norms_[c] = std::max(x_norms_[c], parts[c]);
-      if (std::isnan(parts[c])) norms_[first_ + c].finite = false;
+      if (!std::isfinite(parts[c])) norms_[first_ + c].finite = false;
     }
   }
 
   template <Index Count, class U>
   void subtract(Group<Count, U> x) {
     parallel_for(a_.n, row_grain, [&](Index begin, Index end) {
-      const Csr<T> a = a_;
-      std::array<ResidualNorms, Count> parts{};
-      for (Index top = begin; top < end; top += tile_rows) {
-        const Range rows{top, std::min(top + tile_rows, end)};
-        std::array<std::array<Wide<T>, Count>, tile_rows> sums;
-        for (Index i = top; i < rows.end; ++i) sums[i - top] = x.times(a, i);
-        for (Index c = 0; c < count_; ++c) parts[c] = measure(rows, sums, c, parts[c]);
-      }
+      std::array<Maxima, Count> parts{};
+      vectorized([&] {
+        for (Index top = begin; top < end; top += tile_rows)
+          subtract_tile(x, {top, std::min(top + tile_rows, end)}, parts.data());
+      });
       const std::lock_guard guard(lock_);
       for (Index c = 0; c < count_; ++c) merge(parts[c], norms_[first_ + c]);
     });
   }
 
-  // Writes `rows` of one residual, and returns `norms` raised by them.
-  template <class Sums>
-  [[nodiscard]] ResidualNorms measure(Range rows, const Sums& sums, Index c,
-                                      ResidualNorms norms) const {
-    const T* b = b_.column(first_ + c);
-    T* r = r_.column(first_ + c);
-    const double x_norm = x_norms_[c];
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      const double row_norm = row_norms_[i];
-      const double given = magnitude(b[i]);
-      const Wide<T> left = Wide<T>(b[i]) - sums[i - rows.begin][c];
-      r[i] = static_cast<T>(left);
-      const double size = magnitude(left);
-      raise_to(norms.backward_error, size, row_norm * x_norm + given);
-      raise_to(norms.residual, size, row_norm);
-      raise_to(norms.rhs, given, row_norm);
+  template <Index Count, class U>
+  void subtract_tile(Group<Count, U> x, Range rows, Maxima* maxima) const {
+    const Csr<T> a = a_;
+    std::array<std::array<Wide<T>, tile_rows>, Count> products;
+    for (Index i = 0; i < rows.size(); ++i) {
+      const std::array<Wide<T>, Count> sums = x.times(a, rows.begin + i);
+      for (Index c = 0; c < Count; ++c) products[c][i] = sums[c];
     }
-    norms.finite = norms.finite && all_finite(r + rows.begin, rows.size());
-    return norms;
+    std::array<T, tile_rows> unwanted;
+    std::array<double, tile_rows> weights;
+    for (Index i = 0; i < rows.size(); ++i) weights[i] = 1.0 / row_norms_[rows.begin + i];
+    for (Index c = 0; c < count_; ++c) {
+      const T* b = b_.column(first_ + c) + rows.begin;
+      T* r = r_.data() != nullptr ? r_.column(first_ + c) + rows.begin : unwanted.data();
+      // It is never zero, so that 0/0 comes out as 0.
+      const double x_norm = std::max(x_norms_[c], std::numeric_limits<double>::denorm_min());
+      Maxima found = maxima[c];
+      for (Index i = 0; i < rows.size(); ++i) {
+        const double given = magnitude(b[i]) * weights[i];
+        const Wide<T> left = Wide<T>(b[i]) - products[c][i];
+        const double size = magnitude(left);
+        r[i] = static_cast<T>(left);
+        found.backward_error.note(size * weights[i] / (x_norm + given));
+        found.residual.note(size * weights[i]);
+        found.rhs.note(given);
+        found.entry.note(size);
+      }
+      maxima[c] = found;
+    }
   }
 
-  static void merge(const ResidualNorms& part, ResidualNorms& whole) {
-    whole.backward_error = std::max(whole.backward_error, part.backward_error);
-    whole.residual = std::max(whole.residual, part.residual);
-    whole.rhs = std::max(whole.rhs, part.rhs);
-    whole.finite = whole.finite && part.finite;
+  // Whatever is NaN counts as infinite.
+  static void merge(const Maxima& part, ResidualNorms& whole) {
+    const auto raise = [](double& largest, Largest by) {
+      largest = std::isnan(by.value()) ? INFINITY : std::max(largest, by.value());
+    };
+    raise(whole.backward_error, part.backward_error);
+    raise(whole.residual, part.residual);
+    raise(whole.rhs, part.rhs);
+    whole.finite = whole.finite && part.entry.value() <= std::numeric_limits<Real<T>>::max();
   }
 
   const Csr<T>& a_;

@@ -102,6 +102,13 @@ TEST_F(HostBackend, MeasuresEachResidual) {
   }
   EXPECT_EQ(norms[0].backward_error, 0);
   for (Index j = 0; j < count; ++j) EXPECT_EQ(norms[j].finite, j != 2 && j != 4);
+
+  for (const Index columns : {2, count}) {
+    std::vector<ResidualNorms> alone(columns);
+    backend->residual(a(), row_norms.data(), dense(&b(0, 0), 3, columns),
+                      dense(&x(0, 0), 3, columns), {nullptr, 3, columns, 0}, alone);
+    EXPECT_EQ(alone[1].backward_error, norms[1].backward_error);
+  }
 }
 
 TEST_F(HostBackend, CombinesVectors) {
