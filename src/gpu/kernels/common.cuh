@@ -97,6 +97,16 @@ FROND_INLINE X sum_lanes(X x, int low = 1, int high = warp_size) {
   return merge_lanes(x, low, high, [](X a, X b) { return a + b; });
 }
 
+// Raises a maximum to the largest of a warp's `x`, which are not negative and so order as their
+// bits do. NaN is ignored. Every lane must call it.
+FROND_INLINE void raise(double* maximum, double x) {
+  if (__ballot_sync(all_lanes, x > *maximum) == 0) return;
+  x = merge_lanes(x, 1, warp_size, [](double a, double b) { return fmax(a, b); });
+  if (lane_id() != 0) return;
+  atomicMax(reinterpret_cast<unsigned long long*>(maximum),
+            static_cast<unsigned long long>(__double_as_longlong(x)));
+}
+
 // How many of the ascending `values` are below `bound`.
 FROND_INLINE Index count_below(const Index* values, Index count, Index bound) {
   Index low = 0;

@@ -96,47 +96,43 @@ struct PivotRecord {
 
 template <class T>
 struct PivotKernels {
-  // Adds the counts of negative, 2x2 and null pivots to the tally.
+  // Adds the counts of negative, 2x2 and null pivots, and the largest inverse, to the tally.
   static void count(const Tree& tree, Tally* tally, Stream stream);
   static void list(const Tree& tree, PivotRecord* records, Stream stream);
 };
 
-// One pass of a solve, over `width` right-hand sides stored row by row in the plan's order.
+// One pass of a solve, over `width` right-hand sides stored row by row.
 struct Pass : Tree {
   const Index* row_place;  // the inverses of the plan's orders
   const Index* column_place;
-  int width;        // 1, or `solve_width`
-  bool transposed;  // LU's panels exchange roles
-  bool conjugated;  // b and x are conjugated on their way in and out
-  Address rhs;
-  Address halfway;  // the result of the forward sweep
-  Address solution;
-  Address updates;
-  unsigned* counters;  // of each front's finished tiles, and then of each launch's started ones
-  Index counter_count;
+  const Index* slot_starts;  // see schedule/update_slots.hpp
+  const Index* slots;
+  std::uint8_t* inverted;  // for each half, whether the block that starts at a pivot is
+  Offset slot_count;
+  int width;          // 1, or a multiple of `group_width`
+  bool transposed;    // LU's panels exchange roles
+  bool conjugated;    // b and x are conjugated on their way in and out
+  Address values;     // y, and then x, in the plan's order
+  Address halfway;    // z, in the order of the pivots; the updates follow it
+  unsigned* arrived;  // how many entries of y each front's children have delayed to it so far
 };
 
-// The tiles of one launch, or its fronts if each takes a warp.
-struct Sweep {
-  bool forward;
+struct SolveTiles {
   const SolveTile* tiles;
   Index count;
-  Index front_end;   // children before this front are in the same launch
-  Index counter;     // the launch's own
-  Index small_rows;  // the most rows of a front that takes a warp
 };
 
 template <class T>
 struct SolveKernels {
+  // Inverts diagonal blocks of at most `size` pivots, for all later passes.
+  static void invert(const Pass& pass, SolveTiles blocks, Index size, Stream stream);
   // Starts a pass, with zeros in the columns that b lacks.
   static void load(const Pass& pass, DenseView<const T> b, Stream stream);
+  // The backward sweep takes the fronts from the end of their list.
+  static void sweep_small(const Pass& pass, bool forward, SolveTiles fronts, Stream stream);
+  static void sweep_tiles(const Pass& pass, bool forward, SolveTiles tiles, Stream stream);
   static void store(const Pass& pass, DenseView<T> x, Stream stream);
 };
-
-template <class T>
-void sweep_small(const Pass& pass, const Sweep& sweep, Stream stream);
-template <class T>
-void sweep_tiles(const Pass& pass, const Sweep& sweep, Stream stream);
 
 void invert_order(const Index* order, Index n, Index* place, Stream stream);
 

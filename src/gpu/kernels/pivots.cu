@@ -10,6 +10,7 @@ constexpr int threads = 256;
 template <class W>
 struct Inverse {
   W value;
+  double largest = 0;  // among the entries of the inverse
   double scale = 1;
   bool pair = false;
   int negative = 0;
@@ -21,17 +22,19 @@ FROND_INLINE Inverse<Wide<T>> inverse_pivot(const Tree& tree, const Front& front
   using W = Wide<T>;
   if (!tree.has_d()) {
     const W diagonal = convert<W>(panel_of<S>(front, 1)(k, k));
-    return tree.lu ? Inverse<W>{diagonal} : Inverse<W>{W(1), real_part(diagonal)};
+    if (tree.lu) return {diagonal, magnitude(diagonal)};
+    return {W(1), squared(diagonal), real_part(diagonal)};
   }
   const S* d = pointer<const S>(front.inverse_d) + 2 * k;
   if (k > 0 && !(d[-1] == S(0))) return {W(1)};
   const W first = convert<W>(d[0]);
-  if (d[1] == S(0)) return {first, 1, false, real_part(first) < 0};
+  if (d[1] == S(0)) return {first, magnitude(first), 1, false, real_part(first) < 0};
   const double scale = magnitude(convert<W>(d[1]));
   const W below = convert<W>(d[1]) / scale;
   const W value =
       (first / scale) * (convert<W>(d[2]) / scale) - below * conjugate_if(tree.hermitian, below);
-  return {value, scale, true, real_part(value) < 0 ? 1 : real_part(first) < 0 ? 2 : 0};
+  const double largest = fmax(scale, fmax(magnitude(first), magnitude(convert<W>(d[2]))));
+  return {value, largest, scale, true, real_part(value) < 0 ? 1 : real_part(first) < 0 ? 2 : 0};
 }
 
 template <class T>
@@ -42,11 +45,13 @@ __global__ void count_kernel(Tree tree, Tally* tally) {
   Index negative = 0;
   Index pairs = 0;
   Index nulls = 0;
+  double largest = 0;
   for (Index k = lane_id(); k < front.eliminated; k += warp_size) {
     const auto inverse = inverse_pivot<T>(tree, front, k);
     negative += inverse.negative;
     pairs += inverse.pair;
     nulls += inverse.value == Wide<T>(0);
+    largest = fmax(largest, inverse.largest);
     if (!std::isfinite(magnitude(inverse.value))) tally->not_finite = 1;
   }
   const auto add = [](Index* total, Index count) {
@@ -56,6 +61,7 @@ __global__ void count_kernel(Tree tree, Tally* tally) {
   add(&tally->negative, negative);
   add(&tally->two_by_two, pairs);
   add(&tally->null, nulls);
+  raise(&tally->largest_inverse, largest);
 }
 
 template <class T>

@@ -82,16 +82,6 @@ struct Rows : Csr<T> {
   int lanes = 1;  // for each row
 };
 
-// Raises a maximum to the largest of a warp's `x`, which are not negative and so order as their
-// bits do. NaN is ignored. Every lane must call it.
-FROND_INLINE void raise(double* maximum, double x) {
-  x = merge_lanes(x, 1, warp_size, [](double a, double b) { return fmax(a, b); });
-  if (lane_id() == 0 && x > *maximum) {
-    atomicMax(reinterpret_cast<unsigned long long*>(maximum),
-              static_cast<unsigned long long>(__double_as_longlong(x)));
-  }
-}
-
 template <class S>
 FROND_INLINE bool is_finite(S x) {
   return std::isfinite(real_part(x)) && std::isfinite(imaginary_part(x));

@@ -1,50 +1,50 @@
-// Scales and permutes right-hand sides into the form of a pass, and solutions out of it.
-#include "gpu/kernels/substitution.cuh"
+// Scales and permutes right-hand sides into the form of a pass, and solutions out of it. With
+// several, four lanes share a row, so that they move whole sectors on both sides.
+#include "gpu/kernels/common.cuh"
 
 namespace frond::detail::gpu {
 namespace {
 
 constexpr int threads = 256;
 
-template <class T, int Width>
+constexpr int lanes_for_a_row(const Pass& pass) {
+  return pass.width == 1 ? 1 : 4;
+}
+
+template <class T>
 __global__ void load_kernel(Pass pass, const T* b, Offset stride, int columns) {
   using S = Native<T>;
-  using Vector = Row<S, Width>;
-  const Offset i = grid_thread_id();
-  if (i < pass.counter_count) pass.counters[i] = 0;
+  const int lanes = lanes_for_a_row(pass);
+  const Offset id = grid_thread_id();
+  const Offset i = id / lanes;
   if (i >= pass.n) return;
+  if (id < pass.front_count) pass.arrived[id] = 0;
   const void* scales = pass.transposed ? pass.input->column_scale : pass.input->row_scale;
   const Real<T> scale = static_cast<const Real<T>*>(scales)[i];
-  Vector row;
-#pragma unroll
-  for (int c = 0; c < Width; ++c) {
-    row.at[c] =
+  const Offset place = (pass.transposed ? pass.column_place : pass.row_place)[i];
+#pragma unroll 2
+  for (int c = thread_id() % lanes; c < pass.width; c += lanes) {
+    pointer<S>(pass.values)[place * pass.width + c] =
         c < columns ? conjugate_if(pass.conjugated, load(b + i + c * stride)) * scale : S(0);
-  }
-  pointer<Vector>(pass.rhs)[(pass.transposed ? pass.column_place : pass.row_place)[i]] = row;
-#pragma unroll
-  for (Offset c = 0; c < Width; ++c) {
-    pointer<S>(pass.halfway)[i + c * pass.n] = unknown<S>();
-    pointer<S>(pass.solution)[i + c * pass.n] = unknown<S>();
   }
 }
 
-template <class T, int Width>
+template <class T>
 __global__ void store_kernel(Pass pass, T* x, Offset stride, int columns) {
-  using Vector = Row<Native<T>, Width>;
-  const Offset i = grid_thread_id();
+  const int lanes = lanes_for_a_row(pass);
+  const Offset i = grid_thread_id() / lanes;
   if (i >= pass.n) return;
   const void* scales = pass.transposed ? pass.input->row_scale : pass.input->column_scale;
   const Real<T> scale = static_cast<const Real<T>*>(scales)[i];
-  const Vector row =
-      pointer<Vector>(pass.solution)[(pass.transposed ? pass.row_place : pass.column_place)[i]];
-#pragma unroll
-  for (int c = 0; c < Width; ++c) {
-    if (c < columns) store(x + i + c * stride, conjugate_if(pass.conjugated, row.at[c]) * scale);
+  const Offset place = (pass.transposed ? pass.row_place : pass.column_place)[i];
+  const Native<T>* __restrict__ row = pointer<Native<T>>(pass.values) + place * pass.width;
+#pragma unroll 2
+  for (int c = thread_id() % lanes; c < columns; c += lanes) {
+    store(x + i + c * stride, conjugate_if(pass.conjugated, row[c]) * scale);
   }
 }
 
-__global__ void invert_kernel(const Index* order, Index n, Index* place) {
+__global__ void invert_order_kernel(const Index* order, Index n, Index* place) {
   if (const Offset k = grid_thread_id(); k < n) place[order[k]] = static_cast<Index>(k);
 }
 
@@ -52,25 +52,25 @@ __global__ void invert_kernel(const Index* order, Index n, Index* place) {
 
 template <class T>
 void SolveKernels<T>::load(const Pass& pass, DenseView<const T> b, Stream stream) {
-  with_width<T>(pass, [&](auto width) {
-    launch(load_kernel<T, width()>, cover(std::max(pass.n, pass.counter_count), threads), stream,
-           pass, b.data(), b.stride(), static_cast<int>(b.columns()));
-  });
+  const Offset unknown_bytes = (pass.n + pass.slot_count) * pass.width * sizeof(T);
+  check(cudaMemsetAsync(at<void>(pass.halfway), 0xff, unknown_bytes, stream));
+  launch(load_kernel<T>, cover(Offset{pass.n} * lanes_for_a_row(pass), threads), stream, pass,
+         b.data(), b.stride(), static_cast<int>(b.columns()));
 }
 
 template <class T>
 void SolveKernels<T>::store(const Pass& pass, DenseView<T> x, Stream stream) {
-  with_width<T>(pass, [&](auto width) {
-    launch(store_kernel<T, width()>, cover(pass.n, threads), stream, pass, x.data(), x.stride(),
-           static_cast<int>(x.columns()));
-  });
+  launch(store_kernel<T>, cover(Offset{pass.n} * lanes_for_a_row(pass), threads), stream, pass,
+         x.data(), x.stride(), static_cast<int>(x.columns()));
 }
 
 void invert_order(const Index* order, Index n, Index* place, Stream stream) {
-  launch(invert_kernel, cover(n, threads), stream, order, n, place);
+  launch(invert_order_kernel, cover(n, threads), stream, order, n, place);
 }
 
-#define FROND_INSTANTIATE(T) template struct SolveKernels<T>;
+#define FROND_INSTANTIATE(T)                                                    \
+  template void SolveKernels<T>::load(const Pass&, DenseView<const T>, Stream); \
+  template void SolveKernels<T>::store(const Pass&, DenseView<T>, Stream);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::gpu

@@ -1,133 +1,161 @@
-// Substitution in fronts of at most 32 fully summed columns: a warp a front, and a lane a pivot.
+// Substitution in fronts with one diagonal block: a warp takes a front, for one right-hand side or
+// one group of them, in chunks of 32 rows.
 #include "gpu/kernels/substitution.cuh"
 
 namespace frond::detail::gpu {
 namespace {
 
 constexpr int warps = 4;
-constexpr int in_flight = 8;
+constexpr int strips = warp_size / strip_height;
 
-// Solves with the triangle of pivots, or with its transpose, for the rows that the lanes hold.
-template <bool Forward, class S, int Width>
-FROND_INLINE void substitute(const SweptFront<S, Width>& front, Row<S, Width>& row) {
-  const Index i = lane_id();
-  const Index pivots = front.eliminated;
-  const S reciprocal = i < pivots ? front.entry(i, i) : S(1);
-  row.scale(reciprocal);
-  for (Index done = 0; done < pivots; done += in_flight) {
-    S factors[in_flight];
-#pragma unroll
-    for (int t = 0; t < in_flight; ++t) {
-      const Index k = Forward ? done + t : pivots - 1 - done - t;
-      const bool inside = Forward ? k < pivots && k < i && i < front.summed : i < k;
-      factors[t] = inside ? front.entry(max(i, k), min(i, k)) : S(0);
-    }
-#pragma unroll
-    for (int t = 0; t < in_flight; ++t) {
-      const Index k = Forward ? done + t : pivots - 1 - done - t;
-      if (done + t < pivots) row.subtract(factors[t] * reciprocal, from_lane(row, k));
-    }
-  }
-}
+template <class S, int Columns, bool Forward>
+class SmallSolve {
+  using Rows = Strip<S, Columns>;
 
-template <class S, int Width>
-FROND_INLINE void forward(const SweptFront<S, Width>& front, SharedRows<S, Width> rows) {
-  using Vector = Row<S, Width>;
-  const Pass& pass = front.pass;
-  const Index lane = lane_id();
-  const Index number = lane < front.summed ? front.number(lane) : none;
-  Vector row = number != none ? pointer<Vector>(pass.rhs)[number] : Vector{};
-  for (Index i = lane; i < front.size(); i += warp_size) rows[i] = {};
-  __syncwarp();
-  for (Index c = front.child_begin; c < front.child_end; ++c) {
-    const Front& child = pass.fronts[c];
-    const Index* relative = pass.relative + child.boundary_offset;
-    const S* updates = pointer<S>(pass.updates) + child.update_offset * Width;
-    for (Index k = lane, end = child.boundary * Width; k < end; k += warp_size) {
-      rows[front.inherited() + relative[k / Width]].at[k % Width] += updates[k];
+ public:
+  static constexpr int buffer_size = tile_size * Rows::pitch;
+
+  FROND_INLINE SmallSolve(const Pass& pass, SolveTile tile, int column)
+      : front_(pass, tile, column),
+        sums_(dynamic_shared<S>() + 2 * warp_id() * buffer_size),
+        known_(sums_ + buffer_size) {}
+
+  FROND_INLINE void solve() const {
+    const Index pivots = front_.eliminated;
+    const bool inverted = pivots > 0 && front_.is_inverted(0);
+    Index targets[2][strips];
+    for (Index row = 0; row < pivots; row += warp_size) {
+      Rows sums[strips];
+      front_.start(sums, targets[1], row, pivots);
+      if constexpr (!Forward) subtract_solved(sums, row);
+      put(sums, sums_ + row * Rows::pitch);
+      if (row == 0) memcpy(targets[0], targets[1], sizeof targets[0]);
     }
     __syncwarp();
+    for (int c = 0; !inverted && c < Columns; ++c) {
+      substitute<Forward>(sums_ + c, Rows::pitch, pivots,
+                          [&](Index i, Index k) { return front_.coupling(i, k); });
+    }
+    __syncwarp();
+    for (Index row = 0; row < pivots; row += warp_size) {
+      Rows results[strips];
+      solve_pivots(results, row, inverted);
+      put(results, known_ + row * Rows::pitch);
+      deliver(results, targets[0], row);
+      memcpy(targets[0], targets[1], sizeof targets[0]);
+    }
+    __syncwarp();
+    for (Index row = pivots; Forward && row < front_.size(); row += warp_size) {
+      Rows sums[strips];
+      front_.start(sums, targets[0], row, front_.size());
+      multiply(sums, row, known_, 0, pivots, [&](Index i, Index k) {
+        return i < front_.size() ? -front_.coupling(i, k) : S(0);
+      });
+#pragma unroll
+      for (Rows& sum : sums) sum.settle();
+      deliver(sums, targets[0], row);
+    }
   }
-  if (number >= front.first) row += rows[front.inherited() + number - front.first];
 
-  substitute<true>(front, row);
-  __syncwarp();
-  if (number != none) {
-    rows[lane] = *reinterpret_cast<Vector*>(front.forward_result(lane, number)) = row;
-  }
-  __syncwarp();
-  for (Index i = front.summed + lane; i < front.size(); i += warp_size) {
-    row = rows[i];
-#pragma unroll in_flight
-    for (Index k = 0; k < front.eliminated; ++k) row.subtract(front.entry(i, k), rows[k]);
-    *reinterpret_cast<Vector*>(front.forward_result(i, none)) = row;
-  }
-}
-
-template <class S, int Width>
-FROND_INLINE void backward(const SweptFront<S, Width>& front, SharedRows<S, Width> rows) {
-  using Vector = Row<S, Width>;
-  Vector* solution = pointer<Vector>(front.pass.solution);
-  const Index lane = lane_id();
-  const Index pivots = front.eliminated;
-  const Index number = lane < pivots ? front.number(lane) : none;
-  Vector row = lane < pivots ? front.halfway(lane) : Vector{};
-  for (Index i = pivots + lane; i < front.size(); i += warp_size) {
-    rows[i] = solution[front.number(i)];
-  }
-  __syncwarp();
-
-  // Four lanes share a column, so that each reads whole sectors.
-  for (Index begin = 0; begin < pivots; begin += warp_size / 4) {
-    const Index k = begin + lane / 4;
-    Vector sum{};
-    if (k < pivots) {
-#pragma unroll in_flight
-      for (Index i = pivots + lane % 4; i < front.size(); i += 4) {
-        sum.subtract(front.entry(i, k), rows[i]);
+ private:
+  // Adds `factor(i, k)` times row k, for k in [begin, end), where `rows` starts at row `begin`.
+  template <class Factor>
+  FROND_INLINE void multiply(Rows (&sums)[strips], Index row, const S* rows, Index begin, Index end,
+                             Factor factor) const {
+    constexpr int steps = sizeof(S) > 8 ? 2 : 4;
+    for (; begin < end; begin += 4 * steps, rows += 4 * steps * Rows::pitch) {
+      S factors[steps][strips];
+#pragma unroll
+      for (int t = 0; t < steps; ++t) {
+#pragma unroll
+        for (int j = 0; j < strips; ++j) {
+          const Index k = begin + 4 * t + strip_part();
+          factors[t][j] = k < end ? factor(row + j * strip_height + strip_row(), k) : S(0);
+        }
+      }
+#pragma unroll
+      for (int t = 0; t < steps; ++t) {
+#pragma unroll
+        for (int j = 0; j < strips; ++j) {
+          sums[j].multiply_add(factors[t][j], rows + 4 * t * Rows::pitch, Columns);
+        }
       }
     }
-    sum.sum_quad();
-    if (k < pivots && lane % 4 == 0) rows[k] = sum;
   }
-  __syncwarp();
-  if (lane < pivots) row += rows[lane];
 
-  substitute<false>(front, row);
-  if (lane >= pivots) return;
+  FROND_INLINE void subtract_solved(Rows (&sums)[strips], Index row) const {
+    for (Index begin = front_.eliminated; begin < front_.size(); begin += warp_size) {
+      front_.template fetch<strips>(known_, begin, begin, front_.size());
+      __syncwarp();
+      multiply(sums, row, known_, begin, min(begin + warp_size, front_.size()),
+               [&](Index i, Index k) {
+                 return i < front_.eliminated ? -front_.coupling(i, k) : S(0);
+               });
+      __syncwarp();
+    }
+  }
+
+  FROND_INLINE void solve_pivots(Rows (&results)[strips], Index row, bool inverted) const {
+    const Index pivots = front_.eliminated;
+    const Index begin = Forward ? 0 : row;
+    const Index end = Forward ? min(row + warp_size, pivots) : pivots;
+    multiply(results, row, sums_ + begin * Rows::pitch, begin, end, [&](Index i, Index k) {
+      if (!inverted) return S(i == k ? 1 : 0);
+      return i < pivots && (Forward ? k <= i : k >= i) ? front_.inverse(i, k) : S(0);
+    });
+  }
+
+  // Settles the strips on the way.
+  static FROND_INLINE void put(Rows (&sums)[strips], S* rows) {
 #pragma unroll
-  for (S& x : row.at) x = distinct_from_unknown(x);
-  solution[number] = row;
+    for (int j = 0; j < strips; ++j) {
+      sums[j].settle();
+      sums[j].put(rows + j * strip_height * Rows::pitch);
+    }
+  }
+
+  FROND_INLINE void deliver(const Rows (&results)[strips], const Index (&targets)[strips],
+                            Index row) const {
+#pragma unroll
+    for (int j = 0; j < strips; ++j) front_.deliver(results[j], targets[j], row + j * strip_height);
+  }
+
+  SweptFront<S, Columns, Forward> front_;
+  S* sums_;
+  S* known_;
+};
+
+template <class S, int Columns, bool Forward>
+__global__ void __launch_bounds__(warps* warp_size, sizeof(S) > 8 ? 3 : Columns > 1 ? 5 : 6)
+    small_kernel(Pass pass, SolveTiles fronts) {
+  const int groups = pass.width / Columns;
+  const Offset item = grid_thread_id() / warp_size;
+  const Offset k = item / groups;
+  if (k >= fronts.count) return;
+  const SolveTile front = fronts.tiles[Forward ? k : fronts.count - 1 - k];
+  SmallSolve<S, Columns, Forward>(pass, front, item % groups * Columns).solve();
 }
 
-template <class S, int Width, bool Forward>
-__global__ void __launch_bounds__(warps* warp_size) small_kernel(Pass pass, Sweep sweep) {
-  const Offset k = grid_thread_id() / warp_size;
-  if (k >= sweep.count) return;
-  const SweptFront<S, Width> front(pass, sweep.tiles[k].front, Forward);
-  const SharedRows<S, Width> all{dynamic_shared<S>()};
-  const SharedRows<S, Width> rows{all[warp_id() * sweep.small_rows].at};
-  if constexpr (Forward) {
-    forward(front, rows);
-  } else {
-    backward(front, rows);
-  }
+template <class S, int Columns>
+void launch_small(const Pass& pass, bool forward, SolveTiles fronts, Stream stream) {
+  Grid grid = cover(Offset{fronts.count} * (pass.width / Columns), warps);
+  grid.threads *= warp_size;
+  grid.shared_bytes = sizeof(S) * 2 * warps * SmallSolve<S, Columns, true>::buffer_size;
+  launch(forward ? small_kernel<S, Columns, true> : small_kernel<S, Columns, false>, grid, stream,
+         pass, fronts);
 }
 
 }  // namespace
 
 template <class T>
-void sweep_small(const Pass& pass, const Sweep& sweep, Stream stream) {
-  using S = Native<T>;
-  with_width<T>(pass, [&](auto width) {
-    Grid grid = cover(Offset{sweep.count} * warp_size, warps * warp_size);
-    grid.shared_bytes = sizeof(S) * SharedRows<S, width()>::pitch * warps * sweep.small_rows;
-    launch(sweep.forward ? small_kernel<S, width(), true> : small_kernel<S, width(), false>, grid,
-           stream, pass, sweep);
-  });
+void SolveKernels<T>::sweep_small(const Pass& pass, bool forward, SolveTiles fronts,
+                                  Stream stream) {
+  if (pass.width == 1) return launch_small<Native<T>, 1>(pass, forward, fronts, stream);
+  launch_small<Native<T>, group_width>(pass, forward, fronts, stream);
 }
 
-#define FROND_INSTANTIATE(T) template void sweep_small<T>(const Pass&, const Sweep&, Stream);
+#define FROND_INSTANTIATE(T) \
+  template void SolveKernels<T>::sweep_small(const Pass&, bool, SolveTiles, Stream);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::gpu

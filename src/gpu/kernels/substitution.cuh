@@ -1,154 +1,222 @@
 // What the kernels of a solve share. With P the panel that a sweep reads, a front computes
 //
-//   forward    z1 = P11^-1 y1,  and  y2 - P21 z1  for its parent to gather;
+//   forward    z1 = P11^-1 y1,  and  y2 - P21 z1  for its parent to add up;
 //   backward   x1 = P11^-T (D^-1 z1 - P21^T x2).
 //
-// A value of z or x is its own flag: until it is known, all its bits are set.
+// No barrier stands between fronts: a warp waits for each entry that it needs. That entry comes
+// from a thread block with a lower index, and as in a single-pass scan (Merrill and Garland, 2016)
+// such a block has started.
 #pragma once
 
-#include "gpu/kernels/common.cuh"
-#include "gpu/schedule/solve_schedule.hpp"
+#include "gpu/kernels/strip.cuh"
 
 namespace frond::detail::gpu {
 
-// One row of the right-hand sides.
-template <class S, int Width>
-struct alignas(Width > 1 ? 16 : alignof(S)) Row {
-  S at[Width];
-
-  FROND_INLINE void operator+=(const Row& other) {
-#pragma unroll
-    for (int c = 0; c < Width; ++c) at[c] += other.at[c];
-  }
-  FROND_INLINE void subtract(S factor, const Row& other) {
-#pragma unroll
-    for (int c = 0; c < Width; ++c) at[c] = minus_product(at[c], factor, other.at[c]);
-  }
-  FROND_INLINE void scale(S factor) {
-#pragma unroll
-    for (S& x : at) x = x * factor;
-  }
-  // Over each four neighbouring lanes.
-  FROND_INLINE void sum_quad() {
-#pragma unroll
-    for (S& x : at) x = sum_lanes(x, 1, 4);
-  }
-};
-
-// Rows in shared memory, spaced so that neighbours fall in different banks.
-template <class S, int Width>
-struct SharedRows {
-  static constexpr int pitch = Width > 1 ? Width + 16 / sizeof(S) : 1;
-  S* data;
-
-  FROND_INLINE Row<S, Width>& operator[](Index i) const {
-    return *reinterpret_cast<Row<S, Width>*>(data + i * pitch);
-  }
-};
-
-template <class S>
-using BitsOf = std::conditional_t<sizeof(RealOf<S>) == 8, unsigned long long, unsigned>;
-
-template <class S>
-FROND_INLINE S unknown() {
-  S x;
-  memset(&x, 0xff, sizeof(S));
-  return x;
+FROND_INLINE void back_off() {
+  __nanosleep(20);
 }
 
-// A NaN that looks unknown becomes another NaN, so that no reader waits for ever.
-template <class S>
-FROND_INLINE S distinct_from_unknown(S x) {
-  using Bits = BitsOf<S>;
-  Bits parts[sizeof(S) / sizeof(Bits)];
-  memcpy(parts, &x, sizeof(S));
-#pragma unroll
-  for (Bits& part : parts) part = part == ~Bits{0} ? part >> 1 : part;
-  memcpy(&x, parts, sizeof(S));
-  return x;
-}
+// A front as one sweep sees it, in `Columns` of the right-hand sides from `column` on. Where a call
+// takes N strips, they hold the rows from `row` on, and those from `end` on are left alone.
+template <class S, int Columns, bool Forward>
+class SweptFront : public Front {
+ public:
+  using Rows = Strip<S, Columns>;
 
-template <class S>
-FROND_INLINE void publish(S* place, S x) {
-  x = distinct_from_unknown(x);
-  auto* parts = reinterpret_cast<volatile RealOf<S>*>(place);
-  parts[0] = real_part(x);
-  if constexpr (!std::floating_point<S>) parts[1] = x.im;
-}
+  FROND_INLINE SweptFront(const Pass& pass, SolveTile tile, int column)
+      : Front(pass.fronts[tile.front]),
+        pass_(pass),
+        tile_(tile),
+        column_(column),
+        half_(pass.lu && Forward == pass.transposed ? 1 : 0),
+        panel_(panel_of<S>(*this, half_)) {}
 
-template <class S>
-FROND_INLINE S await(const S* place) {
-  using Bits = BitsOf<S>;
-  Bits parts[sizeof(S) / sizeof(Bits)];
-  for (bool known = false; !known;) {
-    const auto* source = reinterpret_cast<const volatile Bits*>(place);
-    known = true;
+  [[nodiscard]] FROND_INLINE int width() const { return Columns == 1 ? 1 : pass_.width; }
+
+  // What entry k adds to entry i, in the panel and in the inverse of a diagonal block.
+  FROND_INLINE S coupling(Index i, Index k) const { return Forward ? entry(i, k) : entry(k, i); }
+  FROND_INLINE S inverse(Index i, Index k) const { return coupling(k, i); }
+  FROND_INLINE bool is_inverted(Index block) const {
+    return pass_.inverted[Offset{half_} * pass_.n + tile_.pivot_offset + block] != 0;
+  }
+
+  // Starts the sums: from y and the children's updates, or from D^-1 z. Each row's target says
+  // where its result will go.
+  template <int N>
+  FROND_INLINE void start(Rows (&sums)[N], Index (&targets)[N], Index row, Index end) const {
+    row += strip_row();
 #pragma unroll
-    for (Bits& part : parts) {
-      part = *source++;
-      known = known && part != ~Bits{0};
+    for (int j = 0; j < N; ++j) {
+      const Index i = row + j * strip_height;
+      targets[j] = i >= end     ? none
+                   : i < summed ? number(i)
+                                : pass_.slots[boundary_offset + i - summed];
+    }
+    if constexpr (Forward) {
+      gather(sums, targets, row);
+    } else {
+#pragma unroll
+      for (int j = 0; j < N; ++j) {
+        if (targets[j] != none && Rows::is_owner()) add_halfway(sums[j], row + j * strip_height);
+      }
     }
   }
-  S x;
-  memcpy(&x, parts, sizeof(S));
-  return x;
-}
 
-// A front as one sweep sees it.
-template <class S, int Width>
-struct SweptFront : Front {
-  using Vector = Row<S, Width>;
+  // Waits for rows of z or of x, with zeros outside [begin, end), and puts them in shared memory.
+  template <int N>
+  FROND_INLINE void fetch(S* shared, Index row, Index begin, Index end) const {
+    const S* sources[N];
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      const Index i = row + j * strip_height + strip_row();
+      const bool wanted = Rows::is_owner() && i >= begin && i < end;
+      sources[j] = !wanted ? nullptr : Forward ? halfway_row(i) : value_row(number(i));
+    }
+    Rows rows[N];
+    for (bool known = false; !known;) {
+      known = true;
+#pragma unroll
+      for (int j = 0; j < N; ++j) known &= !sources[j] || rows[j].poll(sources[j], width());
+      if (!known) back_off();
+    }
+#pragma unroll
+    for (int j = 0; j < N; ++j) rows[j].put(shared + j * strip_height * Rows::pitch);
+  }
 
-  FROND_INLINE SweptFront(const Pass& pass, Index f, bool forward)
-      : Front(pass.fronts[f]),
-        pass(pass),
-        half(pass.lu && forward == pass.transposed ? 1 : 0),
-        conjugated(pass.hermitian && !forward) {}
+  // A delayed row goes back into y, and is counted for the parent.
+  FROND_INLINE void deliver(const Rows& result, Index target, Index row) const {
+    if (target == none || !Rows::is_owner()) return;
+    const Index i = row + strip_row();
+    const unsigned written = result.publish(Forward && i < eliminated ? halfway_row(i)
+                                            : i < summed              ? value_row(target)
+                                                                      : update_row(target),
+                                            width());
+    if (i < eliminated || i >= summed) return;
+    __threadfence();
+    atomicAdd(pass_.arrived + parent, written);
+  }
 
+ private:
   FROND_INLINE S entry(Index i, Index k) const {
-    return conjugate_if(conjugated, panel_of<S>(*this, half)(i, k));
+    return conjugate_if(pass_.hermitian && !Forward, panel_(i, k));
   }
-  // Row i's place in the vector that this sweep computes.
+  // Row i's place in y or x.
   FROND_INLINE Index number(Index i) const {
-    return i < summed ? numbers_of(*this, half)[i] : pass.boundary[boundary_offset + i - summed];
+    if (i >= summed) return pass_.boundary[boundary_offset + i - summed];
+    return pass_.cholesky ? first + i : numbers_of(*this, half_)[i];
   }
-  // Where children have their updates for the row with that number, or `none`.
-  FROND_INLINE Index planned_place(Index i, Index number) const {
-    return i >= summed ? i - inherited() : number >= first ? number - first : none;
+  FROND_INLINE S* row_at(Address vector, Offset i) const {
+    return pointer<S>(vector) + i * width() + column_;
   }
+  FROND_INLINE S* value_row(Index number) const { return row_at(pass_.values, number); }
+  FROND_INLINE S* halfway_row(Index k) const {
+    return row_at(pass_.halfway, tile_.pivot_offset + k);
+  }
+  FROND_INLINE S* update_row(Offset slot) const { return row_at(pass_.halfway, pass_.n + slot); }
 
-  // Entry k of D^-1 z1.
-  FROND_INLINE Vector halfway(Index k) const {
-    const Index* numbers = numbers_of(*this, 1 - half);
-    const Vector* z = pointer<const Vector>(pass.halfway);
-    Vector result = z[numbers[k]];
-    if (!pass.has_d()) return result;
-    const S* d = pointer<const S>(inverse_d) + 2 * k;
-    result.scale(d[0]);
-    if (!(d[1] == S(0))) {
-      result.subtract(-conjugate_if(pass.hermitian, d[1]), z[numbers[k + 1]]);
-    } else if (k > 0 && !(d[-1] == S(0))) {
-      result.subtract(-d[-1], z[numbers[k - 1]]);
+  template <int N>
+  FROND_INLINE void gather(Rows (&sums)[N], const Index (&numbers)[N], Index row) const {
+    const Index* starts = pass_.slot_starts + first + boundary_offset;
+    Index slots[N] = {};
+    Index ends[N] = {};
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      const Index i = row + j * strip_height;
+      if (numbers[j] == none) continue;
+      if (const Index place = i < summed ? numbers[j] - first : i - inherited(); place >= 0) {
+        slots[j] = starts[place] + (Columns == 1 ? strip_part() : 0);
+        ends[j] = starts[place + 1];
+      } else {
+        await_delayed();
+      }
+      if (i < summed && Rows::is_owner()) sums[j].add(S(1), value_row(numbers[j]), width());
     }
-    return result;
+    for (bool any = true; any;) {
+      Rows updates[N];
+      bool known = true;
+#pragma unroll
+      for (int j = 0; j < N; ++j) {
+        known &= slots[j] >= ends[j] || updates[j].poll(update_row(slots[j]), width());
+      }
+      if (!known) {
+        back_off();
+        continue;
+      }
+      any = false;
+#pragma unroll
+      for (int j = 0; j < N; ++j) {
+        sums[j].add(updates[j]);
+        slots[j] += Columns == 1 ? 4 : 1;
+        any |= slots[j] < ends[j];
+      }
+    }
+    // A pivot's entry of y is used up, and its place awaits x.
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      if (numbers[j] == none || row + j * strip_height >= eliminated || !Rows::is_owner()) continue;
+      Rows::forget(value_row(numbers[j]), width());
+    }
   }
 
-  // Where the forward sweep leaves row i. A delayed row goes back into y, for its next front.
-  FROND_INLINE S* forward_result(Index i, Index number) const {
-    if (i >= summed) return pointer<S>(pass.updates) + (update_offset + i - summed) * Width;
-    return pointer<S>(i < eliminated ? pass.halfway : pass.rhs) + Offset{number} * Width;
+  FROND_INLINE void await_delayed() const {
+    const volatile unsigned& arrived = pass_.arrived[tile_.front];
+    while (arrived < static_cast<unsigned>(inherited()) * width()) back_off();
+    __threadfence();
   }
 
-  const Pass& pass;
-  int half;
-  bool conjugated;
+  FROND_INLINE void add_halfway(Rows& sum, Index k) const {
+    const S* d = pointer<const S>(inverse_d) + 2 * k;
+    sum.add(pass_.has_d() ? d[0] : S(1), halfway_row(k), width());
+    if (!pass_.has_d()) return;
+    if (!(d[1] == S(0))) {
+      sum.add(conjugate_if(pass_.hermitian, d[1]), halfway_row(k + 1), width());
+    } else if (k > 0 && !(d[-1] == S(0))) {
+      sum.add(d[-1], halfway_row(k - 1), width());
+    }
+  }
+
+  const Pass& pass_;
+  SolveTile tile_;
+  int column_;
+  int half_;
+  Dense<S> panel_;
 };
 
-// Calls `body` with the pass's width as a constant.
-template <class T, class Body>
-void with_width(const Pass& pass, Body body) {
-  if (pass.width == 1) return body(std::integral_constant<int, 1>());
-  body(std::integral_constant<int, solve_width(sizeof(T))>());
+// A warp solves with a triangle of `count` pivots that has no good inverse, for one column of
+// `rows`, whose entries lie `pitch` apart. A lane holds two of them.
+template <bool Forward, class S, class Coupling>
+FROND_INLINE void substitute(S* rows, int pitch, Index count, Coupling coupling) {
+  const Index own[2] = {lane_id(), lane_id() + warp_size};
+  S reciprocals[2];
+  S x[2];
+#pragma unroll
+  for (int h = 0; h < 2; ++h) {
+    reciprocals[h] = own[h] < count ? coupling(own[h], own[h]) : S(0);
+    x[h] = own[h] < count ? rows[own[h] * pitch] * reciprocals[h] : S(0);
+  }
+  constexpr int in_flight = 4;
+  for (Index done = 0; done < count; done += in_flight) {
+    const auto pivot = [&](int t) { return Forward ? done + t : count - 1 - done - t; };
+    S factors[in_flight][2];
+#pragma unroll
+    for (int t = 0; t < in_flight; ++t) {
+#pragma unroll
+      for (int h = 0; h < 2; ++h) {
+        const bool later = Forward ? own[h] > pivot(t) && own[h] < count : own[h] < pivot(t);
+        factors[t][h] = later ? coupling(own[h], pivot(t)) * reciprocals[h] : S(0);
+      }
+    }
+#pragma unroll
+    for (int t = 0; t < in_flight; ++t) {
+      const S known = from_lane(pivot(t) < warp_size ? x[0] : x[1], pivot(t) & (warp_size - 1));
+#pragma unroll
+      for (int h = 0; h < 2; ++h) x[h] = minus_product(x[h], factors[t][h], known);
+    }
+  }
+#pragma unroll
+  for (int h = 0; h < 2; ++h) {
+    if (own[h] < count) rows[own[h] * pitch] = x[h];
+  }
 }
 
 }  // namespace frond::detail::gpu

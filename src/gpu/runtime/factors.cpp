@@ -79,7 +79,7 @@ class DeviceFactors final : public Factors<T> {
         arena_([this](Offset bytes) { return obtain(bytes); }, planned_bytes_ / 8),
         program_([this](Offset bytes) { return obtain(bytes); },
                  task_chunk_bytes(table_.size(), planned_bytes_)),
-        host_share_(host, plan, method, table_, front_threshold) {
+        host_share_(host, plan, method, table_, front_threshold), substitution_(device, resident_, plan->tree) {
     arena_.add_chunk(planned_bytes_ + arena_slack(method, planned_bytes_));
   }
 
@@ -100,13 +100,13 @@ class DeviceFactors final : public Factors<T> {
   }
 
   [[nodiscard]] std::size_t scratch_bytes(Offset rhs_count) const override {
-    return substitution_ ? substitution_->scratch_bytes(rhs_count) : 0;
+    return substitution_.scratch_bytes(rhs_count);
   }
 
   void apply(Operation operation, DenseView<const T> b, DenseView<T> x, std::byte* scratch,
              Stream stream) const override {
     const DeviceScope scope(device_->context().gpu_index());
-    substitution_->apply(operation, b, x, scratch, stream);
+    substitution_.apply(operation, b, x, scratch, stream);
   }
 
   [[nodiscard]] ScaledDeterminant determinant() const override {
@@ -134,9 +134,10 @@ class DeviceFactors final : public Factors<T> {
     return list_pivots<T>(device_, resident_.tree());
   }
 
-  Tally count(const Runner<T>& runner) const {
+  Tally conclude(const Runner<T>& runner) const {
     const Stream stream = runner.lanes.stream(main_lane);
-    if (!runner.job.cholesky) PivotKernels<T>::count(runner.job, runner.job.tally, stream);
+    PivotKernels<T>::count(runner.job, runner.job.tally, stream);
+    substitution_.invert_blocks(stream);
     return resident_.read_tally(stream);
   }
 
@@ -149,7 +150,7 @@ class DeviceFactors final : public Factors<T> {
       if (!graph_) graph_ = replayer.capture(program_.commands());
       check(cudaGraphLaunch(graph_.get(), lanes.stream(main_lane)));
     }
-    return count(replayer);
+    return conclude(replayer);
   }
 
   FactorSummary walk(const ScaledValues<T>& a, Lanes& lanes, Progress& progress) {
@@ -165,7 +166,7 @@ class DeviceFactors final : public Factors<T> {
     Walk walk(placement, program_, machine, can_fail(), host_share_.marks());
     if (!walk.factor(batches_)) return {.outcome = Outcome::not_finite, .null_pivots = {}};
     const bool layout_changed = adopt_shapes();
-    Tally tally = count(explorer);
+    Tally tally = conclude(explorer);
     tally.perturbed += on_host.perturbed_count;
 
     // Values whose failing pivots keep changing would only waste a replay.
@@ -193,9 +194,9 @@ class DeviceFactors final : public Factors<T> {
       grown += static_cast<double>(front.summed) * front.size();
     }
     growth_ = grown / planned;
-    if (substitution_ && eliminated == eliminated_) return false;
-    substitution_.reset();
-    substitution_.emplace(device_, resident_, table_);
+    if (eliminated == eliminated_) return false;
+    eliminated_.clear();
+    substitution_.schedule(table_);
     device_->synchronize();  // solves may come on other streams
     eliminated_ = std::move(eliminated);
     return true;
@@ -212,6 +213,7 @@ class DeviceFactors final : public Factors<T> {
       summary.negative_count = arithmetic_.method == Method::ldlh ? tally.negative : 0;
       summary.two_by_two_count = tally.two_by_two;
       summary.perturbed_count = tally.perturbed;
+      summary.smallest_pivot = 1 / tally.largest_inverse;
       summary.delayed_count = delayed_;
       if (tally.null > 0) summary.null_pivots = null_pivots_of(pivots(), *plan_);
     }
@@ -230,6 +232,7 @@ class DeviceFactors final : public Factors<T> {
   Arena arena_;
   Program program_;
   HostShare<T> host_share_;
+  Substitution<T> substitution_;
 
   // What the last walk left.
   Pivoting pivoting_;
@@ -239,7 +242,6 @@ class DeviceFactors final : public Factors<T> {
   std::vector<Index> eliminated_;
   Offset delayed_ = 0;
   double growth_ = 1;
-  std::optional<Substitution<T>> substitution_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <frond/factorization.hpp>
 
 #include <memory>
+#include <optional>
 
 #include "gpu/runtime/resident_tree.hpp"
 #include "gpu/schedule/solve_schedule.hpp"
@@ -13,9 +14,12 @@ namespace frond::detail::gpu {
 template <class T>
 class Substitution {
  public:
-  // For the fronts' present shapes.
-  Substitution(const std::shared_ptr<Executor>& device, const ResidentTree& resident,
-               const FrontTable& table);
+  Substitution(std::shared_ptr<Executor> device, const ResidentTree& resident,
+               const AssemblyTree& tree);
+
+  // To be called when the fronts have new shapes, and when they have new values.
+  void schedule(const FrontTable& table);
+  void invert_blocks(Stream stream) const;
 
   // As in numeric/factors.hpp.
   [[nodiscard]] std::size_t scratch_bytes(Offset rhs_count) const;
@@ -25,11 +29,17 @@ class Substitution {
  private:
   // Lays a pass's arrays out from `scratch`, and returns their end.
   Address place(Pass& pass, Offset rhs_count, Address scratch) const;
-  void sweep(const Pass& pass, std::size_t stage, bool forward, Stream stream) const;
+  [[nodiscard]] SolveTiles listed(Range range) const {
+    return {tiles_.data() + range.begin, range.size()};
+  }
 
+  std::shared_ptr<Executor> device_;
+  Buffer<Index> slots_;
+  Buffer<Index> slot_starts_;
+  Buffer<std::uint8_t> inverted_;
   Pass pass_{};
-  Offset update_rows_;
-  std::vector<SolveSchedule::Stage> stages_;
+  Offset max_width_;
+  std::optional<SolveSchedule> schedule_;
   Buffer<SolveTile> tiles_;
 };
 

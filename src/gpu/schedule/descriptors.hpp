@@ -28,7 +28,7 @@ struct Front {
   Address rows;
   Address columns;         // `rows`, except for LU
   Offset boundary_offset;  // into the tree's boundary and relative lists
-  Offset update_offset;    // of its vector of updates during a solve
+  Index parent;
   Index first;
   Index own;
   Index boundary;
@@ -189,13 +189,14 @@ struct Tally {
   Index negative = 0;
   Index two_by_two = 0;
   Index null = 0;
+  double largest_inverse = 0;  // of a pivot
 };
 
-// Rows, or in the backward sweep columns, [tile_size * block, tile_size * (block + 1)) of a front.
+// A front in a solve, or up to `tile_size` of its pivots or of its other rows, from `begin` on.
 struct SolveTile {
   Index front;
-  Index block;
-  bool operator==(const SolveTile&) const = default;
+  Index begin;
+  Index pivot_offset;  // how many pivots the earlier fronts have
 };
 
 }  // namespace frond::detail::gpu

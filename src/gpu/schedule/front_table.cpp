@@ -41,6 +41,7 @@ FrontTable::FrontTable(const AssemblyTree& tree) : fronts(tree.front_count()) {
       for (const Index child : tree.children(tree_index[f])) tree_index.push_back(child);
       fronts[f].child_begin = child_begin;
       fronts[f].child_end = listed();
+      for (Index child = child_begin; child < listed(); ++child) fronts[child].parent = f;
     }
   }
 
@@ -51,29 +52,12 @@ FrontTable::FrontTable(const AssemblyTree& tree) : fronts(tree.front_count()) {
       front.first = tree.first[tree_index[f]];
       front.own = front.summed = front.eliminated = tree.own_count(tree_index[f]);
       front.boundary = tree.boundary_count(tree_index[f]);
+      front.parent = front.boundary == 0 ? none : fronts[f].parent;
       front.child_begin = fronts[f].child_begin;
       front.child_end = fronts[f].child_end;
       fronts[f] = front;
     }
   });
-
-  const auto place_updates = [&](Range level, Offset next) {
-    for (Index f = level.begin; f < level.end; ++f) {
-      fronts[f].update_offset = next;
-      next += fronts[f].boundary;
-    }
-    update_rows = std::max(update_rows, next);
-  };
-  // Wide levels take turns in two spaces. Thin ones run at once, so each has its own.
-  for (const std::size_t parity : {0, 1}) {
-    const Offset start = update_rows;
-    for (std::size_t depth = parity; depth < levels.size(); depth += 2) {
-      if (!is_thin(levels[depth])) place_updates(levels[depth], start);
-    }
-  }
-  for (const Range level : levels) {
-    if (is_thin(level)) place_updates(level, update_rows);
-  }
 }
 
 std::vector<Range> make_batches(const FrontTable& table, Offset budget) {

@@ -18,11 +18,6 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-// A level with too few fronts to fill a device. A solve takes a run of them in one launch.
-inline bool is_thin(Range level) {
-  return level.size() < 512;
-}
-
 struct FrontTable {
   // With no pivot delayed and no memory placed.
   explicit FrontTable(const AssemblyTree& tree);
@@ -36,7 +31,6 @@ struct FrontTable {
   Array<Front> fronts;
   Array<Index> tree_index;    // each front's number in the tree
   std::vector<Range> levels;  // by depth, the roots first
-  Offset update_rows = 0;     // what a solve needs for the fronts' updates
 };
 
 // Batches of fronts to factor together, children before parents. Each is a level of a group of

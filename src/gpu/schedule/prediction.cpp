@@ -21,7 +21,7 @@ std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t sc
   const Offset arena =
       planned_arena_bytes(table, make_batches(table), {method, static_cast<Offset>(scalar_bytes)});
   std::size_t indices =
-      2 * plan.tree.boundary_list.size() + (plan.symmetric ? 2 : 4) * plan.row_order.size();
+      4 * plan.tree.boundary_list.size() + (plan.symmetric ? 4 : 6) * plan.row_order.size();
   for (const EntryMap* map : {&plan.lower, &plan.upper}) {
     indices += map->offsets.size() + 2 * map->entry.size();
   }

@@ -1,33 +1,33 @@
-// The launches of a solve. A stage is a wide level of the tree or a run of thin ones; it has fronts
-// that take one warp each, and the tiles of the others.
+// The work of a solve. Each sweep is two launches: one for the subtrees of small fronts, which take
+// a warp each, and one for the tiles of all the others.
 #pragma once
 
-#include <vector>
+#include <array>
 
 #include "core/array.hpp"
 #include "gpu/schedule/front_table.hpp"
 
 namespace frond::detail::gpu {
 
+// Diagonal blocks are inverted in classes, so that one SM holds many of the smallest.
+inline constexpr std::array<Index, 4> block_classes{16, 32, 48, tile_size};
+
+// Each list is a range of `tiles`, and an item waits only for items before it in its sweep.
 struct SolveSchedule {
-  SolveSchedule() = default;
   explicit SolveSchedule(const FrontTable& table);
 
-  struct Stage {
-    Range fronts;
-    Range small;  // this and the next two are ranges of `tiles`
-    Range forward;
-    Range backward;
-    Index small_rows = 0;  // of the largest small front
-  };
-  std::vector<Stage> stages;  // the roots first
-  // A tile waits only for tiles that are listed before it in its range.
+  Range small;  // children first
+  Range forward;
+  Range backward;
+  std::array<Range, block_classes.size()> blocks;
   Array<SolveTile> tiles;
 };
 
-// Right-hand sides that share one reading of the factors: a row of them is 64 bytes at most.
-constexpr Index solve_width(Offset scalar_bytes) {
-  return scalar_bytes > 8 ? 4 : 8;
+// Several right-hand sides are solved for in groups, as wide as a tensor core's product.
+inline constexpr int group_width = 8;
+
+constexpr int max_groups(Offset scalar_bytes) {
+  return scalar_bytes > 8 ? 2 : 4;
 }
 
 }  // namespace frond::detail::gpu
