@@ -109,7 +109,8 @@ std::vector<T> multiply(const Pattern& pattern, const std::vector<T>& values, Op
 template <class T>
 double largest(const std::vector<T>& x) {
   double size = 0;
-  for (const T entry : x) size = std::abs(entry) <= size || std::isnan(size) ? size : std::abs(entry);
+  for (const T entry : x)
+    size = std::abs(entry) <= size || std::isnan(size) ? size : std::abs(entry);
   return size;
 }
 
@@ -158,40 +159,43 @@ class DeviceFactors : public testing::Test {
     return multiply(pattern_, values_, operation, x);
   }
 
-  // The bound leaves room for the growth that threshold pivoting allows on random matrices.
-  void expect_small_residuals() const {
-    for (const auto& [operation, columns] :
-         {std::pair{Operation::plain, 1}, {Operation::transpose, 9}, {Operation::adjoint, 2}}) {
-      const std::vector<T> b = consistent_rhs(operation, columns);
-      const std::vector<T> x = device_->apply(operation, b);
-      std::vector<T> r = multiply(pattern_, values_, operation, x);
-      for (std::size_t i = 0; i < r.size(); ++i) r[i] -= b[i];
-      const double norm = largest(values_) * pattern_.nnz() / pattern_.n();
-      EXPECT_LE(largest(r) / (norm * largest(x)), 2000 * epsilon) << columns << " columns";
-    }
+  [[nodiscard]] double backward_error(const Subject<T>& subject, Operation operation,
+                                      Index columns) const {
+    const std::vector<T> b = consistent_rhs(operation, columns);
+    const std::vector<T> x = subject.apply(operation, b);
+    std::vector<T> r = multiply(pattern_, values_, operation, x);
+    for (std::size_t i = 0; i < r.size(); ++i) r[i] -= b[i];
+    return largest(r) / (largest(values_) * pattern_.nnz() / pattern_.n() * largest(x));
   }
 
-  void expect_the_hosts_pivots(const FactorSummary& summary) const {
-    if (sizeof(Real<T>) < 8) return;  // where rounding can change an eigenvalue's sign
+  // Threshold pivoting lets errors grow, by amounts that vary from one choice of pivots to the
+  // next. The device may lose up to a digit and a half to the host.
+  void expect_as_good_as_the_host(const FactorSummary& summary,
+                                  const Pivoting& pivoting = strict) const {
+    ASSERT_EQ(summary.outcome, FactorSummary::Outcome::complete);
     Subject<T> host(make_host_backend<T>(make_host_executor(Context::cpu())), plan_, method_);
-    EXPECT_EQ(summary.negative_count, host.factor(values_, strict).negative_count);
+    const FactorSummary expected = host.factor(values_, pivoting);
+    for (const auto& [operation, columns] :
+         {std::pair{Operation::plain, 1}, {Operation::transpose, 33}, {Operation::adjoint, 2}}) {
+      EXPECT_LE(backward_error(*device_, operation, columns),
+                30 * std::max(epsilon, backward_error(host, operation, columns)))
+          << columns << " columns";
+    }
+    if (sizeof(Real<T>) < 8) return;  // where rounding can change an eigenvalue's sign
+    EXPECT_EQ(summary.negative_count, expected.negative_count);
     const ScaledDeterminant mine = device_->determinant();
-    const ScaledDeterminant theirs = host.determinant();
-    EXPECT_NEAR(mine.log_magnitude, theirs.log_magnitude, 1e-6);
-    EXPECT_NEAR(std::abs(mine.phase - theirs.phase), 0, 1e-6);
+    EXPECT_NEAR(mine.log_magnitude, host.determinant().log_magnitude, 1e-6);
+    EXPECT_NEAR(std::abs(mine.phase - host.determinant().phase), 0, 1e-6);
   }
 
   // Returns the number of delayed pivots.
   Offset check(const Shape& shape, Method method, Diagonal diagonal, Index front_threshold = 0) {
-    SCOPED_TRACE(testing::Message() << shape << ", method " << int(method) << ", diagonal "
-                                    << int(diagonal));
+    SCOPED_TRACE(testing::Message()
+                 << shape << ", method " << int(method) << ", diagonal " << int(diagonal));
     prepare(shape, method, front_threshold);
     const FactorSummary summary = factor(diagonal, 1);
-    EXPECT_EQ(summary.outcome, FactorSummary::Outcome::complete);
-    if (summary.outcome != FactorSummary::Outcome::complete) return 0;
     EXPECT_TRUE(summary.null_pivots.empty());
-    expect_small_residuals();
-    expect_the_hosts_pivots(summary);
+    expect_as_good_as_the_host(summary);
     return summary.delayed_count;
   }
 
@@ -247,9 +251,8 @@ TYPED_TEST(DeviceFactors, FrontsLargeEnoughForTheLibrary) {
     this->prepare({9, 9, 6, 32}, method);
     for (const Diagonal diagonal : {Diagonal::dominant, Diagonal::dominant, Diagonal::weak}) {
       if (method == Method::cholesky && diagonal == Diagonal::weak) continue;
-      ASSERT_EQ(this->factor(diagonal, 1, {.threshold = 0.05}).outcome,
-                FactorSummary::Outcome::complete);
-      this->expect_small_residuals();
+      const Pivoting pivoting{.threshold = 0.05};
+      this->expect_as_good_as_the_host(this->factor(diagonal, 1, pivoting), pivoting);
     }
   }
 }
@@ -259,12 +262,13 @@ TYPED_TEST(DeviceFactors, AReplayRepeatsTheBitsAndNoticesStalePivots) {
     SCOPED_TRACE(int(method));
     this->prepare({4, 4, 3, 12}, method);
     ASSERT_EQ(this->factor(Diagonal::dominant, 1).delayed_count, 0);
-    EXPECT_FALSE(this->factor(Diagonal::dominant, 2).layout_changed);
-    this->expect_small_residuals();
+    const FactorSummary replayed = this->factor(Diagonal::dominant, 2);
+    EXPECT_FALSE(replayed.layout_changed);
+    this->expect_as_good_as_the_host(replayed);
     for (const int seed : {3, 4}) {
       const FactorSummary first = this->factor(Diagonal::weak, seed);
       EXPECT_TRUE(first.layout_changed);
-      this->expect_small_residuals();
+      this->expect_as_good_as_the_host(first);
       const auto b = this->consistent_rhs(Operation::plain, 1);
       const auto x = this->device_->apply(Operation::plain, b);
       for (int repeat = 0; repeat < 2; ++repeat) {
@@ -292,11 +296,12 @@ TYPED_TEST(DeviceFactors, EmptyRowsAndColumnsBecomeNullPivots) {
         }
       }
       std::vector<Index> found;
-      for (const NullPivot pivot : this->device_->factor(this->values_, this->strict).null_pivots) {
+      const FactorSummary summary = this->device_->factor(this->values_, this->strict);
+      for (const NullPivot pivot : summary.null_pivots) {
         found.push_back(pivot.row);
       }
       EXPECT_EQ(found, empty);
-      this->expect_small_residuals();
+      this->expect_as_good_as_the_host(summary);
     }
   }
 }
@@ -313,8 +318,7 @@ TYPED_TEST(DeviceFactors, CholeskyNamesTheFirstBadPivotAndRecovers) {
       EXPECT_EQ(summary.outcome, FactorSummary::Outcome::not_positive) << shape;
       EXPECT_EQ(summary.failed_column, column) << shape;
     }
-    ASSERT_EQ(this->factor(Diagonal::dominant, 2).outcome, FactorSummary::Outcome::complete);
-    this->expect_small_residuals();
+    this->expect_as_good_as_the_host(this->factor(Diagonal::dominant, 2));
   }
 }
 

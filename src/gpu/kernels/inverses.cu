@@ -11,7 +11,8 @@
 namespace frond::detail::gpu {
 namespace {
 
-const float max_amplification = std::getenv("FROND_K_AMP") ? std::atof(std::getenv("FROND_K_AMP")) : 256;
+float amp() { return
+    std::getenv("FROND_K_AMP") ? std::atof(std::getenv("FROND_K_AMP")) : 256; }
 
 // Whether this thread's rows of |T| |X| and of |T^T| |X^T| have small sums.
 template <class S>
@@ -63,7 +64,8 @@ __global__ void invert_kernel(Pass pass, const SolveTile* blocks, float max_ampl
     for (Index k = first; k < i; ++k) {
       const S x = k >= j ? a(j, k) : S(0);
 #pragma unroll
-      for (int t = 0; t < rows; ++t) sums[t] = minus_product(sums[t], a(min(i + t, count - 1), k), x);
+      for (int t = 0; t < rows; ++t)
+        sums[t] = minus_product(sums[t], a(min(i + t, count - 1), k), x);
     }
 #pragma unroll
     for (int t = 0; t < rows; ++t) {
@@ -90,7 +92,7 @@ template <class T>
 void SolveKernels<T>::invert(const Pass& pass, SolveTiles blocks, Index size, Stream stream) {
   const Grid grid{dim3(blocks.count, pass.halves()), round_up(size, warp_size),
                   sizeof(T) * size * (size | 1)};
-  launch(invert_kernel<Native<T>>, grid, stream, pass, blocks.tiles, max_amplification);
+  launch(invert_kernel<Native<T>>, grid, stream, pass, blocks.tiles, amp());
 }
 
 #define FROND_INSTANTIATE(T) \

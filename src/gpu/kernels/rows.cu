@@ -6,17 +6,30 @@ namespace frond::detail::gpu {
 namespace {
 
 constexpr int threads = 256;
-// A row that would give each of its lanes more entries than this takes the whole warp.
+// A row that would give each of its lanes more entries than this takes the whole thread block.
 constexpr Index long_share = 64;
 
-// The column of a block of vectors that belongs to this row of the grid.
+// Columns of a block of vectors, of which each row of the grid takes `count`.
 template <class T>
 struct Columns {
-  Columns(DenseView<T> view) : data(view.data()), stride(view.stride()) {}
-  FROND_INLINE T* mine() const { return data + blockIdx.y * stride; }
+  explicit Columns(DenseView<T> view, Offset first = 0, int count = 1)
+      : data(view.column(first)), stride(view.stride()), count(count) {}
+  FROND_INLINE T* column(int c) const { return data + (blockIdx.y * count + c) * stride; }
 
   T* data;
   Offset stride;
+  int count;
+};
+
+template <class X, int Count>
+struct Bundle {
+  X at[Count];
+
+  FROND_INLINE Bundle operator+(Bundle other) const {
+#pragma unroll
+    for (int c = 0; c < Count; ++c) other.at[c] += at[c];
+    return other;
+  }
 };
 
 template <class T>
@@ -39,27 +52,34 @@ struct Rows : Csr<T> {
     return i < this->n && thread_id() % lanes == 0 ? static_cast<Index>(i) : none;
   }
 
-  // Merges `term(i, k)` over the entries k of this thread's row i. Every lane must call it.
+  // Merges `term(i, k)` over the entries k of this thread's row i. Every thread must call it.
   template <class Term, class Merge>
   FROND_INLINE auto reduce(Term term, Merge merge) const {
     using X = decltype(term(0, 0));
     const auto over = [&](Index i, Offset begin, Offset end, int group) {
-      X x(0);
-#pragma unroll 4
-      for (Offset k = begin + lane_id() % group; k < end; k += group) x = merge(x, term(i, k));
-      return merge_lanes(x, 1, group, merge);
+      X x{};
+#pragma unroll(sizeof(X) > 16 ? 1 : 4)
+      for (Offset k = begin + thread_id() % group; k < end; k += group) x = merge(x, term(i, k));
+      return merge_lanes(x, 1, min(group, warp_size), merge);
     };
     const auto i = static_cast<Index>(min(grid_thread_id() / lanes, Offset{this->n}));
     const Index begin = this->offsets[i];
     const Index end = i < this->n ? this->offsets[i + 1] : begin;
     const bool is_long = end - begin > long_share * lanes;
+    const bool all_short = __syncthreads_and(!is_long) != 0;
     X result = over(i, begin, is_long ? begin : end, lanes);
-    for (unsigned rest = __ballot_sync(all_lanes, is_long && led() != none); rest != 0;
-         rest &= rest - 1) {
-      const int leader = __ffs(static_cast<int>(rest)) - 1;
-      const X x =
-          over(from_lane(i, leader), from_lane(begin, leader), from_lane(end, leader), warp_size);
-      if (lane_id() == leader) result = x;
+    if (all_short) return result;
+
+    __shared__ X parts[threads / warp_size];
+    for (Index row = blockIdx.x * (threads / lanes), count = 0;
+         row < this->n && count < threads / lanes; ++row, ++count) {
+      if (this->offsets[row + 1] - this->offsets[row] <= long_share * lanes) continue;
+      const X part = over(row, this->offsets[row], this->offsets[row + 1], threads);
+      if (lane_id() == 0) parts[warp_id()] = part;
+      __syncthreads();
+      for (int warp = 0; row == i && warp < block_warps(); ++warp)
+        result = merge(result, parts[warp]);
+      __syncthreads();
     }
     return result;
   }
@@ -72,10 +92,18 @@ struct Rows : Csr<T> {
     return reduce(term, [](double a, double b) { return fmax(a, b); });
   }
 
-  // Row i of A times x.
-  FROND_INLINE Wide<T> product(const T* x) const {
+  // Row i of A times `Count` columns of x.
+  template <int Count>
+  FROND_INLINE Bundle<Wide<T>, Count> product(Columns<const T> x) const {
     return sum([&](Index /*i*/, Offset k) {
-      return value(k) * convert<Wide<T>>(load(x + this->columns[k]));
+      const Wide<T> entry = value(k);
+      const Index j = this->columns[k];
+      Bundle<Wide<T>, Count> terms;
+#pragma unroll
+      for (int c = 0; c < Count; ++c) {
+        terms.at[c] = entry * convert<Wide<T>>(load(x.column(c) + j));
+      }
+      return terms;
     });
   }
 
@@ -145,8 +173,8 @@ __global__ void rescale_kernel(Rows<T> a, const Real<T>* row_scale, const Real<T
 
 template <class T>
 __global__ void multiply_kernel(Rows<T> a, Columns<const T> x, Columns<T> y) {
-  const Wide<T> product = a.product(x.mine());
-  if (a.led() != none) store(y.mine() + a.led(), convert<Native<T>>(product));
+  const Wide<T> product = a.template product<1>(x).at[0];
+  if (a.led() != none) store(y.column(0) + a.led(), convert<Native<T>>(product));
 }
 
 constexpr int entries_per_thread = 8;
@@ -158,7 +186,7 @@ __global__ void solution_norm_kernel(Index n, Columns<const T> x, ResidualFindin
 #pragma unroll
   for (int t = 0; t < entries_per_thread; ++t) {
     const Offset i = (Offset{blockIdx.x} * entries_per_thread + t) * threads + thread_id();
-    const Wide<T> entry = i < n ? convert<Wide<T>>(load(x.mine() + i)) : Wide<T>(0);
+    const Wide<T> entry = i < n ? convert<Wide<T>>(load(x.column(0) + i)) : Wide<T>(0);
     largest = fmax(largest, magnitude(entry));
     finite = finite && is_finite(entry);
   }
@@ -166,25 +194,40 @@ __global__ void solution_norm_kernel(Index n, Columns<const T> x, ResidualFindin
   if (!finite) findings[blockIdx.y].not_finite = 1;
 }
 
-template <class T>
-__global__ void residual_kernel(Rows<T> a, const Real<T>* row_norms, Columns<const T> b,
-                                Columns<const T> x, Columns<T> r, ResidualFindings* findings) {
-  findings += blockIdx.y;
-  const Wide<T> product = a.product(x.mine());
-  ResidualFindings found{};
-  if (const Index i = a.led(); i != none) {
-    const Wide<T> rhs = convert<Wide<T>>(load(b.mine() + i));
-    const Wide<T> residual = rhs - product;
-    if (r.mine() != nullptr) store(r.mine() + i, convert<Native<T>>(residual));
-    if (!is_finite(residual)) findings->not_finite = 1;
-    const double norm = row_norms[i];
-    found.residual = magnitude(residual) / norm;
-    found.rhs = magnitude(rhs) / norm;
-    found.backward_error = ratio(found.residual, findings->solution + found.rhs);
+template <class T, int Count>
+__global__ void __launch_bounds__(threads)
+    residual_kernel(Rows<T> a, const Real<T>* row_norms, Columns<const T> b, Columns<const T> x,
+                    Columns<T> r, ResidualFindings* all_findings) {
+  const Index i = a.led();
+  const double norm = i != none ? row_norms[i] : 1;
+  const double inverse_norm = 1 / norm;
+  Native<T> rhs[Count] = {};
+#pragma unroll
+  for (int c = 0; c < Count; ++c) {
+    if (i != none) rhs[c] = load(b.column(c) + i);
   }
-  raise(&findings->backward_error, found.backward_error);
-  raise(&findings->residual, found.residual);
-  raise(&findings->rhs, found.rhs);
+  const auto products = a.template product<Count>(x);
+#pragma unroll
+  for (int c = 0; c < Count; ++c) {
+    ResidualFindings& findings = all_findings[blockIdx.y * Count + c];
+    const Wide<T> residual = i != none ? convert<Wide<T>>(rhs[c]) - products.at[c] : Wide<T>(0);
+    if (i != none && r.data != nullptr) store(r.column(c) + i, convert<Native<T>>(residual));
+    if (!is_finite(residual)) findings.not_finite = 1;
+
+    // Few rows raise a maximum, and the others need no division.
+    const double size = magnitude(residual);
+    const double rhs_size = magnitude(convert<Wide<T>>(rhs[c]));
+    const ResidualFindings seen = findings;
+    constexpr double margin = 1 - 1e-12;  // so that rounding hides no new maximum
+    const double scaled = size * inverse_norm;
+    const double scaled_rhs = rhs_size * inverse_norm;
+    const bool raises = !(scaled <= margin * seen.backward_error * (seen.solution + scaled_rhs) &&
+                          scaled <= margin * seen.residual && scaled_rhs <= margin * seen.rhs);
+    if (__ballot_sync(all_lanes, raises) == 0) continue;
+    raise(&findings.backward_error, ratio(size / norm, seen.solution + rhs_size / norm));
+    raise(&findings.residual, size / norm);
+    raise(&findings.rhs, rhs_size / norm);
+  }
 }
 
 }  // namespace
@@ -221,7 +264,7 @@ template <class T>
 void MatrixKernels<T>::multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y,
                                 Stream stream) {
   const Rows<T> rows(a);
-  launch(multiply_kernel<T>, rows.grid(x.columns()), stream, rows, x, y);
+  launch(multiply_kernel<T>, rows.grid(x.columns()), stream, rows, Columns(x), Columns(y));
 }
 
 template <class T>
@@ -230,8 +273,14 @@ void MatrixKernels<T>::residual(const Csr<T>& a, const Real<T>* row_norms, Dense
                                 Stream stream) {
   const Rows<T> rows(a);
   launch(solution_norm_kernel<T>, cover(divide_up(a.n, entries_per_thread), threads, x.columns()),
-         stream, a.n, x, findings);
-  launch(residual_kernel<T>, rows.grid(x.columns()), stream, rows, row_norms, b, x, r, findings);
+         stream, a.n, Columns(x), findings);
+  // Bundles of columns share one reading of A, and the rest go one by one.
+  constexpr int bundle = is_complex<T> ? 4 : 8;
+  const Offset bundled = x.columns() / bundle * bundle;
+  launch(residual_kernel<T, bundle>, rows.grid(bundled / bundle), stream, rows, row_norms,
+         Columns(b, 0, bundle), Columns(x, 0, bundle), Columns(r, 0, bundle), findings);
+  launch(residual_kernel<T, 1>, rows.grid(x.columns() - bundled), stream, rows, row_norms,
+         Columns(b, bundled), Columns(x, bundled), Columns(r, bundled), findings + bundled);
 }
 
 #define FROND_INSTANTIATE(T) template struct MatrixKernels<T>;

@@ -48,9 +48,8 @@ class SmallSolve {
     for (Index row = pivots; Forward && row < front_.size(); row += warp_size) {
       Rows sums[strips];
       front_.start(sums, targets[0], row, front_.size());
-      multiply(sums, row, known_, 0, pivots, [&](Index i, Index k) {
-        return i < front_.size() ? -front_.coupling(i, k) : S(0);
-      });
+      multiply(sums, row, known_, 0, pivots,
+               [&](Index i, Index k) { return i < front_.size() ? -front_.coupling(i, k) : S(0); });
 #pragma unroll
       for (Rows& sum : sums) sum.settle();
       deliver(sums, targets[0], row);
@@ -87,10 +86,9 @@ class SmallSolve {
     for (Index begin = front_.eliminated; begin < front_.size(); begin += warp_size) {
       front_.template fetch<strips>(known_, begin, begin, front_.size());
       __syncwarp();
-      multiply(sums, row, known_, begin, min(begin + warp_size, front_.size()),
-               [&](Index i, Index k) {
-                 return i < front_.eliminated ? -front_.coupling(i, k) : S(0);
-               });
+      multiply(
+          sums, row, known_, begin, min(begin + warp_size, front_.size()),
+          [&](Index i, Index k) { return i < front_.eliminated ? -front_.coupling(i, k) : S(0); });
       __syncwarp();
     }
   }
@@ -126,7 +124,9 @@ class SmallSolve {
 };
 
 template <class S, int Columns, bool Forward>
-__global__ void __launch_bounds__(warps* warp_size, sizeof(S) > 8 ? 3 : Columns > 1 ? 5 : 6)
+__global__ void __launch_bounds__(warps* warp_size, sizeof(S) > 8 ? 3
+                                                    : Columns > 1 ? 5
+                                                                  : 6)
     small_kernel(Pass pass, SolveTiles fronts) {
   const int groups = pass.width / Columns;
   const Offset item = grid_thread_id() / warp_size;

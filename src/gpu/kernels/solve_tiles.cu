@@ -16,7 +16,7 @@ class TileSolve {
   static constexpr int buffer_size = tile_size * Rows::pitch;
 
  public:
-  static constexpr int shared_size = 2 * buffer_size + tile_size * (tile_size + 1) / 2;
+  static constexpr int shared_size() { return 2 * buffer_size + tile_size * (tile_size + 1) / 2; }
 
   FROND_INLINE TileSolve(const Pass& pass, SolveTile tile)
       : front_(pass, tile, 0),
@@ -53,11 +53,17 @@ class TileSolve {
   }
 
  private:
-  FROND_INLINE bool has_pivots() const { return !Forward || begin_ < front_.eliminated; }
+  FROND_INLINE bool has_pivots() const {
+    return !Forward || begin_ < front_.eliminated;
+  }
 
   // The two buffers take turns, so that filling one needs no barrier before it.
-  FROND_INLINE S* next_buffer() { return dynamic_shared<S>() + (turn_ ^= 1) * buffer_size; }
-  static FROND_INLINE S* mine(S* buffer) { return buffer + warp_id() * strip_height * Rows::pitch; }
+  FROND_INLINE S* next_buffer() {
+    return dynamic_shared<S>() + (turn_ ^= 1) * buffer_size;
+  }
+  static FROND_INLINE S* mine(S* buffer) {
+    return buffer + warp_id() * strip_height * Rows::pitch;
+  }
 
   static FROND_INLINE S& triangle(Index i, Index k) {
     const Index high = Forward ? i : k;
@@ -128,7 +134,7 @@ __global__ void __launch_bounds__(threads, sizeof(S) * Columns > 8 ? 2 : 4)
 
 template <class S, int Columns>
 void launch_tiles(const Pass& pass, bool forward, SolveTiles list, Stream stream) {
-  const Grid grid{dim3(list.count), threads, sizeof(S) * TileSolve<S, Columns, true>::shared_size};
+  const Grid grid{dim3(list.count), threads, sizeof(S) * TileSolve<S, Columns, true>::shared_size()};
   launch(forward ? tile_kernel<S, Columns, true> : tile_kernel<S, Columns, false>, grid, stream,
          pass, list.tiles);
 }

@@ -29,10 +29,21 @@ FROND_INLINE S square_entry(const Job& job, const Front& front, Index begin, Ind
 
 template <class S, class I>
 FROND_INLINE void read_square(const Front& front, Index begin, const Panel<S, I>& panel) {
-  for (Index j = warp_id(); j < panel.columns; j += block_warps()) {
-    for (Index i = j + lane_id(); i < panel.columns; i += warp_size) {
-      panel.a(i, j) = panel_of<S>(front, 0)(begin + i, begin + j);
-      if (panel.job.lu && i > j) panel.a(j, i) = panel_of<S>(front, 1)(begin + i, begin + j);
+  constexpr int in_flight = 8;
+  for (int half = 0; half < panel.job.halves(); ++half) {
+    const Dense<S> source = panel_of<S>(front, half).from(begin, begin);
+    for (Index i = lane_id(); i < panel.columns; i += warp_size) {
+      for (Index j = in_flight * warp_id(); j + half <= i; j += in_flight * block_warps()) {
+        S values[in_flight];
+#pragma unroll
+        for (int t = 0; t < in_flight; ++t) {
+          if (j + t + half <= i) values[t] = source(i, j + t);
+        }
+#pragma unroll
+        for (int t = 0; t < in_flight; ++t) {
+          if (j + t + half <= i) (half == 0 ? panel.a(i, j + t) : panel.a(j + t, i)) = values[t];
+        }
+      }
     }
   }
   for (Index k = thread_id(); k < panel.columns; k += block_threads()) {
@@ -54,8 +65,61 @@ FROND_INLINE void renumber(const Front& front, Index begin, const Panel<S, I>& p
   }
 }
 
+constexpr int diagonal_warps = 4;
+
+// Eliminates a block in registers, with the pivots in the order that they stand. If one of them is
+// not clearly good, it returns false and leaves the block as it was.
 template <class S>
-__global__ void __launch_bounds__(256) diagonal_kernel(Job job, TaskList<StepTask> list) {
+FROND_INLINE bool eliminate_in_order(const Panel<S>& panel) {
+  constexpr int share = block_width / diagonal_warps;
+  __shared__ S columns[2][block_width];
+  const Job& job = panel.job;
+  const auto threshold = static_cast<RealOf<S>>(fmax(job.threshold, preferred_threshold));
+  const Index i = lane_id();
+  const auto column_of = [](int t) { return t * diagonal_warps + warp_id(); };
+  const auto stored = [&](Index j) { return max(i, j) < panel.columns && (job.lu || i >= j); };
+  S row[share];
+#pragma unroll
+  for (int t = 0; t < share; ++t) row[t] = stored(column_of(t)) ? panel.a(i, column_of(t)) : S(0);
+
+  bool good = true;
+#pragma unroll
+  for (int t = 0; t < share; ++t) {
+#pragma unroll 1
+    for (Index k = t * diagonal_warps; k < min((t + 1) * diagonal_warps, panel.columns); ++k) {
+      S* column = columns[k % 2];
+      if (column_of(t) == k) column[i] = row[t];
+      __syncthreads();
+      const S pivot = job.hermitian ? S(real_part(column[k])) : column[k];
+      const S inverse = reciprocal(pivot);
+      const S l = i > k ? column[i] * inverse : S(0);
+#pragma unroll
+      for (int u = t; u < share; ++u) {
+        const S other =
+            job.lu ? from_lane(row[u], k) : conjugate_if(job.hermitian, column[column_of(u)]);
+        if (u > t || column_of(u) > k) row[u] = minus_product(row[u], l, other);
+      }
+      // Of the two parts, the larger is within a factor 1.5 of the magnitude.
+      const RealOf<S> size = job.cholesky
+                                 ? real_part(pivot)
+                                 : fmax(fabs(real_part(pivot)), fabs(imaginary_part(pivot)));
+      good &= size > job.null_tolerance && std::isfinite(size) &&
+              (job.cholesky || squared(l * threshold) <= 1);
+      if (thread_id() < 2) panel.inverse_d[2 * k + thread_id()] = thread_id() == 0 ? inverse : S(0);
+    }
+  }
+  if (__syncthreads_and(good) == 0) return false;
+#pragma unroll
+  for (int t = 0; t < share; ++t) {
+    if (stored(column_of(t))) panel.a(i, column_of(t)) = row[t];
+  }
+  __syncthreads();
+  return true;
+}
+
+template <class S>
+__global__ void __launch_bounds__(diagonal_warps* warp_size)
+    diagonal_kernel(Job job, TaskList<StepTask> list) {
   constexpr Index stride = block_width + 1;
   __shared__ S square[stride * block_width];
   __shared__ S inverse_d[2 * block_width];
@@ -65,7 +129,8 @@ __global__ void __launch_bounds__(256) diagonal_kernel(Job job, TaskList<StepTas
   const Front front = job.fronts[task.front];
   const Panel<S> panel{{square, stride}, {}, task.width, task.width, inverse_d, rows, columns, job};
   read_square(front, task.begin, panel);
-  const Index pivots = panel.eliminate(task.width, Reach::block);
+  const Index pivots =
+      eliminate_in_order(panel) ? task.width : panel.eliminate(task.width, Reach::block);
 
   const Index* column_order = job.lu ? columns : rows;
   if (may_be_restored(job, task)) {
@@ -318,7 +383,8 @@ __global__ void __launch_bounds__(512) finish_kernel(Job job, TaskList<FinishTas
 
 template <class T>
 void StepKernels<T>::step(const Job& job, TaskList<StepTask> list, Stream stream) {
-  launch(diagonal_kernel<Native<T>>, {dim3(list.count), 256}, stream, job, list);
+  launch(diagonal_kernel<Native<T>>, {dim3(list.count), diagonal_warps * warp_size}, stream, job,
+         list);
   launch(panel_kernel<Native<T>>, {dim3(list.tiles, job.halves()), strip_rows}, stream, job, list);
 }
 

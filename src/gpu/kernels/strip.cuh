@@ -54,14 +54,6 @@ FROND_INLINE bool poll_entry(const S* place, S& x) {
 // c += a b, for an 8x4 by 4x8 product spread over a warp as PTX's mma.m8n8k4 lays it out.
 template <class R>
 FROND_INLINE void warp_product(R& c0, R& c1, R a, R b) {
-#ifdef __CUDA_ARCH__
-  if constexpr (std::is_same_v<R, double>) {
-    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-                 : "+d"(c0), "+d"(c1)
-                 : "d"(a), "d"(b));
-    return;
-  }
-#endif
 #pragma unroll 1
   for (int k = 0; k < 4; ++k) {
     const R left = from_lane(a, 4 * strip_row() + k);
@@ -69,6 +61,14 @@ FROND_INLINE void warp_product(R& c0, R& c1, R a, R b) {
     c1 += left * from_lane(b, 8 * strip_part() + 4 + k);
   }
 }
+
+#ifdef __CUDA_ARCH__
+FROND_INLINE void warp_product(double& c0, double& c1, double a, double b) {
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+               : "+d"(c0), "+d"(c1)
+               : "d"(a), "d"(b));
+}
+#endif
 
 template <class R>
 FROND_INLINE void warp_product(Complex<R>& c0, Complex<R>& c1, Complex<R> a, Complex<R> b) {

@@ -108,11 +108,15 @@ class SweptFront : public Front {
   FROND_INLINE S* row_at(Address vector, Offset i) const {
     return pointer<S>(vector) + i * width() + column_;
   }
-  FROND_INLINE S* value_row(Index number) const { return row_at(pass_.values, number); }
+  FROND_INLINE S* value_row(Index number) const {
+    return row_at(pass_.values, number);
+  }
   FROND_INLINE S* halfway_row(Index k) const {
     return row_at(pass_.halfway, tile_.pivot_offset + k);
   }
-  FROND_INLINE S* update_row(Offset slot) const { return row_at(pass_.halfway, pass_.n + slot); }
+  FROND_INLINE S* update_row(Offset slot) const {
+    return row_at(pass_.halfway, pass_.n + slot);
+  }
 
   template <int N>
   FROND_INLINE void gather(Rows (&sums)[N], const Index (&numbers)[N], Index row) const {

@@ -75,11 +75,12 @@ class DeviceFactors final : public Factors<T> {
         batches_(make_batches(table_)),
         planned_bytes_(planned_arena_bytes(table_, batches_, arithmetic_)),
         resident_(device, *plan, method),
-        workspace_(device, library_workspace_bytes(table_) * side_lanes),
+        workspace_(device, library_workspace_bytes(table_) * lane_count),
         arena_([this](Offset bytes) { return obtain(bytes); }, planned_bytes_ / 8),
         program_([this](Offset bytes) { return obtain(bytes); },
                  task_chunk_bytes(table_.size(), planned_bytes_)),
-        host_share_(host, plan, method, table_, front_threshold), substitution_(device, resident_, plan->tree) {
+        host_share_(host, plan, method, table_, front_threshold),
+        substitution_(device, resident_, plan->tree) {
     arena_.add_chunk(planned_bytes_ + arena_slack(method, planned_bytes_));
   }
 

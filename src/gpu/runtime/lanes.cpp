@@ -66,12 +66,12 @@ void Lanes::drain() const noexcept {
 }
 
 void Lanes::load_library() {
-  for (int k = 0; k < side_lanes; ++k) {
+  for (int k = 0; k < lane_count; ++k) {
     if (handles_[k]) continue;
     cublasHandle_t handle = nullptr;
     check(cublasCreate(&handle));
     Owner<cublasHandle_t, cublasDestroy> owner(handle);
-    check(cublasSetStream(handle, stream(1 + k)));
+    check(cublasSetStream(handle, stream(k)));
     handles_[k] = std::move(owner);
   }
 }
@@ -79,11 +79,11 @@ void Lanes::load_library() {
 template <class T>
 void Lanes::multiply(const Product& product, bool conjugated, std::byte* workspace,
                      std::size_t bytes) {
-  const int side = product.lane - 1;
-  cublasHandle_t handle = handles_[side].get();
+  cublasHandle_t handle = handles_[product.lane].get();
+  { const char* t = std::getenv("FROND_K_SM"); check(cublasSetSmCountTarget(handle, t && product.lane > 0 ? std::atoi(t) : 0)); }
   alignas(16) const T minus_one(-1);
   alignas(16) const T one(1);
-  check(cublasSetWorkspace(handle, workspace + side * bytes, bytes));
+  check(cublasSetWorkspace(handle, workspace + product.lane * bytes, bytes));
   check(cublasGemmEx(
       handle, CUBLAS_OP_N, conjugated && is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T, product.rows,
       product.columns, product.depth, &minus_one, at<const T>(product.a), data_type<T>,

@@ -24,13 +24,13 @@ class Lanes {
 
   // Makes the cuBLAS handles, if that has not been done.
   void load_library();
-  // `workspace` has `bytes` for each side lane.
+  // `workspace` has `bytes` for each lane.
   template <class T>
   void multiply(const Product& product, bool conjugated, std::byte* workspace, std::size_t bytes);
 
  private:
   std::array<Owner<cudaStream_t, cudaStreamDestroy>, lane_count> streams_;
-  std::array<Owner<cublasHandle_t, cublasDestroy>, side_lanes> handles_;
+  std::array<Owner<cublasHandle_t, cublasDestroy>, lane_count> handles_;
   Owner<cudaEvent_t, cudaEventDestroy> event_;
 };
 

@@ -24,8 +24,12 @@ void Runner<T>::launch(const Launch& launch) const {
       return AssemblyKernels<T>::inherit(job, tasks_of<InheritTask>(launch), stream);
     case Kernel::small: {
       const auto [shared_bytes, threads] = small_classes[launch.small_class];
-      return SmallKernels<T>::factor(job, at<Index>(launch.tasks), launch.count, threads,
-                                     static_cast<int>(shared_bytes), stream);
+      return SmallKernels<T>::factor(
+          job, at<Index>(launch.tasks), launch.count,
+          std::getenv("FROND_K_SMALL") && launch.count > 500
+              ? 32 * (std::getenv("FROND_K_SMALL")[launch.small_class] - '0')
+              : threads,
+          static_cast<int>(shared_bytes), stream);
     }
     case Kernel::restore:
       return StepKernels<T>::restore(job, tasks_of<StepTask>(launch), stream);
@@ -49,7 +53,7 @@ void Runner<T>::run(std::span<const Command> commands, Progress& progress) const
       launch(*kernel);
     } else if (const auto* product = std::get_if<Product>(&command)) {
       lanes.load_library();
-      lanes.multiply<T>(*product, job.hermitian, workspace.data(), workspace.size() / side_lanes);
+      lanes.multiply<T>(*product, job.hermitian, workspace.data(), workspace.size() / lane_count);
     } else if (const auto* wait = std::get_if<Wait>(&command)) {
       lanes.wait(lanes.stream(wait->lane), lanes.stream(wait->other));
     } else if (progress.watched()) {

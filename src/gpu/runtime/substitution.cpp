@@ -11,7 +11,8 @@ namespace {
 
 // A wider pass reads the factors less often, which pays while its vectors are much the smaller.
 Offset widest_pass(const AssemblyTree& tree, int halves, Offset scalar_bytes) {
-  const Offset factor_share = std::getenv("FROND_K_SHARE") ? std::atoi(std::getenv("FROND_K_SHARE")) : 3;
+  const Offset factor_share =
+      std::getenv("FROND_K_SHARE") ? std::atoi(std::getenv("FROND_K_SHARE")) : 3;
   constexpr Offset always_allowed = Offset{1} << 23;
   Offset factor = 0;
   for (Index f = 0; f < tree.front_count(); ++f) {
@@ -19,7 +20,8 @@ Offset widest_pass(const AssemblyTree& tree, int halves, Offset scalar_bytes) {
   }
   const Offset group = group_width * (2 * Offset{tree.n()} + tree.boundary_offsets.back());
   Offset groups = max_groups(scalar_bytes);
-  while (groups > 1 && groups * group > std::max(always_allowed, factor / factor_share)) groups /= 2;
+  while (groups > 1 && groups * group > std::max(always_allowed, factor / factor_share))
+    groups /= 2;
   return groups * group_width;
 }
 

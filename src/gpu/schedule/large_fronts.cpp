@@ -12,12 +12,13 @@ Index knob(const char* name, Index value) {
 }
 
 // A call of cuBLAS pays from this many rows and pivots; below, one launch over all fronts wins.
-const Index library_rows = knob("FROND_K_ROWS", 1536);
-const Index library_pivots = knob("FROND_K_PIVOTS", 256);
+#define library_rows knob("FROND_K_ROWS", 1536)
+#define library_pivots knob("FROND_K_PIVOTS", 256)
 // A contribution is brought up to date after this many pivots.
-const Index contribution_pivots = knob("FROND_K_DEPTH", 1024);
+#define contribution_pivots knob("FROND_K_DEPTH", 1024)
 constexpr Index look_ahead = Elimination::window_widths.back();
-constexpr Index product_columns = 256;
+#define product_columns knob("FROND_K_COLS", 256)
+#define near_rows knob("FROND_K_NEAR", 1 << 30)
 
 }  // namespace
 
@@ -165,6 +166,14 @@ void LargeFronts::add_update(State& state, ColumnTask task, TaskBatch<ColumnTask
       }
     }
   }
+  if (task.pivot_end - task.pivot_begin >= library_pivots &&
+      front.size() - task.column_begin >= near_rows) {
+    for (int half = 0; half < arithmetic_.halves(); ++half) {
+      multiply(task, half, entry(front, half, task.column_begin, task.column_begin), front.stride,
+               true);
+    }
+    return;
+  }
   batch.add(task,
             trapezoid_tiles(front.size() - task.column_begin, task.column_end - task.column_begin));
 }
@@ -194,10 +203,11 @@ void LargeFronts::contribute(State& state) {
 }
 
 // A block column keeps its lane, so the products of a contribution stay in order.
-void LargeFronts::multiply(const ColumnTask& task, int half, Address target, Index target_stride) {
+void LargeFronts::multiply(const ColumnTask& task, int half, Address target, Index target_stride,
+                           bool urgent) {
   const Front& front = table_.fronts[task.front];
   const Index block = task.column_begin / product_columns;
-  program_.multiply({.lane = 1 + (task.front + block + 2 * half) % side_lanes,
+  program_.multiply({.lane = urgent ? main_lane : 1 + (task.front + block + 2 * half) % side_lanes,
                      .rows = front.size() - task.column_begin,
                      .columns = task.column_end - task.column_begin,
                      .depth = task.pivot_end - task.pivot_begin,

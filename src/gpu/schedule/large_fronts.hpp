@@ -17,7 +17,7 @@ namespace frond::detail::gpu {
 // The task that makes a front's whole contribution.
 void add_contribution_task(TaskBatch<ColumnTask>& batch, Index f, const Front& front);
 
-// What cuBLAS needs for each side lane: nothing, if no front is large enough for it.
+// What cuBLAS needs for each lane: nothing, if no front is large enough for it.
 Offset library_workspace_bytes(const FrontTable& table);
 
 class LargeFronts {
@@ -56,7 +56,8 @@ class LargeFronts {
   void add_update(State& state, ColumnTask task, TaskBatch<ColumnTask>& batch);
   void settle(const State& state, Index column_end);
   void contribute(State& state);
-  void multiply(const ColumnTask& task, int half, Address target, Index target_stride);
+  void multiply(const ColumnTask& task, int half, Address target, Index target_stride,
+                bool urgent = false);
   [[nodiscard]] Front& front_of(const State& state) const;
   [[nodiscard]] Address entry(const Front& front, int half, Index i, Index j) const;
 

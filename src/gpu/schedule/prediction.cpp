@@ -29,7 +29,7 @@ std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t sc
   return arena + arena_slack(method, arena) + task_chunk_bytes(table.size(), arena) +
          indices * sizeof(Index) + table.size() * each_front +
          SolveSchedule(table).tiles.size() * sizeof(SolveTile) +
-         library_workspace_bytes(table) * side_lanes + findings_bytes + sizeof(Tally) +
+         library_workspace_bytes(table) * lane_count + findings_bytes + sizeof(Tally) +
          3 * sizeof(Address);
 }
 

@@ -9,8 +9,8 @@ namespace frond::detail::gpu {
 namespace {
 
 // Warps fill the device only in levels this wide, and a taller front keeps one busy for too long.
-constexpr Index wide_level = 512;
-const Index warp_rows = std::getenv("FROND_K_WARP") ? std::atoi(std::getenv("FROND_K_WARP")) : 256;
+#define wide_level (std::getenv("FROND_K_WIDE") ? std::atoi(std::getenv("FROND_K_WIDE")) : 512)
+#define warp_rows (std::getenv("FROND_K_WARP") ? std::atoi(std::getenv("FROND_K_WARP")) : 256)
 
 // The height of each front that takes a warp, as all below it must, and `none` for the others.
 std::vector<Index> small_heights(const FrontTable& table) {
