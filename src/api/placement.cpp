@@ -91,7 +91,9 @@ std::size_t predict_peak(const AnalysisData& analysis, const Workload& work, Dev
   const Method method = method_of(analysis.planning->kind);
   if (memory == Memory::device) {
     if (device == Device::cpu) return 0;
-    return gpu::predict_device_bytes(work.plan, method, work.scalar_bytes) +
+    const Index threshold =
+        device == Device::hybrid ? analysis.options.settings().gpu_front_threshold : 0;
+    return gpu::predict_device_bytes(work.plan, method, work.scalar_bytes, threshold) +
            matrix_bytes(input, work, memory);
   }
   if (device == Device::gpu) return 0;

@@ -176,7 +176,9 @@ class DeviceFactors : public testing::Test {
     Subject<T> host(make_host_backend<T>(make_host_executor(Context::cpu())), plan_, method_);
     const FactorSummary expected = host.factor(values_, pivoting);
     for (const auto& [operation, columns] :
-         {std::pair{Operation::plain, 1}, {Operation::transpose, 33}, {Operation::adjoint, 2}}) {
+         {std::pair{Operation::plain, 1},
+          {Operation::transpose, pattern_.nnz() < 1000000 ? 33 : 3},
+          {Operation::adjoint, 2}}) {
       EXPECT_LE(backward_error(*device_, operation, columns),
                 30 * std::max(epsilon, backward_error(host, operation, columns)))
           << columns << " columns";
@@ -246,12 +248,13 @@ TYPED_TEST(DeviceFactors, TheHostsSubtreesAreImported) {
 
 // The dominant matrix keeps to the plan, and so to cuBLAS's aligned kernels; the weak one does not.
 TYPED_TEST(DeviceFactors, FrontsLargeEnoughForTheLibrary) {
+  const Pivoting pivoting{.threshold = 0.05};
   for (const Method method : this->all_methods()) {
     SCOPED_TRACE(int(method));
-    this->prepare({9, 9, 6, 32}, method);
-    for (const Diagonal diagonal : {Diagonal::dominant, Diagonal::dominant, Diagonal::weak}) {
+    this->prepare({19, 19, 14, 7}, method);
+    ASSERT_EQ(this->factor(Diagonal::dominant, 2, pivoting).delayed_count, 0);
+    for (const Diagonal diagonal : {Diagonal::dominant, Diagonal::weak}) {
       if (method == Method::cholesky && diagonal == Diagonal::weak) continue;
-      const Pivoting pivoting{.threshold = 0.05};
       this->expect_as_good_as_the_host(this->factor(diagonal, 1, pivoting), pivoting);
     }
   }

@@ -1,6 +1,7 @@
 // Launching kernels, finding a thread block's task, and exchanging values within a warp.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "gpu/kernels/kernels.hpp"
@@ -12,10 +13,20 @@ namespace frond::detail::gpu {
 inline constexpr int warp_size = 32;
 inline constexpr unsigned all_lanes = 0xffffffff;
 
+// Code for an older architecture does not wait in `await_last_kernel`.
+constexpr bool can_start_early() {
+#ifdef __CUDA_ARCH_LIST__
+  return std::min({__CUDA_ARCH_LIST__}) >= 900;
+#else
+  return false;
+#endif
+}
+
 struct Grid {
   dim3 blocks;
   int threads;
   std::size_t shared_bytes = 0;
+  bool early = false;  // it may start before the last kernel ends, and calls `await_last_kernel`
 };
 
 // A thread for each of `count` items, in each of `copies` rows of the grid.
@@ -30,9 +41,41 @@ void launch(void (*kernel)(Parameters...), Grid grid, Stream stream, Arguments..
     constexpr int most_bytes = 80 << 10;
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_bytes));
   }
-  const cudaLaunchConfig_t config{
-      grid.blocks, dim3(grid.threads), grid.shared_bytes, stream, nullptr, 0};
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{grid.blocks,
+                                  dim3(grid.threads),
+                                  grid.shared_bytes,
+                                  stream,
+                                  &early,
+                                  grid.early && !std::getenv("FROND_K_NOPDL") && can_start_early()};
   check(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+// Before this, an early kernel may read descriptors alone. After it, the next one may start.
+FROND_INLINE void await_last_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+// Asks for a line to be brought into the L2 cache.
+FROND_INLINE void prefetch([[maybe_unused]] const void* place) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(place));
+#endif
+}
+
+// The lanes of a warp share the lines of an array.
+template <class X>
+FROND_INLINE void prefetch(const X* begin, Offset count) {
+  constexpr Offset line = 128 / sizeof(X);
+  if (count == 0) return;
+  for (Offset k = threadIdx.x % warp_size * line; k < count + line - 1; k += warp_size * line) {
+    prefetch(begin + min(k, count - 1));
+  }
 }
 
 FROND_INLINE int thread_id() {

@@ -11,8 +11,9 @@
 namespace frond::detail::gpu {
 namespace {
 
-float amp() { return
-    std::getenv("FROND_K_AMP") ? std::atof(std::getenv("FROND_K_AMP")) : 256; }
+float amp() {
+  return std::getenv("FROND_K_AMP") ? std::atof(std::getenv("FROND_K_AMP")) : 256;
+}
 
 // Whether this thread's rows of |T| |X| and of |T^T| |X^T| have small sums.
 template <class S>

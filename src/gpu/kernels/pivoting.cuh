@@ -120,23 +120,29 @@ struct Panel {
     const Dense<S> lower = panel_of<S>(front, 0).from(begin, begin);
     const Dense<S> upper = panel_of<S>(front, 1).from(begin, begin);
     const bool has_upper = front.upper != front.lower;
-    for (Index k = warp_id(); k < columns; k += block_warps()) {
-      const bool pivot = k < pivots;
-      const bool null = pivot && is_null(k);
-      const RealOf<S> root = job.cholesky && pivot ? sqrt(real_part(inverse_d[2 * k])) : 1;
-      for (Index i = k + lane_id(); i < rows; i += warp_size) {
-        S l = a(i, k);
-        S u = !job.lu ? l : i < columns ? a(k, i) : side(i - columns, k);
-        if (null) {
-          l = u = S(0);
-        } else if (pivot && i == k) {
-          l = S(root);
-          u = inverse_d[2 * k];
-        } else if (pivot) {
-          l = job.cholesky ? l * root : multiplier(i, k);
+    for (Index base = 0; base < columns; base += warp_size) {
+      // Each lane works out one column's scale, since a square root takes long.
+      const Index mine = base + lane_id();
+      S scale = mine < pivots ? inverse_d[2 * mine] : S(1);
+      if (job.cholesky) scale = S(sqrt(real_part(scale)));
+      const bool in_pair =
+          mine < pivots && job.has_d() && (starts_pair(mine) || starts_pair(mine - 1));
+      const unsigned in_pairs = __ballot_sync(all_lanes, in_pair);
+      for (Index k = base + warp_id(); k < min(base + warp_size, columns); k += block_warps()) {
+        const S inverse = from_lane(scale, k - base);
+        const bool paired = (in_pairs >> (k - base) & 1) != 0;
+        const bool null = !paired && inverse == S(0);
+        for (Index i = k + lane_id(); i < rows; i += warp_size) {
+          S u = a(i, k);
+          S l = paired ? multiplier(i, k) : u * inverse;
+          if (job.lu) u = i < columns ? a(k, i) : side(i - columns, k);
+          if (i == k && k < pivots) {
+            l = job.cholesky ? inverse : S(1);
+            u = inverse;
+          }
+          lower(i, k) = null ? S(0) : l;
+          if (has_upper) upper(i, k) = null ? S(0) : u;
         }
-        lower(i, k) = l;
-        if (has_upper) upper(i, k) = u;
       }
     }
     if (!job.has_d()) return;
@@ -153,10 +159,6 @@ struct Panel {
     Index column = 0;
     Index row = 0;  // in LDL, the second column of a pair, and otherwise `column`
   };
-
-  FROND_INLINE bool is_null(Index k) const {
-    return inverse_d[2 * k] == S(0) && !starts_pair(k) && !starts_pair(k - 1);
-  }
 
   FROND_INLINE S diagonal(Index k) const { return job.hermitian ? S(real_part(a(k, k))) : a(k, k); }
 

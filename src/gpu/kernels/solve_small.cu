@@ -21,6 +21,7 @@ class SmallSolve {
         known_(sums_ + buffer_size) {}
 
   FROND_INLINE void solve() const {
+    front_.prefetch_all();
     const Index pivots = front_.eliminated;
     const bool inverted = pivots > 0 && front_.is_inverted(0);
     Index targets[2][strips];
@@ -125,8 +126,8 @@ class SmallSolve {
 
 template <class S, int Columns, bool Forward>
 __global__ void __launch_bounds__(warps* warp_size, sizeof(S) > 8 ? 3
-                                                    : Columns > 1 ? 5
-                                                                  : 6)
+                                                    : Columns > 1 ? 4
+                                                                  : 5)
     small_kernel(Pass pass, SolveTiles fronts) {
   const int groups = pass.width / Columns;
   const Offset item = grid_thread_id() / warp_size;

@@ -32,20 +32,24 @@ class TileSolve {
     const Index low = Forward ? 0 : end_;
     const Index high = Forward ? min(begin_, front_.eliminated) : front_.size();
     Index block = Forward ? 0 : (high - 1) / tile_size * tile_size;
+    constexpr Index advance = Forward ? tile_size : -tile_size;
+    Index blocks = low < high ? divide_up(high, tile_size) - low / tile_size : 0;
     S factors[steps];
     read_factors(factors, block, low, high);
+    if (blocks > 1) prefetch_factors(block + advance, high);
     Rows sum[1];
     Index target[1];
-    front_.start(sum, target, row_, end_);
-    while (max(block, low) < min(block + tile_size, high)) {
+    front_.start(sum, target, row_, end_, blocks);
+    while (blocks-- > 0) {
+      if (blocks > 1) prefetch_factors(block + 2 * advance, high);
       S* known = next_buffer();
-      front_.template fetch<1>(mine(known), block + warp_id() * strip_height, low, high);
+      front_.template fetch<1>(mine(known), block + warp_id() * strip_height, low, high, blocks);
       __syncthreads();
 #pragma unroll
       for (int t = 0; t < steps; ++t) {
         sum[0].multiply_add(-factors[t], known + 4 * t * Rows::pitch, front_.width());
       }
-      block += Forward ? tile_size : -tile_size;
+      block += advance;
       read_factors(factors, block, low, high);
     }
     sum[0].settle();
@@ -87,6 +91,16 @@ class TileSolve {
     for (int t = 0; t < steps; ++t) {
       const Index k = block + 4 * t + strip_part();
       factors[t] = i < end_ && k >= low && k < high ? front_.coupling(i, k) : S(0);
+    }
+  }
+
+  FROND_INLINE void prefetch_factors(Index block, Index high) const {
+    constexpr int line = 128 / sizeof(S);
+    const Index column = (Forward ? block : begin_) + thread_id() / 4;
+    if (column >= (Forward ? high : end_)) return;
+    for (Index i = strip_part() * line; i < tile_size; i += 4 * line) {
+      const Index row = (Forward ? begin_ : block) + i;
+      if (row < (Forward ? end_ : high)) front_.prefetch_entry(row, column);
     }
   }
 
@@ -134,7 +148,8 @@ __global__ void __launch_bounds__(threads, sizeof(S) * Columns > 8 ? 2 : 4)
 
 template <class S, int Columns>
 void launch_tiles(const Pass& pass, bool forward, SolveTiles list, Stream stream) {
-  const Grid grid{dim3(list.count), threads, sizeof(S) * TileSolve<S, Columns, true>::shared_size()};
+  const Grid grid{dim3(list.count), threads,
+                  sizeof(S) * TileSolve<S, Columns, true>::shared_size()};
   launch(forward ? tile_kernel<S, Columns, true> : tile_kernel<S, Columns, false>, grid, stream,
          pass, list.tiles);
 }

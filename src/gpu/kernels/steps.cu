@@ -69,7 +69,7 @@ constexpr int diagonal_warps = 4;
 
 // Eliminates a block in registers, with the pivots in the order that they stand. If one of them is
 // not clearly good, it returns false and leaves the block as it was.
-template <class S>
+template <bool Lu, class S>
 FROND_INLINE bool eliminate_in_order(const Panel<S>& panel) {
   constexpr int share = block_width / diagonal_warps;
   __shared__ S columns[2][block_width];
@@ -77,12 +77,14 @@ FROND_INLINE bool eliminate_in_order(const Panel<S>& panel) {
   const auto threshold = static_cast<RealOf<S>>(fmax(job.threshold, preferred_threshold));
   const Index i = lane_id();
   const auto column_of = [](int t) { return t * diagonal_warps + warp_id(); };
-  const auto stored = [&](Index j) { return max(i, j) < panel.columns && (job.lu || i >= j); };
+  const auto stored = [&](Index j) { return max(i, j) < panel.columns && (Lu || i >= j); };
   S row[share];
 #pragma unroll
   for (int t = 0; t < share; ++t) row[t] = stored(column_of(t)) ? panel.a(i, column_of(t)) : S(0);
 
-  bool good = true;
+  bool bounded = true;
+  S my_pivot(0);
+  S my_inverse(0);
 #pragma unroll
   for (int t = 0; t < share; ++t) {
 #pragma unroll 1
@@ -90,25 +92,29 @@ FROND_INLINE bool eliminate_in_order(const Panel<S>& panel) {
       S* column = columns[k % 2];
       if (column_of(t) == k) column[i] = row[t];
       __syncthreads();
-      const S pivot = job.hermitian ? S(real_part(column[k])) : column[k];
-      const S inverse = reciprocal(pivot);
-      const S l = i > k ? column[i] * inverse : S(0);
+      S others[share];
 #pragma unroll
       for (int u = t; u < share; ++u) {
-        const S other =
-            job.lu ? from_lane(row[u], k) : conjugate_if(job.hermitian, column[column_of(u)]);
-        if (u > t || column_of(u) > k) row[u] = minus_product(row[u], l, other);
+        others[u] = Lu ? from_lane(row[u], k) : conjugate_if(job.hermitian, column[column_of(u)]);
       }
-      // Of the two parts, the larger is within a factor 1.5 of the magnitude.
-      const RealOf<S> size = job.cholesky
-                                 ? real_part(pivot)
-                                 : fmax(fabs(real_part(pivot)), fabs(imaginary_part(pivot)));
-      good &= size > job.null_tolerance && std::isfinite(size) &&
-              (job.cholesky || squared(l * threshold) <= 1);
-      if (thread_id() < 2) panel.inverse_d[2 * k + thread_id()] = thread_id() == 0 ? inverse : S(0);
+      const S entry = i > k ? column[i] : S(0);
+      const S pivot = job.hermitian ? S(real_part(column[k])) : column[k];
+      const S inverse = reciprocal(pivot);
+      const S l = entry * inverse;
+      if (column_of(t) > k) row[t] = minus_product(row[t], l, others[t]);
+#pragma unroll
+      for (int u = t + 1; u < share; ++u) row[u] = minus_product(row[u], l, others[u]);
+      bounded &= squared(l * threshold) <= 1;
+      if (i == k) {
+        my_pivot = pivot;
+        my_inverse = inverse;
+      }
     }
   }
-  if (__syncthreads_and(good) == 0) return false;
+  const RealOf<S> size = job.cholesky ? real_part(my_pivot) : magnitude(my_pivot);
+  const bool good = size > job.null_tolerance && std::isfinite(size) && (bounded || job.cholesky);
+  if (__syncthreads_and(good || i >= panel.columns) == 0) return false;
+  if (warp_id() < 2) panel.inverse_d[2 * i + warp_id()] = warp_id() == 0 ? my_inverse : S(0);
 #pragma unroll
   for (int t = 0; t < share; ++t) {
     if (stored(column_of(t))) panel.a(i, column_of(t)) = row[t];
@@ -128,9 +134,10 @@ __global__ void __launch_bounds__(diagonal_warps* warp_size)
   const StepTask task = list.tasks[blockIdx.x];
   const Front front = job.fronts[task.front];
   const Panel<S> panel{{square, stride}, {}, task.width, task.width, inverse_d, rows, columns, job};
+  await_last_kernel();
   read_square(front, task.begin, panel);
-  const Index pivots =
-      eliminate_in_order(panel) ? task.width : panel.eliminate(task.width, Reach::block);
+  const bool in_order = job.lu ? eliminate_in_order<true>(panel) : eliminate_in_order<false>(panel);
+  const Index pivots = in_order ? task.width : panel.eliminate(task.width, Reach::block);
 
   const Index* column_order = job.lu ? columns : rows;
   if (may_be_restored(job, task)) {
@@ -232,6 +239,7 @@ __global__ void __launch_bounds__(strip_rows) panel_kernel(Job job, TaskList<Ste
   const int half = blockIdx.y;
   const Index height = front.size() - task.begin;
   const Index strips = divide_up(height - task.width, strip_rows);
+  await_last_kernel();
   if (tile_within(task) >= strips) {
     return permute_left<S>(job, task, front, tile_within(task) - strips);
   }
@@ -383,9 +391,10 @@ __global__ void __launch_bounds__(512) finish_kernel(Job job, TaskList<FinishTas
 
 template <class T>
 void StepKernels<T>::step(const Job& job, TaskList<StepTask> list, Stream stream) {
-  launch(diagonal_kernel<Native<T>>, {dim3(list.count), diagonal_warps * warp_size}, stream, job,
-         list);
-  launch(panel_kernel<Native<T>>, {dim3(list.tiles, job.halves()), strip_rows}, stream, job, list);
+  launch(diagonal_kernel<Native<T>>, {dim3(list.count), diagonal_warps * warp_size, 0, true},
+         stream, job, list);
+  launch(panel_kernel<Native<T>>, {dim3(list.tiles, job.halves()), strip_rows, 0, true}, stream,
+         job, list);
 }
 
 template <class T>

@@ -12,8 +12,10 @@
 
 namespace frond::detail::gpu {
 
-FROND_INLINE void back_off() {
-  __nanosleep(20);
+// Waits a little, and longer with more steps of a chain still ahead, since thousands of warps that
+// poll would slow the few whose turn it is.
+FROND_INLINE void back_off(Index steps_ahead) {
+  __nanosleep(20 + 250 * min(steps_ahead, 8));
 }
 
 // A front as one sweep sees it, in `Columns` of the right-hand sides from `column` on. Where a call
@@ -40,10 +42,29 @@ class SweptFront : public Front {
     return pass_.inverted[Offset{half_} * pass_.n + tile_.pivot_offset + block] != 0;
   }
 
+  // Has a warp ask for all that a small front will read, rather than meet each miss in turn.
+  FROND_INLINE void prefetch_all() const {
+    prefetch(panel_.data, panel_.stride * eliminated);
+    prefetch(Forward ? pass_.slots + boundary_offset : pass_.boundary + boundary_offset, boundary);
+    if (!pass_.cholesky) prefetch(numbers_of(*this, half_), summed);
+    if (Forward) {
+      const Index* starts = pass_.slot_starts + first + boundary_offset;
+      prefetch(starts, own + boundary);
+      prefetch(value_row(first) - column_, Offset{own} * width());
+      prefetch(update_row(starts[0]) - column_,
+               Offset{starts[own + boundary] - starts[0]} * width());
+    } else {
+      prefetch(halfway_row(0) - column_, Offset{eliminated} * width());
+      if (pass_.has_d()) prefetch(pointer<S>(inverse_d), 2 * eliminated);
+    }
+  }
+  FROND_INLINE void prefetch_entry(Index i, Index k) const { prefetch(&panel_(i, k)); }
+
   // Starts the sums: from y and the children's updates, or from D^-1 z. Each row's target says
   // where its result will go.
   template <int N>
-  FROND_INLINE void start(Rows (&sums)[N], Index (&targets)[N], Index row, Index end) const {
+  FROND_INLINE void start(Rows (&sums)[N], Index (&targets)[N], Index row, Index end,
+                          Index steps_ahead = 0) const {
     row += strip_row();
 #pragma unroll
     for (int j = 0; j < N; ++j) {
@@ -53,7 +74,7 @@ class SweptFront : public Front {
                                 : pass_.slots[boundary_offset + i - summed];
     }
     if constexpr (Forward) {
-      gather(sums, targets, row);
+      gather(sums, targets, row, steps_ahead);
     } else {
 #pragma unroll
       for (int j = 0; j < N; ++j) {
@@ -64,7 +85,8 @@ class SweptFront : public Front {
 
   // Waits for rows of z or of x, with zeros outside [begin, end), and puts them in shared memory.
   template <int N>
-  FROND_INLINE void fetch(S* shared, Index row, Index begin, Index end) const {
+  FROND_INLINE void fetch(S* shared, Index row, Index begin, Index end,
+                          Index steps_ahead = 0) const {
     const S* sources[N];
 #pragma unroll
     for (int j = 0; j < N; ++j) {
@@ -77,7 +99,7 @@ class SweptFront : public Front {
       known = true;
 #pragma unroll
       for (int j = 0; j < N; ++j) known &= !sources[j] || rows[j].poll(sources[j], width());
-      if (!known) back_off();
+      if (!known) back_off(steps_ahead);
     }
 #pragma unroll
     for (int j = 0; j < N; ++j) rows[j].put(shared + j * strip_height * Rows::pitch);
@@ -119,7 +141,8 @@ class SweptFront : public Front {
   }
 
   template <int N>
-  FROND_INLINE void gather(Rows (&sums)[N], const Index (&numbers)[N], Index row) const {
+  FROND_INLINE void gather(Rows (&sums)[N], const Index (&numbers)[N], Index row,
+                           Index steps_ahead) const {
     const Index* starts = pass_.slot_starts + first + boundary_offset;
     Index slots[N] = {};
     Index ends[N] = {};
@@ -143,7 +166,7 @@ class SweptFront : public Front {
         known &= slots[j] >= ends[j] || updates[j].poll(update_row(slots[j]), width());
       }
       if (!known) {
-        back_off();
+        back_off(steps_ahead);
         continue;
       }
       any = false;
@@ -164,7 +187,7 @@ class SweptFront : public Front {
 
   FROND_INLINE void await_delayed() const {
     const volatile unsigned& arrived = pass_.arrived[tile_.front];
-    while (arrived < static_cast<unsigned>(inherited()) * width()) back_off();
+    while (arrived < static_cast<unsigned>(inherited()) * width()) back_off(0);
     __threadfence();
   }
 

@@ -37,6 +37,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<S>)
   const int half = blockIdx.y;
   const Corner corner = corner_of(task, front);
   const Dense<S> target = panel_of<S>(front, half).from(corner.row, corner.column);
+  await_last_kernel();
   TileProduct<S> product = start_product<S>(task, front, half, corner);
   product.for_each([&](int i, int j, S& sum) {
     if (wanted(task, front, corner, i, j)) sum = -target(i, j);
@@ -75,7 +76,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<S>)
 template <class T>
 void UpdateKernels<T>::update(const Job& job, TaskList<ColumnTask> list, Stream stream) {
   const Grid grid{dim3(list.tiles, job.halves()), tile_threads,
-                  TileProduct<Native<T>>::shared_bytes};
+                  TileProduct<Native<T>>::shared_bytes, true};
   launch(update_kernel<Native<T>>, grid, stream, job, list);
 }
 

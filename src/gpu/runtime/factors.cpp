@@ -72,14 +72,15 @@ class DeviceFactors final : public Factors<T> {
         plan_(plan),
         arithmetic_{method, sizeof(T)},
         table_(plan->tree),
+        split_(table_, front_threshold),
         batches_(make_batches(table_)),
-        planned_bytes_(planned_arena_bytes(table_, batches_, arithmetic_)),
+        planned_bytes_(planned_arena_bytes(table_, split_, batches_, arithmetic_)),
         resident_(device, *plan, method),
         workspace_(device, library_workspace_bytes(table_) * lane_count),
         arena_([this](Offset bytes) { return obtain(bytes); }, planned_bytes_ / 8),
         program_([this](Offset bytes) { return obtain(bytes); },
                  task_chunk_bytes(table_.size(), planned_bytes_)),
-        host_share_(host, plan, method, table_, front_threshold),
+        host_share_(host, plan, method, table_, split_),
         substitution_(device, resident_, plan->tree) {
     arena_.add_chunk(planned_bytes_ + arena_slack(method, planned_bytes_));
   }
@@ -157,14 +158,14 @@ class DeviceFactors final : public Factors<T> {
   FactorSummary walk(const ScaledValues<T>& a, Lanes& lanes, Progress& progress) {
     replays_left_ = 0;
     graph_.reset();
-    Placement placement(table_, arithmetic_, arena_);
+    Placement placement(table_, split_, arithmetic_, arena_);
     FactorSummary on_host = host_share_.factor(a, pivoting_, placement, lanes.stream(main_lane));
     if (on_host.outcome != Outcome::complete) return on_host;
 
     const Runner<T> explorer = runner(lanes, can_fail());
     resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
     DeviceMachine<T> machine(explorer, resident_, table_, program_, progress);
-    Walk walk(placement, program_, machine, can_fail(), host_share_.marks());
+    Walk walk(placement, program_, machine, can_fail());
     if (!walk.factor(batches_)) return {.outcome = Outcome::not_finite, .null_pivots = {}};
     const bool layout_changed = adopt_shapes();
     Tally tally = conclude(explorer);
@@ -173,7 +174,7 @@ class DeviceFactors final : public Factors<T> {
     // Values whose failing pivots keep changing would only waste a replay.
     const bool steady = fingerprint_.value_or(walk.fingerprint()) == walk.fingerprint();
     fingerprint_ = walk.fingerprint();
-    if (steady && host_share_.marks().empty()) {
+    if (steady && split_.fronts.empty()) {
       replays_left_ = growth_ > costly_growth ? costly_replays : INT64_MAX;
     }
     FactorSummary summary = summarize(tally);
@@ -225,6 +226,7 @@ class DeviceFactors final : public Factors<T> {
   std::shared_ptr<const Plan> plan_;
   Arithmetic arithmetic_;
   FrontTable table_;
+  HostSplit split_;
   std::vector<Range> batches_;
   Offset planned_bytes_;
   ResidentTree resident_;

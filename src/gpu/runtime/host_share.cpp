@@ -47,29 +47,11 @@ class Staging {
 
 template <class T>
 HostShare<T>::HostShare(std::shared_ptr<Executor> host, const std::shared_ptr<const Plan>& plan,
-                        Method method, const FrontTable& table, Index front_threshold)
+                        Method method, const FrontTable& table, const HostSplit& split)
     : host_(std::move(host)), n_(plan->tree.n()) {
-  if (front_threshold == 0) return;
-  std::vector<std::uint8_t> marks(table.size());
-  for (Index f = table.size() - 1; f >= 0; --f) {
-    const Front& front = table.fronts[f];
-    marks[f] = front.own + front.boundary < front_threshold &&
-               std::all_of(marks.begin() + front.child_begin, marks.begin() + front.child_end,
-                           [](std::uint8_t mark) { return mark != 0; });
-  }
-  std::vector<std::uint8_t> inner(table.size());
+  if (split.fronts.empty()) return;
   std::vector<Index> tree_roots;
-  for (Index f = 0; f < table.size(); ++f) {
-    if (marks[f] == 0) continue;
-    fronts_.push_back(f);
-    std::fill(inner.begin() + table.fronts[f].child_begin,
-              inner.begin() + table.fronts[f].child_end, 1);
-    if (inner[f] != 0) continue;
-    roots_.push_back(f);
-    tree_roots.push_back(table.tree_index[f]);
-  }
-  if (fronts_.empty()) return;
-  marks_ = std::move(marks);
+  for (const Index f : split.roots) tree_roots.push_back(table.tree_index[f]);
   nnz_ = entries_read(*plan);
   std::sort(tree_roots.begin(), tree_roots.end());
   subtrees_ = make_subtree_factors<T>(host_, plan, method, tree_roots);
@@ -91,17 +73,18 @@ FactorSummary HostShare<T>::factor(const ScaledValues<T>& a, const Pivoting& piv
 template <class T>
 void HostShare<T>::upload_fronts(Placement& placement, Stream stream) const {
   FrontTable& table = placement.table();
+  const HostSplit& split = placement.split();
   const Arithmetic arithmetic = placement.arithmetic();
-  for (const Index f : fronts_) {
+  for (const Index f : split.fronts) {
     const FrontShape shape = subtrees_->shape(table.tree_index[f]);
     table.fronts[f].summed = shape.summed;
     table.fronts[f].eliminated = shape.eliminated;
   }
-  const PlacedImport placed = placement.import(fronts_, roots_);
+  const PlacedImport placed = placement.import();
 
   const Staging factors(host_, placed.factors, placed.factor_bytes);
-  parallel_for(std::ssize(fronts_), 16, [&](Offset begin, Offset end) {
-    for (const Index f : std::span(fronts_).subspan(begin, end - begin)) {
+  parallel_for(std::ssize(split.fronts), 16, [&](Offset begin, Offset end) {
+    for (const Index f : std::span(split.fronts).subspan(begin, end - begin)) {
       const Front& front = table.fronts[f];
       subtrees_->export_front(
           table.tree_index[f],
@@ -116,12 +99,12 @@ void HostShare<T>::upload_fronts(Placement& placement, Stream stream) const {
   factors.send(stream);
 
   const Staging contributions(host_, placed.contributions, placed.contribution_bytes);
-  parallel_each(std::ssize(roots_), [&](Offset k) {
-    const Front& front = table.fronts[roots_[k]];
+  parallel_each(std::ssize(split.roots), [&](Offset k) {
+    const Front& front = table.fronts[split.roots[k]];
     const ContributionLayout layout(front.boundary);
     for (Index j = 0; j < front.boundary; ++j) {
       T* lower = contributions.mirror<T>(front.contribution) + layout.column(j) + j;
-      subtrees_->export_contribution(table.tree_index[roots_[k]], j, lower,
+      subtrees_->export_contribution(table.tree_index[split.roots[k]], j, lower,
                                      arithmetic.lu() ? lower + layout.size() : nullptr);
     }
   });

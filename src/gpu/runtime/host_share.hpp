@@ -2,10 +2,7 @@
 // factored first, and their factors and contributions cross the bus once.
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <span>
-#include <vector>
 
 #include "gpu/schedule/placement.hpp"
 #include "numeric/subtrees.hpp"
@@ -16,10 +13,7 @@ template <class T>
 class HostShare {
  public:
   HostShare(std::shared_ptr<Executor> host, const std::shared_ptr<const Plan>& plan, Method method,
-            const FrontTable& table, Index front_threshold);
-
-  // A mark for each of the table's fronts, or none at all if the host has no share.
-  [[nodiscard]] std::span<const std::uint8_t> marks() const { return marks_; }
+            const FrontTable& table, const HostSplit& split);
 
   // From values in device memory. If the outcome is complete, the fronts are placed and uploaded.
   FactorSummary factor(const ScaledValues<T>& a, const Pivoting& pivoting, Placement& placement,
@@ -31,9 +25,6 @@ class HostShare {
   std::shared_ptr<Executor> host_;
   std::size_t n_;
   std::size_t nnz_ = 0;
-  std::vector<std::uint8_t> marks_;
-  std::vector<Index> fronts_;
-  std::vector<Index> roots_;
   std::unique_ptr<SubtreeFactors<T>> subtrees_;
 };
 

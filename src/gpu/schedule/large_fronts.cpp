@@ -75,8 +75,9 @@ void LargeFronts::assemble() {
       place += count;
     }
   }
-  contributions.launch(program_, Kernel::gather);
   panels.launch(program_, Kernel::gather);
+  gathering_ = !contributions.empty();
+  contributions.launch(program_, Kernel::gather, side_lanes);
   entries.launch(program_, Kernel::add_entries);
   delayed.launch(program_, Kernel::inherit);
 }
@@ -188,6 +189,7 @@ void LargeFronts::settle(const State& state, Index column_end) {
 void LargeFronts::contribute(State& state) {
   const Index pivots = state.elimination.eliminated();
   if (!state.by_library || state.contributed == pivots) return;
+  if (std::exchange(gathering_, false)) program_.join();
   const Front& front = front_of(state);
   const ContributionLayout layout(front.boundary);
   for (Index j = 0; j < front.boundary; j += layout.block_columns()) {

@@ -67,6 +67,7 @@ class LargeFronts {
   std::vector<State> states_;
   std::vector<State*> active_;
   std::vector<StepTask> steps_;
+  bool gathering_ = false;  // contributions may still be under assembly on a side lane
 };
 
 }  // namespace frond::detail::gpu

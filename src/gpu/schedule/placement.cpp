@@ -62,16 +62,16 @@ std::size_t small_class(const Front& front, const Arithmetic& arithmetic) {
 
 }  // namespace
 
-Placement::Placement(FrontTable& table, Arithmetic arithmetic, Arena& arena)
-    : table_(table), arithmetic_(arithmetic), arena_(arena) {
+Placement::Placement(FrontTable& table, const HostSplit& split, Arithmetic arithmetic, Arena& arena)
+    : table_(table), split_(split), arithmetic_(arithmetic), arena_(arena) {
   arena_.reset();
 }
 
-PlacedBatch Placement::open(Range batch, std::span<const std::uint8_t> imported) {
+PlacedBatch Placement::open(Range batch) {
   PlacedBatch placed;
   const auto place_all = [&](Cursor& factors, Cursor& contributions, Cursor& scratch, bool final) {
     for (Index f = batch.begin; f < batch.end; ++f) {
-      if (!imported.empty() && imported[f] != 0) continue;
+      if (split_.has(f)) continue;
       Front& front = table_.fronts[f];
       front.summed = front.own;
       for (Index c = front.child_begin; c < front.child_end; ++c) {
@@ -115,10 +115,11 @@ void Placement::close(Range batch) {
   });
 }
 
-PlacedImport Placement::import(std::span<const Index> fronts, std::span<const Index> roots) {
+PlacedImport Placement::import() {
   const auto place_all = [&](Cursor factors, Cursor contributions) {
-    for (const Index f : fronts) place_factors(table_.fronts[f], arithmetic_, factors);
-    for (const Index f : roots) place_contribution(table_.fronts[f], arithmetic_, contributions);
+    for (const Index f : split_.fronts) place_factors(table_.fronts[f], arithmetic_, factors);
+    for (const Index f : split_.roots)
+      place_contribution(table_.fronts[f], arithmetic_, contributions);
     return PlacedImport{0, factors.measured(), 0, contributions.measured()};
   };
   PlacedImport placed = place_all({}, {});
@@ -128,11 +129,12 @@ PlacedImport Placement::import(std::span<const Index> fronts, std::span<const In
   return placed;
 }
 
-Offset planned_arena_bytes(FrontTable& table, std::span<const Range> batches,
-                           Arithmetic arithmetic) {
+Offset planned_arena_bytes(FrontTable& table, const HostSplit& split,
+                           std::span<const Range> batches, Arithmetic arithmetic) {
   constexpr Offset boundless = Offset{1} << 60;
   Arena arena([](Offset /*bytes*/) { return Address{Arena::alignment}; }, boundless);
-  Placement placement(table, arithmetic, arena);
+  Placement placement(table, split, arithmetic, arena);
+  placement.import();
   for (const Range batch : batches) {
     placement.open(batch);
     placement.close(batch);

@@ -8,6 +8,7 @@
 
 #include "gpu/schedule/arena.hpp"
 #include "gpu/schedule/front_table.hpp"
+#include "gpu/schedule/host_split.hpp"
 #include "numeric/factors.hpp"
 
 namespace frond::detail::gpu {
@@ -50,19 +51,20 @@ struct PlacedImport {
 class Placement {
  public:
   // Resets the arena.
-  Placement(FrontTable& table, Arithmetic arithmetic, Arena& arena);
+  Placement(FrontTable& table, const HostSplit& split, Arithmetic arithmetic, Arena& arena);
 
   [[nodiscard]] FrontTable& table() const { return table_; }
+  [[nodiscard]] const HostSplit& split() const { return split_; }
   [[nodiscard]] Arithmetic arithmetic() const { return arithmetic_; }
   [[nodiscard]] Arena& arena() const { return arena_; }
 
-  // Places the fronts of `batch` that `imported` does not mark, each to eliminate all it can.
-  PlacedBatch open(Range batch, std::span<const std::uint8_t> imported = {});
+  // Places the device's fronts in `batch`, each to eliminate all it can.
+  PlacedBatch open(Range batch);
   // Frees what the open batch no longer needs, with the contributions of its children.
   void close(Range batch);
 
-  // Places fronts that are factored elsewhere and have their sizes set. Only `roots` contribute.
-  PlacedImport import(std::span<const Index> fronts, std::span<const Index> roots);
+  // Places the host's fronts, which have their sizes set, before any batch.
+  PlacedImport import();
 
  private:
   struct Pending {
@@ -71,6 +73,7 @@ class Placement {
   };
 
   FrontTable& table_;
+  const HostSplit& split_;
   Arithmetic arithmetic_;
   Arena& arena_;
   Address scratch_ = 0;
@@ -78,7 +81,7 @@ class Placement {
 };
 
 // The arena that holds a factorization in which no pivot is delayed.
-Offset planned_arena_bytes(FrontTable& table, std::span<const Range> batches,
-                           Arithmetic arithmetic);
+Offset planned_arena_bytes(FrontTable& table, const HostSplit& split,
+                           std::span<const Range> batches, Arithmetic arithmetic);
 
 }  // namespace frond::detail::gpu

@@ -16,10 +16,12 @@ Offset task_chunk_bytes(Index front_count, Offset planned_bytes) {
   return 4096 + 64 * Offset{front_count} + planned_bytes / 1024;
 }
 
-std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t scalar_bytes) {
+std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t scalar_bytes,
+                                 Index front_threshold) {
   FrontTable table(plan.tree);
   const Offset arena =
-      planned_arena_bytes(table, make_batches(table), {method, static_cast<Offset>(scalar_bytes)});
+      planned_arena_bytes(table, HostSplit(table, front_threshold), make_batches(table),
+                          {method, static_cast<Offset>(scalar_bytes)});
   std::size_t indices =
       4 * plan.tree.boundary_list.size() + (plan.symmetric ? 4 : 6) * plan.row_order.size();
   for (const EntryMap* map : {&plan.lower, &plan.upper}) {

@@ -8,8 +8,10 @@
 
 namespace frond::detail::gpu {
 
-// The peak that the device's factors take from their executor if no pivot is delayed.
-std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t scalar_bytes);
+// The peak that the device's factors take from their executor if no pivot is delayed. The
+// threshold is as for `make_backend`.
+std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t scalar_bytes,
+                                 Index front_threshold);
 
 // Where reductions over matrices and vectors leave their results.
 inline constexpr std::size_t findings_bytes = 32 << 10;

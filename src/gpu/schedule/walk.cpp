@@ -19,16 +19,13 @@ double planned_work(const FrontTable& table, Range fronts) {
 
 }  // namespace
 
-Walk::Walk(Placement& placement, Program& program, Machine& machine, bool exploring,
-           std::span<const std::uint8_t> imported)
+Walk::Walk(Placement& placement, Program& program, Machine& machine, bool exploring)
     : placement_(placement),
       table_(placement.table()),
       program_(program),
       machine_(machine),
-      exploring_(exploring),
-      imported_(imported) {
+      exploring_(exploring) {
   program_.clear();
-  if (!imported.empty()) change({0, table_.size()});
 }
 
 bool Walk::factor(std::span<const Range> batches) {
@@ -47,7 +44,7 @@ bool Walk::factor(std::span<const Range> batches) {
 }
 
 bool Walk::factor(Range batch) {
-  const PlacedBatch placed = placement_.open(batch, imported_);
+  const PlacedBatch placed = placement_.open(batch);
   change(batch);
   for (int k = small_classes.size() - 1, used = 0; k >= 0; --k) {
     if (placed.small[k].empty()) continue;

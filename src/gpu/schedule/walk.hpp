@@ -29,9 +29,8 @@ class Machine {
 
 class Walk {
  public:
-  // `imported` marks the fronts that are already factored and placed, if any are.
-  Walk(Placement& placement, Program& program, Machine& machine, bool exploring,
-       std::span<const std::uint8_t> imported = {});
+  // The host's fronts have been imported.
+  Walk(Placement& placement, Program& program, Machine& machine, bool exploring);
 
   // Returns false if it gave up on an overflow.
   bool factor(std::span<const Range> batches);
@@ -52,7 +51,6 @@ class Walk {
   Program& program_;
   Machine& machine_;
   bool exploring_;
-  std::span<const std::uint8_t> imported_;
   Range changed_;
   std::uint64_t fingerprint_ = 0;
 };

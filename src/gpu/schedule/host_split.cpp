@@ -1,0 +1,22 @@
+#include "gpu/schedule/host_split.hpp"
+
+#include <algorithm>
+
+namespace frond::detail::gpu {
+
+HostSplit::HostSplit(const FrontTable& table, Index front_threshold) : marks(table.size()) {
+  for (Index f = table.size() - 1; f >= 0; --f) {
+    const Front& front = table.fronts[f];
+    marks[f] = front.own + front.boundary < front_threshold &&
+               std::all_of(marks.begin() + front.child_begin, marks.begin() + front.child_end,
+                           [](std::uint8_t mark) { return mark != 0; });
+  }
+  for (Index f = 0; f < table.size(); ++f) {
+    if (marks[f] == 0) continue;
+    fronts.push_back(f);
+    const Index parent = table.fronts[f].parent;
+    if (parent == none || marks[parent] == 0) roots.push_back(f);
+  }
+}
+
+}  // namespace frond::detail::gpu
