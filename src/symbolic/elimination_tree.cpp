@@ -2,8 +2,10 @@
 // steps run in parallel, and a step that depends on anything outside its range waits.
 #include "symbolic/elimination_tree.hpp"
 
+#include <atomic>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "core/scan.hpp"
 
@@ -32,66 +34,144 @@ struct Subtrees {
   }
 };
 
-Subtrees find_subtrees(const Graph& graph, std::span<const Index> order, const Array<Index>& step) {
-  Subtrees subtrees{Array<Index>(graph.n()), Array<Index>(graph.n()), Array<Index>(graph.n())};
-  Array<Index>& parent = subtrees.parent;
-  Array<Index> ancestor(graph.n());  // a root is its own
-  // The last round in which a step waited, or in which a waiting step wanted to adopt this root.
-  Array<std::int8_t> blocked(graph.n());
+class TreeBuilder {
+ public:
+  TreeBuilder(const Graph& graph, std::span<const Index> order, const Array<Index>& step)
+      : graph_(graph),
+        order_(order),
+        step_(step),
+        subtrees_{filled(graph.n(), none), filled(graph.n(), 1), Array<Index>(graph.n())},
+        ancestor_(tabulate<Index>(graph.n(), [](Index k) { return k; })),
+        blocked_(filled<std::int8_t>(graph.n(), none)) {}
 
-  for_each_index(graph.n(), item_grain, [&](Index k) {
-    parent[k] = none;
-    subtrees.size[k] = 1;
-    ancestor[k] = k;
-    blocked[k] = none;
-  });
+  Subtrees run() && {
+    const auto step = [&](Index k, Index begin, int round) {
+      return round == 0 ? adopt_neighbours(k, begin) : adopt_listed(k, begin, round);
+    };
+    in_widening_ranges(graph_.n(), row_grain, step,
+                       [&](const auto& waiting) { list_roots(waiting); });
+    return std::move(subtrees_);
+  }
 
-  const auto root_of = [&](Index j) {
-    while (ancestor[j] != j) j = ancestor[j] = ancestor[ancestor[j]];
-    return j;
-  };
-  // No other step can want a vertex that comes before its only neighbour.
-  const auto is_pendant = [&](Index v) { return graph.neighbours(v).size() == 1; };
-  const auto adopt = [&](Index k, Index begin, int round) {
-    if (round == 0) prefetch_neighbours(graph, order, k, step);
-    // Adopted roots are chained through `parent`, so that a wait can let them go.
-    Index adopted = none;
+ private:
+  // The roots that a step has found so far are chained through `parent`, so that it can let them
+  // go.
+  struct Adoption {
+    Index chain = none;
     bool waits = false;
-    for (const Index v : graph.neighbours(order[k])) {
-      const Index j = step[v];
-      if (j >= k) continue;
-      if (j < begin && !is_pendant(v)) {
-        waits = true;
-        continue;
-      }
-      const Index root = root_of(j);
-      if (blocked[root] == round) {
-        waits = waits || parent[root] == none;
-        continue;
-      }
-      blocked[root] = static_cast<std::int8_t>(round);
-      parent[root] = adopted == none ? root : adopted;
-      adopted = root;
+  };
+
+  // Threads may halve one path at once: each stores an ancestor.
+  Index root_of(Index j) {
+    const auto above = [&](Index k) {
+      return std::atomic_ref(ancestor_[k]).load(std::memory_order_relaxed);
+    };
+    for (Index next = above(j); next != j; next = above(j)) {
+      const Index skip = above(next);
+      if (skip == next) return next;
+      std::atomic_ref(ancestor_[j]).store(skip, std::memory_order_relaxed);
+      j = skip;
     }
-    for (Index next = adopted; next != none;) {
+    return j;
+  }
+
+  // No other step can want a vertex whose only neighbour is that of step k.
+  [[nodiscard]] bool is_pendant(Index v, Index k) const {
+    return graph_.neighbours(v).size() == 1 && graph_.neighbours(v)[0] == order_[k];
+  }
+
+  bool adopt_neighbours(Index k, Index begin) {
+    prefetch_neighbours(graph_, order_, k, step_);
+    Adoption adoption;
+    for (const Index v : graph_.neighbours(order_[k])) {
+      const Index j = step_[v];
+      if (j >= k) continue;
+      if (j >= begin || is_pendant(v, k)) {
+        take(root_of(j), 0, adoption);
+      } else {
+        adoption.waits = true;
+      }
+    }
+    return finish(k, 0, adoption);
+  }
+
+  // The late rounds have few ranges, so the long lists of separators are cut down first, in
+  // parallel.
+  void list_roots(const std::vector<Array<Index>>& waiting) {
+    list_.resize(graph_.n());
+    roots_.resize(waiting.size());
+    parallel_each(std::ssize(waiting), [&](Offset range) {
+      Array<Index> roots;
+      std::vector<Index> starts;
+      for (const Index k : waiting[range]) {
+        const std::size_t start = roots.size();
+        starts.push_back(static_cast<Index>(start));
+        for (const Index v : graph_.neighbours(order_[k])) {
+          if (step_[v] >= k) continue;
+          const Index root = root_of(step_[v]);
+          if (roots.size() == start || roots.back() != root) roots.push_back(root);
+        }
+        roots.push_back(none);
+      }
+      roots_[range] = std::move(roots);
+      for (std::size_t w = 0; w < starts.size(); ++w)
+        list_[waiting[range][w]] = &roots_[range][starts[w]];
+    });
+  }
+
+  bool adopt_listed(Index k, Index begin, int round) {
+    Adoption adoption;
+    for (const Index* j = list_[k]; *j != none; ++j) {
+      if (*j >= begin || is_pendant(order_[*j], k)) {
+        take(root_of(*j), round, adoption);
+      } else {
+        adoption.waits = true;
+      }
+    }
+    return finish(k, round, adoption);
+  }
+
+  void take(Index root, int round, Adoption& adoption) {
+    Index& link = subtrees_.parent[root];
+    if (blocked_[root] == round) {
+      adoption.waits = adoption.waits || link == none;
+      return;
+    }
+    blocked_[root] = static_cast<std::int8_t>(round);
+    link = adoption.chain == none ? root : adoption.chain;
+    adoption.chain = root;
+  }
+
+  bool finish(Index k, int round, Adoption adoption) {
+    Array<Index>& parent = subtrees_.parent;
+    for (Index next = adoption.chain; next != none;) {
       const Index root = next;
       next = parent[root] == root ? none : parent[root];
-      if (waits) {
+      if (adoption.waits) {
         parent[root] = none;
       } else {
-        ancestor[root] = k;
+        ancestor_[root] = k;
       }
     }
-    if (waits) {
-      blocked[k] = static_cast<std::int8_t>(round);
-    } else if (adopted != none) {
-      subtrees.join(k, adopted);
+    if (adoption.waits) {
+      blocked_[k] = static_cast<std::int8_t>(round);
+    } else if (adoption.chain != none) {
+      subtrees_.join(k, adoption.chain);
     }
-    return !waits;
-  };
-  in_widening_ranges(graph.n(), row_grain, adopt);
-  return subtrees;
-}
+    return !adoption.waits;
+  }
+
+  const Graph& graph_;
+  std::span<const Index> order_;
+  const Array<Index>& step_;
+  Subtrees subtrees_;
+  Array<Index> ancestor_;  // a root is its own
+  // The last round in which a step waited, or in which a waiting step wanted to adopt this root.
+  Array<std::int8_t> blocked_;
+  // For a step that waits, a node of each tree that it touches, up to a `none`.
+  Array<const Index*> list_;
+  std::vector<Array<Index>> roots_;
+};
 
 // Turns each start into the place in the post-order at which the subtree begins.
 void place_subtrees(Subtrees& subtrees) {
@@ -109,7 +189,7 @@ EliminationTree elimination_tree(const Graph& graph, std::span<const Index> orde
   const Index n = graph.n();
   EliminationTree tree;
   tree.node = inverse_permutation(order);
-  Subtrees subtrees = find_subtrees(graph, order, tree.node);
+  Subtrees subtrees = TreeBuilder(graph, order, tree.node).run();
   place_subtrees(subtrees);
   const auto place = [&](Index k) { return subtrees.start[k] + subtrees.size[k] - 1; };
 

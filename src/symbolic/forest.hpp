@@ -16,9 +16,10 @@ namespace frond::detail {
 // widen from round to round, and in the last, where `begin` is 0, no step may refuse.
 //
 // Where subtrees are runs of indices, as dissection and post-order make them, only the few nodes
-// that straddle a cut wait for a later round.
-template <class Step>
-void in_widening_ranges(Index count, Index least_width, const Step& step) {
+// that straddle a cut wait for a later round. After the first round, `review` sees those that wait,
+// by range.
+template <class Step, class Review>
+void in_widening_ranges(Index count, Index least_width, const Step& step, const Review& review) {
   constexpr Index ranges_per_thread = 8;  // enough to even out their unequal costs
   constexpr Index widening = 4;
   const Index threads = thread_count();
@@ -33,6 +34,7 @@ void in_widening_ranges(Index count, Index least_width, const Step& step) {
     }
     waiting[begin / width] = std::move(refused);
   });
+  if (waiting.size() > 1) review(waiting);
   for (int round = 1; waiting.size() > 1; ++round) {
     std::vector<Array<Index>> still(divide_up(waiting.size(), widening));
     parallel_for(static_cast<Index>(waiting.size()), widening, [&](Index first, Index last) {
@@ -87,11 +89,12 @@ struct Forest {
   // Visits each node after its descendants, in parallel, at least `grain` nodes to a thread.
   template <class Visit>
   void climb(Index grain, const Visit& visit) const {
-    in_widening_ranges(size(), grain, [&](Index k, Index begin, int /*round*/) {
+    const auto step = [&](Index k, Index begin, int /*round*/) {
       if (first_descendant[k] < begin) return false;
       visit(k);
       return true;
-    });
+    };
+    in_widening_ranges(size(), grain, step, [](const auto& /*waiting*/) {});
   }
 
   // The forest left when every node but the chosen is merged into its parent.

@@ -105,6 +105,26 @@ TEST(SymbolicFactorization, IsTheSameOnAnyNumberOfThreads) {
   }
 }
 
+TEST(EliminationTree, IsTheSameOnAnyNumberOfThreadsInAnyOrder) {
+  const Index n = 40000;
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    const Graph graph =
+        pattern_graph(pattern_of(random_rows(n, n * (1 + seed) / 2, 50, true, random)));
+    Array<Index> order = seed % 2 == 0 ? identity(n) : shuffled(n, random);
+    std::stable_partition(order.begin(), order.end(),
+                          [&](Index v) { return graph.neighbours(v).size() == 1; });
+    const EliminationTree serial = elimination_tree(graph, order);
+    for (const int threads : {2, 5}) {
+      EliminationTree parallel;
+      with_threads(threads, [&] { parallel = elimination_tree(graph, order); });
+      EXPECT_EQ(serial.order, parallel.order);
+      EXPECT_EQ(serial.parent, parallel.parent);
+    }
+  }
+}
+
 TEST(SymbolicFactorization, RearrangesColumnsIntoRunsWithoutFill) {
   // Two halves of a path each touch every other vertex of a clique that is ordered last.
   const Index half = 200;
