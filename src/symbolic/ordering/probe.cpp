@@ -10,7 +10,8 @@
 namespace frond::detail {
 namespace {
 
-constexpr Index least_ball = 128;
+// Smaller balls guessed up to 400 times too high, and on graphs that small AMD is cheap to try.
+constexpr Index least_ball = 1024;
 constexpr Index most_ball = 4096;
 // The share of a ball's vertices that lead no farther out. It is a tenth or so in meshes. Networks
 // that branch like trees have more, and separators far smaller than the surfaces of their balls.

@@ -5,8 +5,8 @@
 
 namespace frond::detail {
 
-// The flops of Cholesky under dissection, to within a factor of about ten. Zero if the graph is
-// small or does not look like a mesh.
+// The flops of Cholesky under dissection, within a factor of ten on most meshes. Zero if the graph
+// is small or does not look like a mesh.
 double probe_flops(const Graph& graph, const Reduction& reduction);
 
 }  // namespace frond::detail

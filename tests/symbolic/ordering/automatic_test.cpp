@@ -56,7 +56,7 @@ TEST(Automatic, KeepsAmdWhereItIsBetter) {
 
 TEST(Probe, GuessesTheFlopsOfAMeshToAFactorOfTen) {
   for (const Edges& edges :
-       {grid(150, 150), grid(28, 28, 28), triangles(150), with_copies(grid(90, 90), 2)}) {
+       {grid(150, 150), grid(28, 28, 28), triangles(150), with_copies(grid(130, 130), 2)}) {
     const Graph graph = edges.graph();
     const double flops = factor_cost(graph, order_by(graph, Ordering::nd)).flops;
     EXPECT_NEAR(std::log10(probe_flops(graph, reduce(graph)) / flops), 0, 1) << graph.n();
