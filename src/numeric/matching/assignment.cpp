@@ -12,6 +12,7 @@
 #include "numeric/matching/greedy_matching.hpp"
 #include "numeric/matching/path_search.hpp"
 #include "numeric/matching/push_relabel.hpp"
+#include "numeric/matching/singletons.hpp"
 
 namespace frond::detail {
 namespace {
@@ -41,6 +42,8 @@ class Matcher {
 
   void match(Array<Index> free_rows) {
     free_rows = run_waves(free_rows);
+    Singletons singletons(pattern_, weights_, columns_);
+    if (std::ssize(free_rows) > few_rows) free_rows = singletons.set_aside();
     for (Offset budget = first_budget; !free_rows.empty();) {
       budget *= budget_growth;
       if (std::ssize(free_rows) > few_rows && (budget > longest_lone_search || all_tie())) {
@@ -48,6 +51,7 @@ class Matcher {
       }
       free_rows = run_stage(std::move(free_rows), budget);
     }
+    singletons.restore_levels();
   }
 
  private:

@@ -125,6 +125,32 @@ TEST(Assignment, CrossesAPlateauOfTies) {
   }
 }
 
+// Triangular before and behind a cyclic core, with the heavy entries off the diagonal.
+TEST(Assignment, ProvesTheMatchingOfABlockTriangularMatrix) {
+  const Index n = 9000;
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    const bool singular = seed == 3;
+    const Array<Index> name = shuffled(n, random);
+    Rows rows(n);
+    for (Index i = 0; i < n; ++i) {
+      if (!singular || i % 2000 != 0) rows[i].insert(name[i]);
+      for (int k = 0; k < 3 && i > 0; ++k) rows[i].insert(name[i - 1 - random() % std::min(i, 90)]);
+      if (seed > 0 && i / 3000 == 1) rows[i].insert(name[std::min(i + 5, 5999)]);
+    }
+    const TwoWayPattern pattern = pattern_of(rows);
+    const Pattern& a = pattern.by_row;
+    Array<Weight> weights = random_weights(a, 100, random);
+    for (Index i = 0; i < n; ++i) {
+      if (const Index e = a.find(i, name[i]); e != none) weights[e] = -20;
+    }
+    const Index size = checked_score(a, weights, solve_assignment(pattern, weights)).size;
+    EXPECT_EQ(size == n, !singular);
+    EXPECT_GE(size, n - 5);
+  }
+}
+
 TEST(Assignment, KeepsTheDiagonalOnTies) {
   const TwoWayPattern pattern = pattern_of({{0, 1, 2}, {0, 1, 2}, {0, 1, 2}});
   EXPECT_EQ(solve_assignment(pattern, Array<Weight>(9, 5)).row_of_column, identity(3));
