@@ -49,36 +49,68 @@ class ChunkSolver {
  private:
   using Norms = std::array<ResidualNorms, chunk_columns>;
 
-  // One block holds in turn the residuals, the corrections and the trial solutions.
-  int refine(DenseView<const T> b, DenseView<T> x, bool stored) {
-    std::array<bool, chunk_columns> active{};
-    for (Offset j = 0; j < b.columns(); ++j) {
-      active[j] = norms_[j].finite && !tolerances_.passes(norms_[j]);
-    }
-    for (int steps = 0;; ++steps, stored = false) {
-      const Offset first = std::find(active.begin(), active.end(), true) - active.begin();
-      if (first == chunk_columns || steps == max_steps_) return steps;
-      const Offset count = active.rend() - std::find(active.rbegin(), active.rend(), true) - first;
-      site_.reserve(residuals_, b.rows() * b.columns());
-      const DenseView<T> block = site_.view(residuals_, b.rows(), b.columns());
-      const auto part = [&](auto view) { return columns_of(view, first, count); };
-      Norms tried;
-      const auto norms = std::span(tried).subspan(first, count);
+  // The columns that are still being refined, in ascending order.
+  struct Active {
+    std::array<Offset, chunk_columns> columns;
+    Offset count = 0;
 
-      if (!stored) equation_.measure(part(b), part(x), part(block), norms);
-      equation_.apply(part(block), part(block));
-      for (Offset j = first; j < first + count; ++j) {
-        if (active[j]) site_.backend().combine(b.rows(), T(1), x.column(j), T(1), block.column(j));
-      }
-      equation_.measure(part(b), part(block), {}, norms);
-      for (Offset j = first; j < first + count; ++j) {
-        if (!active[j]) continue;
-        active[j] = tolerances_.worth_repeating(norms_[j], tried[j]);
-        if (tolerances_.excess(tried[j]) >= tolerances_.excess(norms_[j])) continue;
-        site_.copy(columns_of(x, j), columns_of(block, j));
-        norms_[j] = tried[j];
+    // Calls `body(k, length)` for each run of neighbours, which starts at `columns[k]`.
+    template <class Body>
+    void for_each_run(const Body& body) const {
+      for (Offset k = 0, length = 1; k < count; k += std::exchange(length, 1)) {
+        while (k + length < count && columns[k + length] == columns[k] + length) ++length;
+        body(k, length);
       }
     }
+  };
+
+  int refine(DenseView<const T> b, DenseView<T> x, bool stored) {
+    Active active;
+    for (Offset j = 0; j < b.columns(); ++j) {
+      if (norms_[j].finite && !tolerances_.passes(norms_[j])) active.columns[active.count++] = j;
+    }
+    int steps = 0;
+    for (; active.count > 0 && steps < max_steps_; ++steps) {
+      site_.reserve(residuals_, b.rows() * active.count);
+      active = refine_once(b, x, active, stored && steps == 0);
+    }
+    return steps;
+  }
+
+  // One block holds in turn the residuals, the corrections and the trial solutions.
+  Active refine_once(DenseView<const T> b, DenseView<T> x, const Active& active, bool stored) {
+    const DenseView<T> block = site_.view(residuals_, b.rows(), active.count);
+    Norms tried;
+    if (stored) {
+      for (Offset k = 0; k < active.count; ++k) {
+        const Offset j = active.columns[k];
+        if (j != k) site_.copy(columns_of(block, k), columns_of(block, j));
+      }
+    } else {
+      active.for_each_run([&](Offset k, Offset length) {
+        const Offset j = active.columns[k];
+        equation_.measure(columns_of(b, j, length), columns_of(x, j, length),
+                          columns_of(block, k, length), std::span(tried).subspan(k, length));
+      });
+    }
+    equation_.apply(block, block);
+    for (Offset k = 0; k < active.count; ++k) {
+      site_.backend().combine(b.rows(), T(1), x.column(active.columns[k]), T(1), block.column(k));
+    }
+    active.for_each_run([&](Offset k, Offset length) {
+      equation_.measure(columns_of(b, active.columns[k], length), columns_of(block, k, length), {},
+                        std::span(tried).subspan(k, length));
+    });
+
+    Active next;
+    for (Offset k = 0; k < active.count; ++k) {
+      const Offset j = active.columns[k];
+      if (tolerances_.worth_repeating(norms_[j], tried[k])) next.columns[next.count++] = j;
+      if (tolerances_.excess(tried[k]) >= tolerances_.excess(norms_[j])) continue;
+      site_.copy(columns_of(x, j), columns_of(block, k));
+      norms_[j] = tried[k];
+    }
+    return next;
   }
 
   void conclude(Column<T> column, Offset label) {

@@ -28,12 +28,6 @@ constexpr Offset block_columns = 32;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-// Pivots up to this size are not taken on trust. It costs two solves to test them.
-template <class T>
-double doubtful_pivot_size() {
-  return is_single<T> ? 0.05 : 2e-7;
-}
-
 // A fixed number in [1, 2) that follows no pattern that a matrix is likely to have.
 double arbitrary(std::uint64_t k) {
   constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;
@@ -218,7 +212,6 @@ std::optional<double> refute_null_pivots(const System<T>& system) {
 
 template <class T>
 bool hides_null_pivot(const System<T>& system) {
-  if (!system.complete() || system.summary.smallest_pivot > doubtful_pivot_size<T>()) return false;
   // One step of inverse iteration on each side finds the vectors.
   PivotTest<T> test(system);
   DenseMatrix<T> u(system.n(), 1);

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "api/precision.hpp"
 #include "api/system.hpp"
 
 namespace frond::detail {
@@ -10,6 +11,10 @@ namespace frond::detail {
 // Scaled pivots up to this size are suspected to be null.
 template <class T>
 double suspect_pivot_size(Index n);
+
+// Pivots up to this size may be null pivots whose rounding errors were magnified.
+template <class T>
+inline constexpr double doubtful_pivot_size = is_single<T> ? 0.05 : 2e-7;
 
 // A basis of the null space of op(A), in host memory: one column for each null pivot.
 template <class T>
@@ -20,8 +25,7 @@ DenseMatrix<T> null_basis(const System<T>& system, Operation operation);
 template <class T>
 std::optional<double> refute_null_pivots(const System<T>& system);
 
-// Whether a pivot is small, and the matrix without its null rows and columns is still singular to
-// working precision.
+// Whether the matrix without its null rows and columns is still singular to working precision.
 template <class T>
 bool hides_null_pivot(const System<T>& system);
 

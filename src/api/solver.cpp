@@ -27,6 +27,8 @@ constexpr int max_refutations = 3;
 // A hidden null pivot sets it this far above the smallest pivot, at most so often in one `factor`.
 constexpr double hidden_margin = 3;
 constexpr int max_raises = 6;
+// A pivot is like one that proved not to be null if it is at most so many times smaller.
+constexpr double cleared_margin = 16;
 
 // A plan is stale once the delays pass twice their usual count by a part of n, and by enough to
 // cost more than the fixed part of an analysis. On `kkt`, 0.45 n delays take 2.4 times as long as
@@ -153,7 +155,7 @@ template <class T>
 bool Solver<T>::cholesky_succeeds(Progress& progress) {
   scale(Method::cholesky, false);
   attempt(Method::cholesky, progress);
-  return system_->complete() && !(confirms_rank() && hides_null_pivot(*system_));
+  return system_->complete() && !(confirms_rank() && null_pivot_is_hidden());
 }
 
 template <class T>
@@ -224,7 +226,7 @@ void Solver<T>::find_hidden_null_pivots(Method method, double ceiling, Progress&
   for (int raises = 0; raises < max_raises; ++raises) {
     const double higher =
         hidden_margin * std::max(system_->summary.smallest_pivot, null_tolerance_);
-    if (higher >= ceiling || !hides_null_pivot(*system_)) return;
+    if (higher >= ceiling || !null_pivot_is_hidden()) return;
     const double safe = null_tolerance_;
     if (!rescale_by_matching(method)) null_tolerance_ = higher;
     attempt(method, progress);
@@ -233,6 +235,19 @@ void Solver<T>::find_hidden_null_pivots(Method method, double ceiling, Progress&
       return attempt(method, progress);
     }
   }
+}
+
+// The test leaves the device, so it is not repeated for a pivot like one that it has cleared,
+// unless that is small enough to be suspect by itself.
+template <class T>
+bool Solver<T>::null_pivot_is_hidden() {
+  const double smallest = system_->summary.smallest_pivot;
+  const double trusted =
+      std::max(cleared_pivot_ / cleared_margin, suspect_pivot_size<T>(input().n()));
+  if (!system_->complete() || smallest > std::min(trusted, doubtful_pivot_size<T>)) return false;
+  if (hides_null_pivot(*system_)) return true;
+  cleared_pivot_ = smallest;
+  return false;
 }
 
 // Returns whether it did, which it does at most once in a `factor`.

@@ -3,6 +3,7 @@
 
 #include <frond/factorization.hpp>
 
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -56,6 +57,7 @@ class Solver {
   void eliminate_with_pivoting(Method method, Progress& progress);
   double drop_false_null_pivots(Method method, Progress& progress);
   void find_hidden_null_pivots(Method method, double ceiling, Progress& progress);
+  bool null_pivot_is_hidden();
   bool rescale_by_matching(Method method);
   void scale(Method method, bool rematch);
   void attempt(Method method, Progress& progress);
@@ -83,6 +85,7 @@ class Solver {
   // What earlier factorizations have taught.
   bool cholesky_doomed_ = false;
   double null_tolerance_;
+  double cleared_pivot_ = std::numeric_limits<double>::infinity();
   int strictness_ = 0;
   std::int64_t reanalyses_ = 0;
   std::vector<std::string> notes_;

@@ -125,7 +125,7 @@ TEST(HostAllocation, AFailureInAnyThreadLeavesTheObjectUsable) {
   fail_each_allocation_of_a_solve(grid_kkt(50).matrix(), 2, 13);
 }
 
-TEST(HostAllocation, ApplyAndALaterSolveMakeNone) {
+TEST(HostAllocation, ApplyAndALaterSolveOfOneColumnMakeNone) {
   for (const auto& [kind, a] : one_of_each_kind(60)) {
     Factorization<double> f(Analysis(a, {}, Context::cpu()));
     ASSERT_TRUE(succeeds(f.factor(a.values())));
@@ -137,7 +137,7 @@ TEST(HostAllocation, ApplyAndALaterSolveMakeNone) {
     f.apply(b, x, workspace);
     f.apply(b, x, workspace, Operation::transpose);
     EXPECT_EQ(allocations, before) << "in apply, by " << to_string(kind);
-    (void)f.solve(b, x);
+    (void)f.solve(dense(&b(0, 0), a.n()), dense(&x(0, 0), a.n()));
     EXPECT_EQ(allocations, before) << "in solve, by " << to_string(kind);
   }
 }

@@ -1,22 +1,13 @@
 // Factoring again and again: repeatable bits, flat memory, growing fronts and renewed plans.
+#include <numeric>
+
 #include "api/devices.hpp"
 #include "api/problems.hpp"
 
 namespace frond::test {
 namespace {
 
-class Refactor : public OnEachDevice {
- protected:
-  // Each constraint comes first, so that its zero pivot is met before those of its variables.
-  static Options constraints_first(int side) {
-    const int primal = side * side;
-    const Analysis grid(grid_laplacian(side, 1).matrix().pattern(), {}, Context::cpu());
-    std::vector<int> order;
-    for (int i = 0; i < primal / 2; ++i) order.push_back(primal + i);
-    order.insert(order.end(), grid.permutation().begin(), grid.permutation().end());
-    return small_tree_options().permutation(order).matching(Matching::none).scaling(Scaling::none);
-  }
-};
+class Refactor : public OnEachDevice {};
 FROND_RUN_ON_EACH_DEVICE(Refactor);
 
 TEST_P(Refactor, BitsRepeat) {
@@ -69,26 +60,33 @@ TEST_P(Refactor, CholeskyKeepsItsLayout) {
 }
 
 TEST_P(Refactor, StorageGrowsWhenMostPivotsAreDelayed) {
-  constexpr int side = 24;
-  // A constraint joins two distant variables, and must wait for one whose coefficient is large.
-  const auto make = [](double coefficient) {
-    Entries a = grid_laplacian(side, 1);
-    const int primal = a.n;
-    for (int i = 0; i < primal; i += 2, ++a.n) {
-      const int far = (i + 1 + primal / 2) % primal;
-      a(a.n, i) = a(i, a.n) = 1;
-      a(a.n, far) = a(far, a.n) = coefficient;
+  constexpr int side = 40;
+  constexpr int primal = side * side;
+  const Entries grid = grid_laplacian(side, 1);
+  const Analysis of_grid(grid.matrix().pattern(), {}, Context::cpu());
+  const std::span<const int> variables = of_grid.permutation();
+  std::vector<int> order(primal / 2);
+  std::iota(order.begin(), order.end(), primal);
+  order.insert(order.end(), variables.begin(), variables.end());
+
+  // The constraints come first. Each joins an early variable to a late one, for which it must wait
+  // if the early one's coefficient is small.
+  const auto make = [&](double coefficient) {
+    Entries a = grid;
+    for (int k = 0; k < primal / 2; ++k, ++a.n) {
+      a(a.n, variables[k]) = a(variables[k], a.n) = coefficient;
+      a(a.n, variables[primal - 1 - k]) = a(variables[primal - 1 - k], a.n) = 1;
     }
     return a.matrix();
   };
   const auto easy = make(1);
   const auto hard = make(1e-6);
-  auto f = analysed(easy, constraints_first(side));
+  auto f = analysed(easy, small_tree_options().permutation(order).matching(Matching::none));
   ASSERT_TRUE(succeeds(f.factor(easy.values())));
   const Report before = f.report();
   for (const Matrix<double>* a : {&hard, &hard, &easy}) {
     ASSERT_TRUE(succeeds(f.factor(a->values()))) << f.report();
-    EXPECT_EQ(f.inertia(), (Inertia{side * side, side * side / 2, 0}));
+    EXPECT_EQ(f.inertia(), (Inertia{primal, primal / 2, 0}));
     EXPECT_TRUE(solves(f, *a, 2));
     if (a == &hard) {
       EXPECT_GT(f.report().delayed_pivots(), std::max(before.delayed_pivots(), a->n() / 2));

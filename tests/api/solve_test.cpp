@@ -100,6 +100,20 @@ TEST_P(Solve, RefinementInPlaceGivesTheSameBits) {
   EXPECT_FALSE(f.has_inertia());
 }
 
+TEST_P(Solve, OnlyTheColumnsThatNeedItAreRefined) {
+  const auto a = with_small_pivots();
+  auto f = perturbed(a, 1e-3);
+  auto b = random_block(a.n(), 9);
+  for (const int j : {0, 3, 4, 8}) std::fill(&b(400, j), &b(405, j) + 1, 0);
+  // For fewer columns, the first check then has room to store its residuals.
+  for (const int columns : {9, 5}) {
+    const auto some = dense(&b(0, 0), a.n(), columns);
+    std::vector<double> x = solution(f, some);
+    EXPECT_LE(backward_error(a, some, dense(x.data(), a.n(), columns)), 1e-13);
+  }
+  EXPECT_EQ(f.solve(dense(&b(0, 3), a.n(), 2), dense(&b(0, 3), a.n(), 2)).refinement_steps(), 0);
+}
+
 TEST_P(Solve, GmresRescuesFactorsThatRefinementCannot) {
   const auto a = with_small_pivots();
   const auto f = perturbed(a, 1000);
