@@ -1,12 +1,16 @@
 #include "symbolic/amalgamation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "core/scan.hpp"
 
 namespace frond::detail {
 namespace {
+
+// The most columns in a bundle. The host pads a front to 8 rows, so fewer would cost as much.
+constexpr Index bundle_width = 8;
 
 // A supernode, together with the descendants merged into it so far.
 struct Group {
@@ -16,6 +20,12 @@ struct Group {
   float waste;  // what the zeros in its columns cost
   bool merged;
   bool tied;  // it must merge
+
+  void absorb(Group& other) {
+    own_count += other.own_count;
+    std::swap(next, other.next);
+    other.merged = true;
+  }
 };
 
 struct Candidate {
@@ -45,9 +55,7 @@ void merge_children(const Forest& forest, Index s, const FrontCostModel& cost, A
   };
   const auto merge = [&](Group& child) {
     group.waste += child.waste + static_cast<float>(padding(child));
-    group.own_count += child.own_count;
-    std::swap(group.next, child.next);
-    child.merged = true;
+    group.absorb(child);
   };
   candidates.clear();
   forest.for_each_child(s, [&](Index child) {
@@ -63,6 +71,39 @@ void merge_children(const Forest& forest, Index s, const FrontCostModel& cost, A
   for (const Candidate& candidate : candidates) {
     if (gain(groups[candidate.child]) > 0) merge(groups[candidate.child]);
   }
+}
+
+// Bundles tiny leaves that are siblings, or roots, into one block-diagonal front. Each has at most
+// one boundary row, the parent of its top, which makes the bundle's boundary easy to count.
+void bundle_leaves(const EliminationTree& tree, const Selection& tops, const Selection& heads,
+                   const Forest& fronts, Array<Group>& groups) {
+  Array<Index> parent = filled(fronts.size(), none);
+  for_each_index(fronts.size(), row_grain, [&](Index f) {
+    fronts.for_each_child(f, [&](Index child) { parent[child] = f; });
+  });
+  parallel_for(fronts.size(), item_grain, [&](Index begin, Index end) {
+    Group* bundle = nullptr;
+    Index bundle_parent = none;
+    std::array<Index, bundle_width> rows{};
+    for (Index f = begin; f < end; ++f) {
+      Group& leaf = groups[heads.chosen[f]];
+      if (fronts.first_descendant[f] != f || leaf.boundary_count > 1 ||
+          leaf.own_count >= bundle_width)
+        continue;
+      const Index row = tree.parent[tops.chosen[heads.chosen[f]]];
+      if (bundle == nullptr || parent[f] != bundle_parent ||
+          bundle->own_count + leaf.own_count > bundle_width) {
+        bundle = &leaf;
+        bundle_parent = parent[f];
+        rows[0] = row;
+        continue;
+      }
+      bundle->absorb(leaf);
+      const auto known = rows.begin() + bundle->boundary_count;
+      if (row != none && std::find(rows.begin(), known, row) == known)
+        rows[bundle->boundary_count++] = row;
+    }
+  });
 }
 
 }  // namespace
@@ -87,8 +128,10 @@ Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below, con
     merge_children(supernodes, s, cost, groups, scratch[thread_index()].candidates);
   });
 
-  const Selection heads =
-      select_indices(supernodes.size(), [&](Index s) { return !groups[s].merged; });
+  const auto is_head = [&](Index s) { return !groups[s].merged; };
+  Selection heads = select_indices(supernodes.size(), is_head);
+  bundle_leaves(tree, tops, heads, supernodes.contracted(heads), groups);
+  heads = select_indices(supernodes.size(), is_head);
   Fronts fronts;
   fronts.forest = supernodes.contracted(heads);
   fronts.node_offsets =

@@ -1,5 +1,6 @@
 // Groups the nodes of an elimination tree into fronts: first into supernodes, which adds no zeros,
-// then by merging children into parents where a cost model gains by it (Ashcraft and Grimes, 1989).
+// then by merging children into parents where a cost model gains by it (Ashcraft and Grimes, 1989),
+// and last by bundling tiny leaves.
 #pragma once
 
 #include <span>

@@ -219,6 +219,7 @@ TEST(Amalgamation, KeepsDegenerateShapesSparse) {
         stored += own * (own + plan.tree.boundary_count(f));
       }
       EXPECT_LT(stored, 70 * n);
+      EXPECT_LT(plan.tree.front_count(), n / 7);
     }
   }
 }
