@@ -216,10 +216,10 @@ bool hides_null_pivot(const System<T>& system) {
   PivotTest<T> test(system);
   DenseMatrix<T> u(system.n(), 1);
   DenseMatrix<T> v(system.n(), 1);
-  for (Index i = 0; i < system.n(); ++i) {
+  for_each_index(system.n(), item_grain, [&](Index i) {
     u(i, 0) = Real<T>((arbitrary(i) - 1.4) / test.column_scale[i]);
     v(i, 0) = Real<T>((arbitrary(i) - 1.4) / test.row_scale[i]);
-  }
+  });
   if (!system.hermitian()) system.apply_from_host(Operation::adjoint, u);
   system.apply_from_host(Operation::plain, v);
   const double size = test.unexplained_pivots(system.hermitian() ? v : u, v, true)[0];

@@ -124,10 +124,7 @@ Status Solver<T>::factor_at_site(DenseView<const T> values) {
 template <class T>
 Method Solver<T>::choose_method(const ValueFacts& facts) {
   if (!courses_[symmetric_course].planning) return Method::lu;
-  // Values that lost their symmetry once are not searched for it again.
-  const Symmetry symmetry = course_ == general_course
-                                ? evident_symmetry<T>(facts)
-                                : find_symmetry(system_->matrix, facts, fixed_settings().kind);
+  const Symmetry symmetry = find_symmetry(system_->matrix, facts, fixed_settings().kind);
   if (symmetry == Symmetry::hermitian) return Method::ldlh;
   if (symmetry == Symmetry::complex_symmetric) return Method::ldlt;
   note("The values are not symmetric, so they were factored by LU.");

@@ -21,10 +21,10 @@ namespace {
 template <class T>
 constexpr double rounding_tolerance = 64 * epsilon<T>;
 
-// Where the caller has named a symmetric kind: what one step of refinement makes up for.
+// Where the caller has named a symmetric kind, as much as one step of refinement makes up for.
 template <class T>
-double vouched_tolerance() {
-  return std::sqrt(epsilon<T>);
+double tolerance_under(Kind kind) {
+  return kind == Kind::automatic ? rounding_tolerance<T> : std::sqrt(epsilon<T>);
 }
 
 template <class T>
@@ -83,26 +83,29 @@ class HostMatrix {
           row == column ? " is not real" : " does not match its mirror image"});
 }
 
+// What the back end's comparison shows.
+template <class T>
+Symmetry evident_symmetry(const ValueFacts& facts, Kind kind) {
+  const bool may_transpose = is_complex<T> && kind != Kind::cholesky;
+  // The closer symmetry is preferred.
+  const bool transposed = may_transpose && facts.asymmetry < facts.non_hermiticity;
+  if ((transposed ? facts.asymmetry : facts.non_hermiticity) > tolerance_under<T>(kind)) {
+    return Symmetry::general;
+  }
+  return transposed ? Symmetry::complex_symmetric : Symmetry::hermitian;
+}
+
 }  // namespace
 
 template <class T>
-Symmetry evident_symmetry(const ValueFacts& facts) {
-  // An exact symmetry is preferred to one that holds up to rounding.
-  const double least = std::min(facts.asymmetry, facts.non_hermiticity);
-  if (least > rounding_tolerance<T>) return Symmetry::general;
-  const bool hermitian = !is_complex<T> || facts.non_hermiticity == least;
-  return hermitian ? Symmetry::hermitian : Symmetry::complex_symmetric;
-}
-
-template <class T>
 Symmetry find_symmetry(const ResidentMatrix<T>& a, const ValueFacts& facts, Kind kind) {
-  const bool may_transpose = is_complex<T> && kind != Kind::cholesky;
-  const Symmetry evident = evident_symmetry<T>(facts);
-  if (evident == Symmetry::hermitian) return evident;
-  if (evident == Symmetry::complex_symmetric && may_transpose) return evident;
+  const Symmetry evident = evident_symmetry<T>(facts, kind);
+  const bool compared = a.input().pattern.symmetric;
+  if (evident != Symmetry::general || (compared && kind == Kind::automatic)) return evident;
 
+  const bool may_transpose = is_complex<T> && kind != Kind::cholesky;
   const HostMatrix<T> host(a);
-  const double tolerance = kind == Kind::automatic ? rounding_tolerance<T> : vouched_tolerance<T>();
+  const double tolerance = tolerance_under<T>(kind);
   const auto breach = host.first_asymmetry(true, tolerance);
   if (!breach) return Symmetry::hermitian;
   const auto other_breach = may_transpose ? host.first_asymmetry(false, tolerance) : breach;
@@ -123,7 +126,6 @@ bool plausibly_definite(const ResidentMatrix<T>& a) {
 }
 
 #define FROND_INSTANTIATE(T)                                                          \
-  template Symmetry evident_symmetry<T>(const ValueFacts&);                           \
   template Symmetry find_symmetry(const ResidentMatrix<T>&, const ValueFacts&, Kind); \
   template bool plausibly_definite(const ResidentMatrix<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)

@@ -11,13 +11,8 @@ enum class Symmetry {
   complex_symmetric,
 };
 
-// What the back end's comparison of each entry with its mirror image shows, up to rounding.
-template <class T>
-Symmetry evident_symmetry(const ValueFacts& facts);
-
-// Where none is evident, this also weighs each difference against the diagonal, on the host, so as
-// to pass entries that cancellation left as noise. The values are finite. Throws `invalid_argument`
-// if they lack the symmetry that `kind` needs.
+// Up to rounding. The values are finite, and `facts` compares them wherever the pattern is
+// symmetric. Throws `invalid_argument` if they lack the symmetry that `kind` needs.
 template <class T>
 Symmetry find_symmetry(const ResidentMatrix<T>& a, const ValueFacts& facts, Kind kind);
 

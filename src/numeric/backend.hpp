@@ -5,6 +5,7 @@
 
 #include <frond/dense.hpp>
 
+#include <limits>
 #include <memory>
 #include <span>
 
@@ -35,9 +36,15 @@ struct ValueMap {
   const Index* sources = nullptr;
 };
 
+template <class T>
+inline constexpr double plain_asymmetry = 32 * std::numeric_limits<Real<T>>::epsilon();
+inline constexpr double gross_asymmetry = 1e-3;
+
 struct ValueFacts {
   Index first_not_finite = none;  // an entry
-  // The largest of |a_ij - a_ji| and of |a_ij - conj(a_ji)|, each over max(|a_ij|, |a_ji|).
+  // The largest of |a_ij - a_ji| and of |a_ij - conj(a_ji)|, each over max(|a_ij|, |a_ji|). A
+  // ratio above `plain_asymmetry` is taken over sqrt|a_ii a_jj| where that is larger, since
+  // cancellation leaves entries that are all noise. Past `gross_asymmetry` that may be skipped.
   double asymmetry = 0;
   double non_hermiticity = 0;
   bool positive_diagonal = true;  // every diagonal entry is present, with a positive real part

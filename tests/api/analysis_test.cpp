@@ -45,17 +45,6 @@ TEST(Analysis, PicksTheKindThatTheValuesSuit) {
   }
 }
 
-TEST(Analysis, TakesRoundingForSymmetryAndZerosForAbsentEntries) {
-  Entries a = grid_laplacian(8, 1);
-  a(0, 1) *= 1 + 0x1p-51;
-  a(3, 40) = 0;
-  a(50, 9) = 1e-17;
-  Factorization<double> f((Analysis(a.matrix())));
-  ASSERT_TRUE(succeeds(f.factor(a.matrix().values())));
-  EXPECT_EQ(f.report().kind(), Kind::cholesky);
-  EXPECT_TRUE(solves(f, a.matrix()));
-}
-
 TEST(Analysis, FollowsTheCallersPermutation) {
   const auto a = arrow(50);
   std::vector<std::int64_t> hub_last(50);

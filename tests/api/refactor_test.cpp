@@ -131,6 +131,20 @@ TEST_P(Refactor, AutomaticGoesOnFromCholeskyToLdlt) {
   EXPECT_TRUE(solves(f, indefinite));
 }
 
+TEST_P(Refactor, RoundingAndNoisePassForSymmetryButNothingMore) {
+  Entries a = grid_laplacian(8, 1);
+  a(0, 1) *= 1 + 0x1p-51;
+  a(3, 40) = 0;
+  auto f = analysed(a.matrix());
+  for (const auto& [entry, kind] :
+       {std::pair(1e-17, Kind::cholesky), {1e-9, Kind::lu}, {0, Kind::cholesky}}) {
+    a(3, 40) = entry;
+    ASSERT_TRUE(succeeds(f.factor(a.matrix().values())));
+    EXPECT_EQ(f.report().kind(), kind) << "with an entry of " << entry;
+    EXPECT_TRUE(solves(f, a.matrix()));
+  }
+}
+
 TEST_P(Refactor, TheCallersValuesAreNotKept) {
   const auto a = grid_flow(10).matrix();
   std::vector<double> values(a.values().begin(), a.values().end());

@@ -46,6 +46,13 @@ struct Rows : Csr<T> {
     return conjugate_if(this->conjugated, convert<Wide<T>>(load(this->values + source)));
   }
 
+  FROND_INLINE double diagonal_size(Index i) const {
+    Index k = this->offsets[i];
+    Index count = this->offsets[i + 1] - k;
+    for (; count > 1; count -= count / 2) k += this->columns[k + count / 2] <= i ? count / 2 : 0;
+    return count > 0 && this->columns[k] == i ? magnitude(value(k)) : 0;
+  }
+
   // The row whose result this thread holds, or `none`.
   FROND_INLINE Index led() const {
     const Offset i = grid_thread_id() / lanes;
@@ -133,10 +140,17 @@ __global__ void inspect_kernel(Rows<T> a, const Index* mirror, ValueFindings* fi
     if (!is_finite(x)) found.from_end = fmax(found.from_end, static_cast<double>(a.nnz - k));
     if (mirror) {
       const Wide<T> y = a.value(mirror[k]);
-      const double size = fmax(magnitude(x), magnitude(y));
-      found.asymmetry = fmax(found.asymmetry, ratio(magnitude(x - y), size));
-      found.non_hermiticity =
-          fmax(found.non_hermiticity, ratio(magnitude(x - conjugate_if(true, y)), size));
+      const double plain = magnitude(x - y);
+      const double conjugated = magnitude(x - conjugate_if(true, y));
+      double size = fmax(magnitude(x), magnitude(y));
+      const auto doubtful = [&](double difference, double worst) {
+        return difference > plain_asymmetry<T> * size && worst < gross_asymmetry;
+      };
+      if (doubtful(plain, found.asymmetry) || doubtful(conjugated, found.non_hermiticity)) {
+        size = fmax(size, sqrt(a.diagonal_size(i)) * sqrt(a.diagonal_size(a.columns[k])));
+      }
+      found.asymmetry = fmax(found.asymmetry, ratio(plain, size));
+      found.non_hermiticity = fmax(found.non_hermiticity, ratio(conjugated, size));
     }
     return a.columns[k] == i && real_part(x) > 0 ? 1.0 : 0.0;
   });

@@ -31,12 +31,15 @@ double power_of_two(int e) {
 struct Asymmetry {
   double worst = 0;
 
-  template <class T>
-  void note(T x, T y) {
+  template <class T, class Diagonal>
+  void note(T x, T y, const Diagonal& diagonal_size) {
     if (is_complex<T> && x == y) return;
-    const double larger = std::max(magnitude(x), magnitude(y));
-    if (magnitude(Wide<T>(x) - Wide<T>(y)) <= worst * larger) return;
-    worst = std::max(worst, magnitude(Wide<T>(x) / larger - Wide<T>(y) / larger));
+    double size = std::max(magnitude(x), magnitude(y));
+    const double difference = magnitude(Wide<T>(x) - Wide<T>(y));
+    if (difference <= worst * size) return;
+    if (difference > plain_asymmetry<T> * size && worst < gross_asymmetry)
+      size = std::max(size, diagonal_size());
+    worst = std::max(worst, magnitude(Wide<T>(x) / size - Wide<T>(y) / size));
   }
 };
 
@@ -181,8 +184,12 @@ class HostBackend final : public Backend<T> {
     for (Index k = entries.begin; mirror != nullptr && k < entries.end; ++k) {
       const T value = value_of(a, k);
       const T opposite = value_of(a, mirror[k]);
-      asymmetry.note(value, opposite);
-      if (is_complex<T>) non_hermiticity.note(value, conjugate(opposite));
+      const auto diagonal_size = [&] {
+        return std::sqrt(magnitude(diagonal_of(a, a.columns[k]))) *
+               std::sqrt(magnitude(diagonal_of(a, a.columns[mirror[k]])));
+      };
+      asymmetry.note(value, opposite, diagonal_size);
+      if (is_complex<T>) non_hermiticity.note(value, conjugate(opposite), diagonal_size);
     }
     facts.asymmetry = asymmetry.worst;
     facts.non_hermiticity = is_complex<T> ? non_hermiticity.worst : asymmetry.worst;
