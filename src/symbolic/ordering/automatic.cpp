@@ -31,7 +31,7 @@ constexpr double risk_of_both = 1.5;
 constexpr double many_factorizations = 32;
 
 // At efforts 1 to 3, on unstructured meshes: the time of a dissection, and the flops of its factor.
-constexpr std::array<double, most_effort + 1> time_at_effort{0, 1, 3, 12};
+constexpr std::array<double, most_effort + 1> time_at_effort{0, 1, 2.5, 14};
 constexpr std::array<double, most_effort + 1> flops_at_effort{0, 1, 0.95, 0.92};
 
 struct FactorSize {

@@ -12,6 +12,9 @@ constexpr double refined_win = 0.9;
 constexpr double clear_loss = 1.1;
 // A level that moves improve by this factor more than they did the winner is not trusted alone.
 constexpr double rough = 0.8;
+// Nor is one that is this heavy beside the separator two steps above. Far from the landmarks their
+// levels can all be parallel, and would cut a piece into strips.
+constexpr double stalled = 0.9;
 constexpr Index patience_to_check = 4;
 
 void polish(const Subgraph& graph, Separator& separator, int rounds, std::uint64_t seed) {
@@ -38,10 +41,8 @@ Separator search_hierarchies(const Subgraph& graph, Hierarchy& inherited,
   return std::move(*best);
 }
 
-}  // namespace
-
-Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffort& effort,
-                         std::uint64_t seed) {
+Separator hold_contest(const Subgraph& graph, Survey& survey, const SearchEffort& effort,
+                       std::uint64_t seed) {
   const bool first = !std::exchange(survey.made, true);
   Separator level;
   double unrefined = level.cost();
@@ -54,9 +55,12 @@ Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffo
 
   const bool levels_alone = survey.lead > 0 && !effort.contested;
   if (levels_alone) {
-    survey.hierarchy.clear();
     search_levels(patience_to_check);
-    if (level.cost() > rough * survey.lead * unrefined) return level;
+    const bool shrinks = survey.above[0] == 0 || level.weights[middle] < stalled * survey.above[0];
+    if (shrinks && level.cost() > rough * survey.lead * unrefined) {
+      survey.hierarchy.clear();
+      return level;
+    }
   }
   if (survey.hierarchy.empty()) survey.hierarchy = coarsen(graph, seed);
 
@@ -86,8 +90,17 @@ Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffo
   return best;
 }
 
+}  // namespace
+
+Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffort& effort,
+                         std::uint64_t seed) {
+  Separator separator = hold_contest(graph, survey, effort, seed);
+  survey.above = {survey.above[1], separator.weights[middle]};
+  return separator;
+}
+
 Survey restrict_to(const Survey& whole, const Subgraph& part, const Buffer<Index>& kept) {
-  Survey survey{whole.made, restrict_to(whole.hierarchy, part, kept), {}, whole.lead};
+  Survey survey{whole.made, restrict_to(whole.hierarchy, part, kept), {}, whole.lead, whole.above};
   if (!whole.distances.empty()) survey.distances = gather(whole.distances, kept);
   return survey;
 }

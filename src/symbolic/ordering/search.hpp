@@ -14,6 +14,8 @@ struct Survey {
   Buffer<Distances> distances;  // empty once levels have done worse
   // If levels won the last contest, the factor by which moves then improved the level; else 0.
   double lead = 0;
+  // The weights of the last two separators above, the older first; 0 where there is none.
+  std::array<Index, 2> above{};
 };
 
 // Unless the survey is made, the graph must be connected. A side is empty if no separator was
