@@ -32,6 +32,6 @@ struct FrontCostModel {
 // Factors of 2.5 in the first three moved the mean time of twelve matrices by 5% at most.
 inline constexpr FrontCostModel host_front_cost{250, 8, 0.8, 4, 0.04};
 // Set to give the bottom fronts of a mesh 16 to 32 columns, which fills one step of a thread block.
-inline constexpr FrontCostModel gpu_front_cost{1500, 20, 1.5, 3, 0.004};
+inline constexpr FrontCostModel gpu_front_cost{600, 10, 1.5, 3, 0.006};
 
 }  // namespace frond::detail

@@ -140,6 +140,22 @@ FROND_INLINE X sum_lanes(X x, int low = 1, int high = warp_size) {
   return merge_lanes(x, low, high, [](X a, X b) { return a + b; });
 }
 
+// Sums each of N values over the lanes that differ only in log2(N) bits, from `Low` up, and returns
+// the sum that those bits of this lane count to. It takes N - 1 shuffles.
+template <int Low, class X, int N>
+FROND_INLINE X sum_and_scatter(X (&x)[N]) {
+#pragma unroll
+  for (int half = N / 2; half > 0; half /= 2) {
+    const bool upper = (lane_id() & Low * half) != 0;
+#pragma unroll
+    for (int j = 0; j < half; ++j) {
+      const X given = from_lane(upper ? x[j] : x[half + j], lane_id() ^ Low * half);
+      x[j] = (upper ? x[half + j] : x[j]) + given;
+    }
+  }
+  return x[0];
+}
+
 // Raises a maximum to the largest of a warp's `x`, which are not negative and so order as their
 // bits do. NaN is ignored. Every lane must call it.
 FROND_INLINE void raise(double* maximum, double x) {
@@ -183,6 +199,13 @@ template <class Task>
 FROND_INLINE Index tile_within(const Task& task) {
   return Index(blockIdx.x) - task.first_tile;
 }
+
+struct Span {
+  Index begin;
+  Index end;
+
+  FROND_INLINE Index clamp(Index i) const { return max(begin, min(i, end - 1)); }
+};
 
 struct Corner {
   Index row;

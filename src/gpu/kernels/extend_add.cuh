@@ -6,11 +6,6 @@
 
 namespace frond::detail::gpu {
 
-struct Span {
-  Index begin;
-  Index end;
-};
-
 // Calls `add(row place, column place, value)` for part of one half of a child's contribution. The
 // diagonal belongs to half 0.
 template <class S, class Add>

@@ -50,9 +50,13 @@ __global__ void invert_kernel(Pass pass, const SolveTile* blocks, float max_ampl
   const Dense<S> panel = panel_of<S>(front, half).from(block.begin, block.begin);
   const Dense<S, Index> a{dynamic_shared<S>(), count | 1};
   const Index j = thread_id();
-#pragma unroll 8
-  for (Index k = 0; k < count; ++k) {
-    if (k <= j && j < count) a(j, k) = panel(j, k);
+  constexpr int in_flight = 16;
+  for (Index k = 0; k <= j && j < count; k += in_flight) {
+    S entries[in_flight];
+#pragma unroll
+    for (int t = 0; t < in_flight; ++t) entries[t] = panel(j, min(k + t, j));
+#pragma unroll
+    for (int t = 0; t < in_flight; ++t) a(j, min(k + t, j)) = entries[t];
   }
   __syncthreads();
 

@@ -5,12 +5,15 @@
 namespace frond::detail::gpu {
 namespace {
 
-constexpr int warps = 4;
-constexpr int strips = warp_size / strip_height;
+constexpr int warps = 2;
 
 template <class S, int Columns, bool Forward>
 class SmallSolve {
-  using Rows = Strip<S, Columns>;
+  // With one right-hand side a lane has a whole row, which saves most of the index work.
+  using Rows = Strip<S, Columns, Columns == 1 ? 1 : 4>;
+  static constexpr int strips = warp_size / Rows::height;
+  using Chunk = Rows[strips];
+  using Targets = Index[strips];
 
  public:
   static constexpr int buffer_size = tile_size * Rows::pitch;
@@ -21,117 +24,134 @@ class SmallSolve {
         known_(sums_ + buffer_size) {}
 
   FROND_INLINE void solve() const {
-    front_.prefetch_all();
+    front_.prefetch_panel();
     const Index pivots = front_.eliminated;
     const bool inverted = pivots > 0 && front_.is_inverted(0);
-    Index targets[2][strips];
+    Targets targets[2];
     for (Index row = 0; row < pivots; row += warp_size) {
-      Rows sums[strips];
+      Chunk sums;
       front_.start(sums, targets[1], row, pivots);
       if constexpr (!Forward) subtract_solved(sums, row);
-      put(sums, sums_ + row * Rows::pitch);
-      if (row == 0) memcpy(targets[0], targets[1], sizeof targets[0]);
+      put(sums, sums_, row);
+      if (row == 0) memcpy(targets[0], targets[1], sizeof(Targets));
     }
     __syncwarp();
     for (int c = 0; !inverted && c < Columns; ++c) {
-      substitute<Forward>(sums_ + c, Rows::pitch, pivots,
-                          [&](Index i, Index k) { return front_.coupling(i, k); });
+      substitute<Forward>(sums_ + c, Rows::pitch, pivots, [&](Index i, Index k) {
+        return conjugate_if(front_.conjugated(), front_.couplings(i)[k]);
+      });
     }
     __syncwarp();
     for (Index row = 0; row < pivots; row += warp_size) {
-      Rows results[strips];
+      Chunk results;
       solve_pivots(results, row, inverted);
-      put(results, known_ + row * Rows::pitch);
+      put(results, known_, row);
       deliver(results, targets[0], row);
-      memcpy(targets[0], targets[1], sizeof targets[0]);
+      memcpy(targets[0], targets[1], sizeof(Targets));
     }
     __syncwarp();
     for (Index row = pivots; Forward && row < front_.size(); row += warp_size) {
-      Rows sums[strips];
+      Chunk sums;
       front_.start(sums, targets[0], row, front_.size());
-      multiply(sums, row, known_, 0, pivots,
-               [&](Index i, Index k) { return i < front_.size() ? -front_.coupling(i, k) : S(0); });
-#pragma unroll
-      for (Rows& sum : sums) sum.settle();
+      subtract(sums, {row, front_.size()}, {0, pivots});
       deliver(sums, targets[0], row);
     }
   }
 
  private:
-  // Adds `factor(i, k)` times row k, for k in [begin, end), where `rows` starts at row `begin`.
-  template <class Factor>
-  FROND_INLINE void multiply(Rows (&sums)[strips], Index row, const S* rows, Index begin, Index end,
-                             Factor factor) const {
+  // Adds to a chunk of `rows` its product with `range` of the rows in shared memory, where `known`
+  // holds the first. `line_of(i)` has row i's factors, and `adjust(i, k, factor)` the last word.
+  template <class LineOf, class Adjust>
+  FROND_INLINE void multiply(Chunk& sums, Span rows, Span range, const S* known, LineOf line_of,
+                             Adjust adjust) const {
+    using Product = Strip<S, Columns>;
+    constexpr int count = warp_size / Product::height;
     constexpr int steps = sizeof(S) > 8 ? 2 : 4;
-    for (; begin < end; begin += 4 * steps, rows += 4 * steps * Rows::pitch) {
-      S factors[steps][strips];
+    const auto row_of = [&](int j) { return rows.begin + j * Product::height + Product::row(); };
+    Product products[count];
+    for (Index k = range.begin + strip_part(); k - strip_part() < range.end; k += 4 * steps) {
+      S factors[count][steps];
 #pragma unroll
-      for (int t = 0; t < steps; ++t) {
+      for (int j = 0; j < count; ++j) {
+        const Line<S> line = line_of(min(row_of(j), rows.end - 1));
 #pragma unroll
-        for (int j = 0; j < strips; ++j) {
-          const Index k = begin + 4 * t + strip_part();
-          factors[t][j] = k < end ? factor(row + j * strip_height + strip_row(), k) : S(0);
-        }
+        for (int t = 0; t < steps; ++t) factors[j][t] = line[min(k + 4 * t, range.end - 1)];
       }
 #pragma unroll
-      for (int t = 0; t < steps; ++t) {
+      for (int t = 0; t < steps; ++t, known += 4 * Rows::pitch) {
 #pragma unroll
-        for (int j = 0; j < strips; ++j) {
-          sums[j].multiply_add(factors[t][j], rows + 4 * t * Rows::pitch, Columns);
+        for (int j = 0; j < count; ++j) {
+          const S factor = conjugate_if(front_.conjugated(), factors[j][t]);
+          products[j].multiply_add(adjust(row_of(j), k + 4 * t, factor), known, Columns);
         }
       }
     }
+    if constexpr (Columns == 1) {
+      S parts[count];
+#pragma unroll
+      for (int j = 0; j < count; ++j) parts[j] = products[j].part();
+      sums[0].add(sum_and_scatter<1>(parts));
+    } else {
+#pragma unroll
+      for (int j = 0; j < count; ++j) sums[j].add(products[j]);
+    }
   }
 
-  FROND_INLINE void subtract_solved(Rows (&sums)[strips], Index row) const {
+  // The known rows are zero past the range.
+  FROND_INLINE void subtract(Chunk& sums, Span rows, Span range) const {
+    multiply(
+        sums, rows, range, known_, [&](Index i) { return front_.couplings(i); },
+        [](Index /*i*/, Index /*k*/, S factor) { return -factor; });
+  }
+
+  FROND_INLINE void subtract_solved(Chunk& sums, Index row) const {
     for (Index begin = front_.eliminated; begin < front_.size(); begin += warp_size) {
-      front_.template fetch<strips>(known_, begin, begin, front_.size());
+      const Span range{begin, min(begin + warp_size, front_.size())};
+      front_.template fetch<strips>(known_, begin, range);
       __syncwarp();
-      multiply(
-          sums, row, known_, begin, min(begin + warp_size, front_.size()),
-          [&](Index i, Index k) { return i < front_.eliminated ? -front_.coupling(i, k) : S(0); });
+      subtract(sums, {row, front_.eliminated}, range);
       __syncwarp();
     }
   }
 
-  FROND_INLINE void solve_pivots(Rows (&results)[strips], Index row, bool inverted) const {
+  FROND_INLINE void solve_pivots(Chunk& results, Index row, bool inverted) const {
     const Index pivots = front_.eliminated;
-    const Index begin = Forward ? 0 : row;
-    const Index end = Forward ? min(row + warp_size, pivots) : pivots;
-    multiply(results, row, sums_ + begin * Rows::pitch, begin, end, [&](Index i, Index k) {
-      if (!inverted) return S(i == k ? 1 : 0);
-      return i < pivots && (Forward ? k <= i : k >= i) ? front_.inverse(i, k) : S(0);
-    });
-  }
-
-  // Settles the strips on the way.
-  static FROND_INLINE void put(Rows (&sums)[strips], S* rows) {
+    if (!inverted) {
 #pragma unroll
-    for (int j = 0; j < strips; ++j) {
-      sums[j].settle();
-      sums[j].put(rows + j * strip_height * Rows::pitch);
+      for (int j = 0; j < strips; ++j)
+        results[j].get(sums_ + (row + j * Rows::height) * Rows::pitch);
+      return;
     }
+    const Span range = Forward ? Span{0, min(row + warp_size, pivots)} : Span{row, pivots};
+    multiply(
+        results, {row, pivots}, range, sums_ + range.begin * Rows::pitch,
+        [&](Index i) { return front_.inverse_row(i); },
+        [&](Index i, Index k, S factor) {
+          return (Forward ? k <= i && i < pivots : k >= i && k < pivots) ? factor : S(0);
+        });
   }
 
-  FROND_INLINE void deliver(const Rows (&results)[strips], const Index (&targets)[strips],
-                            Index row) const {
+  static FROND_INLINE void put(const Chunk& chunk, S* buffer, Index row) {
 #pragma unroll
-    for (int j = 0; j < strips; ++j) front_.deliver(results[j], targets[j], row + j * strip_height);
+    for (int j = 0; j < strips; ++j) chunk[j].put(buffer + (row + j * Rows::height) * Rows::pitch);
   }
 
-  SweptFront<S, Columns, Forward> front_;
+  FROND_INLINE void deliver(const Chunk& chunk, const Targets& targets, Index row) const {
+#pragma unroll
+    for (int j = 0; j < strips; ++j) front_.deliver(chunk[j], targets[j], row + j * Rows::height);
+  }
+
+  SweptFront<Rows, Forward> front_;
   S* sums_;
   S* known_;
 };
 
 template <class S, int Columns, bool Forward>
-__global__ void __launch_bounds__(warps* warp_size, sizeof(S) > 8 ? 3
-                                                    : Columns > 1 ? 4
-                                                                  : 5)
+__global__ void __launch_bounds__(warps* warp_size, sizeof(S) * Columns > 8 ? 8 : 12)
     small_kernel(Pass pass, SolveTiles fronts) {
-  const int groups = pass.width / Columns;
-  const Offset item = grid_thread_id() / warp_size;
-  const Offset k = item / groups;
+  const unsigned groups = Columns == 1 ? 1 : pass.width / Columns;
+  const unsigned item = blockIdx.x * warps + warp_id();
+  const Index k = item / groups;
   if (k >= fronts.count) return;
   const SolveTile front = fronts.tiles[Forward ? k : fronts.count - 1 - k];
   SmallSolve<S, Columns, Forward>(pass, front, item % groups * Columns).solve();

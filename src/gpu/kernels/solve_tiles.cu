@@ -1,12 +1,12 @@
 // Substitution in fronts of any size. A thread block computes up to 64 rows, a strip to each warp:
 // it takes up the entries that they depend on as those appear, and if they are pivots it then
 // applies the inverse of their diagonal block. So the factors stream in while the chain runs.
-#include "gpu/kernels/substitution.cuh"
+#include "gpu/kernels/tile_sums.cuh"
 
 namespace frond::detail::gpu {
 namespace {
 
-constexpr int warps = tile_size / strip_height;
+constexpr int warps = 8;
 constexpr int threads = warps * warp_size;
 constexpr int steps = tile_size / 4;
 
@@ -20,54 +20,42 @@ class TileSolve {
 
   FROND_INLINE TileSolve(const Pass& pass, SolveTile tile)
       : front_(pass, tile, 0),
-        begin_(tile.begin),
-        end_(min(begin_ + tile_size, has_pivots() ? front_.eliminated : front_.size())),
-        row_(begin_ + warp_id() * strip_height) {}
+        has_pivots_(!Forward || tile.begin < front_.eliminated),
+        rows_{tile.begin,
+              min(tile.begin + tile_size, has_pivots_ ? front_.eliminated : front_.size())},
+        row_(tile.begin + warp_id() * Rows::height) {}
 
   FROND_INLINE void solve() {
-    const bool inverted = has_pivots() && front_.is_inverted(begin_);
-    if (has_pivots()) read_triangle(inverted);
+    const bool inverted = has_pivots_ && front_.is_inverted(rows_.begin);
+    if (has_pivots_) read_triangle(inverted);
 
     // Entries become known from the top down going forward, and from the bottom up going back.
-    const Index low = Forward ? 0 : end_;
-    const Index high = Forward ? min(begin_, front_.eliminated) : front_.size();
-    Index block = Forward ? 0 : (high - 1) / tile_size * tile_size;
-    constexpr Index advance = Forward ? tile_size : -tile_size;
-    Index blocks = low < high ? divide_up(high, tile_size) - low / tile_size : 0;
-    S factors[steps];
-    read_factors(factors, block, low, high);
-    if (blocks > 1) prefetch_factors(block + advance, high);
+    const Span range =
+        Forward ? Span{0, min(rows_.begin, front_.eliminated)} : Span{rows_.end, front_.size()};
+    Index block = Forward ? 0 : (range.end - 1) / tile_size * tile_size;
+    Index blocks =
+        range.begin < range.end ? divide_up(range.end, tile_size) - range.begin / tile_size : 0;
+    TileSum<S, Columns, Forward> products;
+    if (blocks > 0) products.read(front_, rows_, block, range);
     Rows sum[1];
     Index target[1];
-    front_.start(sum, target, row_, end_, blocks);
+    front_.start(sum, target, row_, rows_.end, blocks);
     while (blocks-- > 0) {
-      if (blocks > 1) prefetch_factors(block + 2 * advance, high);
       S* known = next_buffer();
-      front_.template fetch<1>(mine(known), block + warp_id() * strip_height, low, high, blocks);
-      __syncthreads();
-#pragma unroll
-      for (int t = 0; t < steps; ++t) {
-        sum[0].multiply_add(-factors[t], known + 4 * t * Rows::pitch, front_.width());
-      }
-      block += advance;
-      read_factors(factors, block, low, high);
+      front_.template fetch<1>(mine(known), block + warp_id() * Rows::height, range, blocks);
+      products.subtract(sum[0], known, front_.conjugated(), front_.width());
+      block += Forward ? tile_size : -tile_size;
+      if (blocks > 0) products.read(front_, rows_, block, range);
     }
+    products.finish(sum[0]);
     sum[0].settle();
-    front_.deliver(has_pivots() ? solve_pivots(sum[0], inverted) : sum[0], target[0], row_);
+    front_.deliver(has_pivots_ ? solve_pivots(sum[0], inverted) : sum[0], target[0], row_);
   }
 
  private:
-  FROND_INLINE bool has_pivots() const {
-    return !Forward || begin_ < front_.eliminated;
-  }
-
   // The two buffers take turns, so that filling one needs no barrier before it.
-  FROND_INLINE S* next_buffer() {
-    return dynamic_shared<S>() + (turn_ ^= 1) * buffer_size;
-  }
-  static FROND_INLINE S* mine(S* buffer) {
-    return buffer + warp_id() * strip_height * Rows::pitch;
-  }
+  FROND_INLINE S* next_buffer() { return dynamic_shared<S>() + (turn_ ^= 1) * buffer_size; }
+  static FROND_INLINE S* mine(S* buffer) { return buffer + warp_id() * Rows::height * Rows::pitch; }
 
   static FROND_INLINE S& triangle(Index i, Index k) {
     const Index high = Forward ? i : k;
@@ -75,37 +63,25 @@ class TileSolve {
   }
 
   FROND_INLINE void read_triangle(bool inverted) const {
-    const Index i = row_ + strip_row();
+    const Index i = row_ + Rows::row();
+    const Line<S> line =
+        inverted ? front_.inverse_row(rows_.clamp(i)) : front_.couplings(rows_.clamp(i));
+    const Span used =
+        Forward ? Span{rows_.begin, rows_.clamp(i) + 1} : Span{rows_.clamp(i), rows_.end};
+    S entries[steps];
+#pragma unroll
+    for (int t = 0; t < steps; ++t)
+      entries[t] = line[used.clamp(rows_.begin + 4 * t + strip_part())];
 #pragma unroll
     for (int t = 0; t < steps; ++t) {
-      const Index k = begin_ + 4 * t + strip_part();
-      if (Forward ? k > i : k < i) continue;
-      triangle(i - begin_, k - begin_) =
-          max(i, k) < end_ ? front_.coupling(inverted ? k : i, inverted ? i : k) : S(0);
-    }
-  }
-
-  FROND_INLINE void read_factors(S (&factors)[steps], Index block, Index low, Index high) const {
-    const Index i = row_ + strip_row();
-#pragma unroll
-    for (int t = 0; t < steps; ++t) {
-      const Index k = block + 4 * t + strip_part();
-      factors[t] = i < end_ && k >= low && k < high ? front_.coupling(i, k) : S(0);
-    }
-  }
-
-  FROND_INLINE void prefetch_factors(Index block, Index high) const {
-    constexpr int line = 128 / sizeof(S);
-    const Index column = (Forward ? block : begin_) + thread_id() / 4;
-    if (column >= (Forward ? high : end_)) return;
-    for (Index i = strip_part() * line; i < tile_size; i += 4 * line) {
-      const Index row = (Forward ? begin_ : block) + i;
-      if (row < (Forward ? end_ : high)) front_.prefetch_entry(row, column);
+      const Index k = rows_.begin + 4 * t + strip_part();
+      const S entry = max(i, k) < rows_.end ? conjugate_if(front_.conjugated(), entries[t]) : S(0);
+      if (Forward ? k <= i : k >= i) triangle(i - rows_.begin, k - rows_.begin) = entry;
     }
   }
 
   FROND_INLINE Rows solve_pivots(const Rows& sum, bool inverted) {
-    const Index i = row_ - begin_ + strip_row();
+    const Index i = row_ - rows_.begin + Rows::row();
     S factors[steps];
 #pragma unroll
     for (int t = 0; t < steps; ++t) {
@@ -124,7 +100,7 @@ class TileSolve {
       result.settle();
     } else {
       for (int c = warp_id(); c < front_.width(); c += warps) {
-        substitute<Forward>(sums + c, Rows::pitch, end_ - begin_,
+        substitute<Forward>(sums + c, Rows::pitch, rows_.end - rows_.begin,
                             [](Index row, Index k) { return triangle(row, k); });
       }
       __syncthreads();
@@ -133,15 +109,17 @@ class TileSolve {
     return result;
   }
 
-  SweptFront<S, Columns, Forward> front_;
-  Index begin_;
-  Index end_;
+  SweptFront<Rows, Forward> front_;
+  bool has_pivots_;
+  Span rows_;
   Index row_;  // this warp's first
   int turn_ = 0;
 };
 
 template <class S, int Columns, bool Forward>
-__global__ void __launch_bounds__(threads, sizeof(S) * Columns > 8 ? 2 : 4)
+__global__ void __launch_bounds__(threads, sizeof(S) * Columns > 8 ? 2
+                                           : Forward               ? 4
+                                                                   : 3)
     tile_kernel(Pass pass, const SolveTile* tiles) {
   TileSolve<S, Columns, Forward>(pass, tiles[blockIdx.x]).solve();
 }

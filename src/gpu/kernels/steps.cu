@@ -215,16 +215,24 @@ struct Triangle {
     const Index pivots = scratch.pivots;
     const Dense<S> block = panel_of<S>(front, job.lu ? 1 - half : 0).from(task.begin, task.begin);
     const Index j = lane_id();
+    constexpr int warps = strip_rows / warp_size;
+    const Index source = half == 0 ? scratch.columns[j] : scratch.rows[j];
+    const Index d = thread_id() - 1;
+    const S inverse = job.has_d() && d >= 0 && d < 2 * task.width
+                          ? pointer<S>(front.inverse_d)[2 * task.begin + d]
+                          : S(0);
+    S entries[block_width / warps];
 #pragma unroll
-    for (int t = 0; t < block_width * warp_size / strip_rows; ++t) {
-      const Index k = t * (strip_rows / warp_size) + warp_id();
-      entry[k][j] = k <= j && j < pivots ? conjugate_if(job.hermitian, block(j, k)) : S(0);
+    for (int t = 0; t < block_width / warps; ++t) {
+      entries[t] = block(min(j, task.width - 1), min(t * warps + warp_id(), task.width - 1));
     }
-    if (const Index k = thread_id() - 1; job.has_d() && k < 2 * block_width) {
-      inverse_d[k + 1] =
-          k >= 0 && k < 2 * pivots ? pointer<S>(front.inverse_d)[2 * task.begin + k] : S(0);
+#pragma unroll
+    for (int t = 0; t < block_width / warps; ++t) {
+      const Index k = t * warps + warp_id();
+      entry[k][j] = k <= j && j < pivots ? conjugate_if(job.hermitian, entries[t]) : S(0);
     }
-    if (warp_id() == 0) order[j] = half == 0 ? scratch.columns[j] : scratch.rows[j];
+    if (d < 2 * block_width) inverse_d[d + 1] = d < 2 * pivots ? inverse : S(0);
+    if (warp_id() == 0) order[j] = source;
     __syncthreads();
   }
 };

@@ -1,4 +1,4 @@
-// Eight rows of the right-hand sides, in the registers of a warp: four lanes share each row.
+// Some rows of the right-hand sides, in the registers of a warp.
 //
 // An entry in global memory is its own flag. Until it is known, all its bits are set.
 #pragma once
@@ -7,8 +7,6 @@
 #include "gpu/schedule/solve_schedule.hpp"
 
 namespace frond::detail::gpu {
-
-inline constexpr int strip_height = warp_size / 4;
 
 FROND_INLINE int strip_row() {
   return lane_id() / 4;
@@ -78,9 +76,9 @@ FROND_INLINE void warp_product(Complex<R>& c0, Complex<R>& c1, Complex<R> a, Com
   warp_product(c0.im, c1.im, a.im, b.re);
 }
 
-// With one column, a row is the sum of its four lanes until it is settled. With more, each lane has
-// every fourth. `width` says how many of the columns are in use.
-template <class S, int Columns>
+// `Parts` lanes share a row. With one column the row is their sum until it is settled; with more,
+// each has every fourth. `width` says how many of the columns are in use.
+template <class S, int Columns, int Parts = 4>
 class Strip {
   static constexpr int count = Columns == 1 ? 1 : Columns / 4;
 
@@ -88,8 +86,17 @@ class Strip {
   // The distance between rows in shared memory, which for the widest avoids bank conflicts.
   static constexpr int pitch = Columns > group_width ? Columns + 4 : Columns;
 
+  static constexpr int height = warp_size / Parts;
+  static constexpr int columns = Columns;
+  static constexpr int summands = Columns == 1 ? Parts : 1;
+  using Scalar = S;
+
+  // A lane that has a row to itself has the one that `sum_and_scatter` gives it of four strips.
+  static FROND_INLINE int row() {
+    return Parts == 1 ? 8 * strip_part() + strip_row() : strip_row();
+  }
   // Whether this lane reads and writes its row.
-  static FROND_INLINE bool is_owner() { return Columns > 1 || strip_part() == 0; }
+  static FROND_INLINE bool is_owner() { return summands == 1 || strip_part() == 0; }
 
   // Sets this lane's entries, and returns whether they are known.
   FROND_INLINE bool poll(const S* row, int width) {
@@ -100,6 +107,8 @@ class Strip {
   FROND_INLINE void add(S factor, const S* row, int width) {
     for_each(width, [&](int c, int column) { at_[c] += factor * row[column]; });
   }
+  FROND_INLINE S part() const { return at_[0]; }
+  FROND_INLINE void add(S part) { at_[0] += part; }
   FROND_INLINE void add(const Strip& other) {
 #pragma unroll
     for (int c = 0; c < count; ++c) at_[c] += other.at_[c];
@@ -145,7 +154,7 @@ class Strip {
     }
   }
   FROND_INLINE void settle() {
-    if constexpr (Columns == 1) at_[0] = sum_lanes(at_[0], 1, 4);
+    at_[0] = sum_lanes(at_[0], 1, summands);
   }
 
  private:
@@ -157,7 +166,7 @@ class Strip {
     }
   }
   static FROND_INLINE int shared_place(int c) {
-    return strip_row() * pitch + (Columns == 1 ? 0 : 8 * (c / 2) + 2 * strip_part() + c % 2);
+    return row() * pitch + (Columns == 1 ? 0 : 8 * (c / 2) + 2 * strip_part() + c % 2);
   }
 
   S at_[count] = {};

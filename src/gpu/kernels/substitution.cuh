@@ -18,13 +18,22 @@ FROND_INLINE void back_off(Index steps_ahead) {
   __nanosleep(20 + 250 * min(steps_ahead, 8));
 }
 
-// A front as one sweep sees it, in `Columns` of the right-hand sides from `column` on. Where a call
-// takes N strips, they hold the rows from `row` on, and those from `end` on are left alone.
-template <class S, int Columns, bool Forward>
-class SweptFront : public Front {
- public:
-  using Rows = Strip<S, Columns>;
+// A row or a column of a panel.
+template <class S>
+struct Line {
+  const S* data;
+  Index step;
 
+  FROND_INLINE S operator[](Index k) const { return data[Offset{k} * step]; }
+};
+
+// A front as one sweep sees it, in some of the right-hand sides from `column` on. Where a call
+// takes N strips, they hold the rows from `row` on, and those from `end` on are left alone.
+template <class Rows, bool Forward>
+class SweptFront : public Front {
+  using S = typename Rows::Scalar;
+
+ public:
   FROND_INLINE SweptFront(const Pass& pass, SolveTile tile, int column)
       : Front(pass.fronts[tile.front]),
         pass_(pass),
@@ -33,42 +42,34 @@ class SweptFront : public Front {
         half_(pass.lu && Forward == pass.transposed ? 1 : 0),
         panel_(panel_of<S>(*this, half_)) {}
 
-  [[nodiscard]] FROND_INLINE int width() const { return Columns == 1 ? 1 : pass_.width; }
+  [[nodiscard]] FROND_INLINE int width() const { return Rows::columns == 1 ? 1 : pass_.width; }
 
-  // What entry k adds to entry i, in the panel and in the inverse of a diagonal block.
-  FROND_INLINE S coupling(Index i, Index k) const { return Forward ? entry(i, k) : entry(k, i); }
-  FROND_INLINE S inverse(Index i, Index k) const { return coupling(k, i); }
+  // What each entry adds to entry i, in the panel and in the inverse of a diagonal block, up to
+  // conjugation.
+  FROND_INLINE Line<S> couplings(Index i) const { return Forward ? panel_row(i) : panel_column(i); }
+  FROND_INLINE Line<S> inverse_row(Index i) const {
+    return Forward ? panel_column(i) : panel_row(i);
+  }
+  FROND_INLINE Line<S> panel_row(Index i) const { return {&panel_(i, 0), stride}; }
+  FROND_INLINE bool conjugated() const { return pass_.hermitian && !Forward; }
   FROND_INLINE bool is_inverted(Index block) const {
     return pass_.inverted[Offset{half_} * pass_.n + tile_.pivot_offset + block] != 0;
   }
 
-  // Has a warp ask for all that a small front will read, rather than meet each miss in turn.
-  FROND_INLINE void prefetch_all() const {
+  FROND_INLINE void prefetch_panel() const {
+    if (pass_.knob & 1) return;
     prefetch(panel_.data, panel_.stride * eliminated);
-    prefetch(Forward ? pass_.slots + boundary_offset : pass_.boundary + boundary_offset, boundary);
-    if (!pass_.cholesky) prefetch(numbers_of(*this, half_), summed);
-    if (Forward) {
-      const Index* starts = pass_.slot_starts + first + boundary_offset;
-      prefetch(starts, own + boundary);
-      prefetch(value_row(first) - column_, Offset{own} * width());
-      prefetch(update_row(starts[0]) - column_,
-               Offset{starts[own + boundary] - starts[0]} * width());
-    } else {
-      prefetch(halfway_row(0) - column_, Offset{eliminated} * width());
-      if (pass_.has_d()) prefetch(pointer<S>(inverse_d), 2 * eliminated);
-    }
   }
-  FROND_INLINE void prefetch_entry(Index i, Index k) const { prefetch(&panel_(i, k)); }
 
   // Starts the sums: from y and the children's updates, or from D^-1 z. Each row's target says
   // where its result will go.
   template <int N>
   FROND_INLINE void start(Rows (&sums)[N], Index (&targets)[N], Index row, Index end,
                           Index steps_ahead = 0) const {
-    row += strip_row();
+    row += Rows::row();
 #pragma unroll
     for (int j = 0; j < N; ++j) {
-      const Index i = row + j * strip_height;
+      const Index i = row + j * Rows::height;
       targets[j] = i >= end     ? none
                    : i < summed ? number(i)
                                 : pass_.slots[boundary_offset + i - summed];
@@ -78,20 +79,19 @@ class SweptFront : public Front {
     } else {
 #pragma unroll
       for (int j = 0; j < N; ++j) {
-        if (targets[j] != none && Rows::is_owner()) add_halfway(sums[j], row + j * strip_height);
+        if (targets[j] != none && Rows::is_owner()) add_halfway(sums[j], row + j * Rows::height);
       }
     }
   }
 
-  // Waits for rows of z or of x, with zeros outside [begin, end), and puts them in shared memory.
+  // Waits for rows of z or of x, with zeros outside `range`, and puts them in shared memory.
   template <int N>
-  FROND_INLINE void fetch(S* shared, Index row, Index begin, Index end,
-                          Index steps_ahead = 0) const {
+  FROND_INLINE void fetch(S* shared, Index row, Span range, Index steps_ahead = 0) const {
     const S* sources[N];
 #pragma unroll
     for (int j = 0; j < N; ++j) {
-      const Index i = row + j * strip_height + strip_row();
-      const bool wanted = Rows::is_owner() && i >= begin && i < end;
+      const Index i = row + j * Rows::height + Rows::row();
+      const bool wanted = Rows::is_owner() && i >= range.begin && i < range.end;
       sources[j] = !wanted ? nullptr : Forward ? halfway_row(i) : value_row(number(i));
     }
     Rows rows[N];
@@ -99,16 +99,16 @@ class SweptFront : public Front {
       known = true;
 #pragma unroll
       for (int j = 0; j < N; ++j) known &= !sources[j] || rows[j].poll(sources[j], width());
-      if (!known) back_off(steps_ahead);
+      if (!known) back_off(pass_.knob & 2 ? 0 : steps_ahead);
     }
 #pragma unroll
-    for (int j = 0; j < N; ++j) rows[j].put(shared + j * strip_height * Rows::pitch);
+    for (int j = 0; j < N; ++j) rows[j].put(shared + j * Rows::height * Rows::pitch);
   }
 
   // A delayed row goes back into y, and is counted for the parent.
   FROND_INLINE void deliver(const Rows& result, Index target, Index row) const {
     if (target == none || !Rows::is_owner()) return;
-    const Index i = row + strip_row();
+    const Index i = row + Rows::row();
     const unsigned written = result.publish(Forward && i < eliminated ? halfway_row(i)
                                             : i < summed              ? value_row(target)
                                                                       : update_row(target),
@@ -119,8 +119,8 @@ class SweptFront : public Front {
   }
 
  private:
-  FROND_INLINE S entry(Index i, Index k) const {
-    return conjugate_if(pass_.hermitian && !Forward, panel_(i, k));
+  FROND_INLINE Line<S> panel_column(Index k) const {
+    return {&panel_(0, k), 1};
   }
   // Row i's place in y or x.
   FROND_INLINE Index number(Index i) const {
@@ -148,10 +148,10 @@ class SweptFront : public Front {
     Index ends[N] = {};
 #pragma unroll
     for (int j = 0; j < N; ++j) {
-      const Index i = row + j * strip_height;
+      const Index i = row + j * Rows::height;
       if (numbers[j] == none) continue;
       if (const Index place = i < summed ? numbers[j] - first : i - inherited(); place >= 0) {
-        slots[j] = starts[place] + (Columns == 1 ? strip_part() : 0);
+        slots[j] = starts[place] + strip_part() % Rows::summands;
         ends[j] = starts[place + 1];
       } else {
         await_delayed();
@@ -166,21 +166,21 @@ class SweptFront : public Front {
         known &= slots[j] >= ends[j] || updates[j].poll(update_row(slots[j]), width());
       }
       if (!known) {
-        back_off(steps_ahead);
+        back_off(pass_.knob & 2 ? 0 : steps_ahead);
         continue;
       }
       any = false;
 #pragma unroll
       for (int j = 0; j < N; ++j) {
         sums[j].add(updates[j]);
-        slots[j] += Columns == 1 ? 4 : 1;
+        slots[j] += Rows::summands;
         any |= slots[j] < ends[j];
       }
     }
     // A pivot's entry of y is used up, and its place awaits x.
 #pragma unroll
     for (int j = 0; j < N; ++j) {
-      if (numbers[j] == none || row + j * strip_height >= eliminated || !Rows::is_owner()) continue;
+      if (numbers[j] == none || row + j * Rows::height >= eliminated || !Rows::is_owner()) continue;
       Rows::forget(value_row(numbers[j]), width());
     }
   }

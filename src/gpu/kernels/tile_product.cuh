@@ -55,14 +55,14 @@ class TileProduct {
     }
   }
 
-  // Starts the first copies, so that they overlap whatever comes before `add`.
+  // Starts the first copies, so that they overlap whatever comes before `subtract`.
   FROND_INLINE TileProduct(Operand<S> a, Operand<S> b, Index pivots)
       : a_(a), b_(b), pivots_(pivots) {
     for (int stage = 0; stage < stages - 1; ++stage) fetch(stage);
   }
 
-  // Adds the product to the sums. In a tile on the diagonal, the quarter above it is left out.
-  FROND_INLINE void add(bool conjugated, bool on_diagonal) {
+  // Takes the product from the sums. In a tile on the diagonal, the quarter above it is left out.
+  FROND_INLINE void subtract(bool conjugated, bool on_diagonal) {
     const bool needed = first_row() < a_.rows && first_column() < b_.rows &&
                         !(on_diagonal && first_row() < first_column());
     for (int stage = 0; stage * depth < pivots_; ++stage) {
@@ -113,7 +113,7 @@ class TileProduct {
     }
   }
 
-  // Adds eight pivots' worth to this warp's quarter.
+  // Takes eight pivots' worth from this warp's quarter.
   FROND_INLINE void multiply(const S* a, const S* b, bool conjugated) {
     const int group = lane_id() / 4;
     const int member = lane_id() % 4;
@@ -127,8 +127,8 @@ class TileProduct {
 #pragma unroll
         for (int j = 0; j < 8; j += 2) {
           multiply_fragment(sums_[i] + j, sums_[i + 1] + j, left,
-                            conjugate_if(conjugated, b[4 * j]),
-                            conjugate_if(conjugated, b[4 * j + 4 * stride]));
+                            -conjugate_if(conjugated, b[4 * j]),
+                            -conjugate_if(conjugated, b[4 * j + 4 * stride]));
         }
       }
     } else {
@@ -137,7 +137,7 @@ class TileProduct {
 #pragma unroll
         for (int j = 0; j < 8; ++j) {
           const S right =
-              -conjugate_if(conjugated, b[k * stride + 2 * member + 8 * (j / 2) + j % 2]);
+              conjugate_if(conjugated, b[k * stride + 2 * member + 8 * (j / 2) + j % 2]);
 #pragma unroll
           for (int i = 0; i < 4; ++i) {
             sums_[i][j] = minus_product(sums_[i][j], a[k * stride + group + 8 * i], right);

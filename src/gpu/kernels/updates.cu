@@ -40,11 +40,11 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<S>)
   await_last_kernel();
   TileProduct<S> product = start_product<S>(task, front, half, corner);
   product.for_each([&](int i, int j, S& sum) {
-    if (wanted(task, front, corner, i, j)) sum = -target(i, j);
+    if (wanted(task, front, corner, i, j)) sum = target(i, j);
   });
-  product.add(job.hermitian, corner.row == corner.column);
+  product.subtract(job.hermitian, corner.row == corner.column);
   product.for_each([&](int i, int j, S& sum) {
-    if (wanted(task, front, corner, i, j)) target(i, j) = -sum;
+    if (wanted(task, front, corner, i, j)) target(i, j) = sum;
   });
 }
 
@@ -57,11 +57,11 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<S>)
   const int half = blockIdx.y;
   const Corner corner = corner_of(task, front);
   TileProduct<S> product = start_product<S>(task, front, half, corner);
-  product.add(job.hermitian, corner.row == corner.column);
+  product.subtract(job.hermitian, corner.row == corner.column);
   __syncthreads();
 
   const Dense<S, Index> tile{dynamic_shared<S>(), tile_stride};
-  product.for_each([&](int i, int j, S& sum) { tile(i, j) = -sum; });
+  product.for_each([&](int i, int j, S& sum) { tile(i, j) = sum; });
   add_children(job, front, half,
                {corner.row - front.inherited(), corner.column - front.inherited()},
                front.own + front.boundary, tile);

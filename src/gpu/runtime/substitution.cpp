@@ -85,6 +85,7 @@ void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView
                             std::byte* scratch, Stream stream) const {
   using Kernels = SolveKernels<T>;
   Pass pass = pass_;
+  pass.knob = std::getenv("FROND_K_PASS") ? std::atoi(std::getenv("FROND_K_PASS")) : 0;
   pass.transposed = pass.lu && operation != Operation::plain;
   pass.conjugated = operation == (pass.hermitian ? Operation::transpose : Operation::adjoint);
   for (Offset j = 0; schedule_ && j < b.columns(); j += pass.width) {
