@@ -23,22 +23,45 @@ constexpr Index tile_rows = 64;
 // Entries of the matrix by which the fetch of a group's line runs ahead.
 constexpr Index prefetch_distance = 24;
 
-// `Count` vectors, stored by rows.
-template <Index Count, class U>
+template <class T>
+struct OneVector {
+  static constexpr Index size = 1;
+  const T* x;
+
+  // Row i of A times the vector.
+  [[nodiscard]] std::array<Wide<T>, size> times(const Csr<T>& a, Index i) const {
+    Wide<T> sum{};
+    for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k)
+      sum += Wide<T>(value_of(a, k)) * Wide<T>(x[a.columns[k]]);
+    return {sum};
+  }
+};
+
+// Vectors stored by rows, a cache line each.
+template <class T>
 struct Group {
-  const U* rows;
+  static constexpr Index size = line<Wide<T>>;
+  const Wide<T>* rows;
 
   // Row i of A times each.
-  template <class T>
-  std::array<Wide<T>, Count> times(const Csr<T>& a, Index i) const {
-    std::array<Wide<T>, Count> sums{};
+  [[nodiscard]] std::array<Wide<T>, size> times(const Csr<T>& a, Index i) const {
+    using Half [[gnu::vector_size(line_bytes / 2), gnu::may_alias, gnu::aligned(8)]] = double;
+    Half by_real[2]{};
+    Half by_imaginary[2]{};
     for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
-      if (Count > 1 && k < a.nnz - prefetch_distance) {
-        __builtin_prefetch(rows + Offset{a.columns[k + prefetch_distance]} * Count);
+      if (k < a.nnz - prefetch_distance)
+        __builtin_prefetch(rows + Offset{a.columns[k + prefetch_distance]} * size);
+      const std::complex<double> value = value_of(a, k);
+      const auto* row = reinterpret_cast<const Half*>(rows + Offset{a.columns[k]} * size);
+      for (int h = 0; h < 2; ++h) {
+        by_real[h] += value.real() * row[h];
+        if (is_complex<T>) by_imaginary[h] += value.imag() * row[h];
       }
-      const Wide<T> value = value_of(a, k);
-      const U* row = rows + Offset{a.columns[k]} * Count;
-      for (Index c = 0; c < Count; ++c) sums[c] += value * Wide<T>(row[c]);
+    }
+    auto sums = std::bit_cast<std::array<Wide<T>, size>>(by_real);
+    if constexpr (is_complex<T>) {
+      const auto turned = std::bit_cast<std::array<Wide<T>, size>>(by_imaginary);
+      for (Index c = 0; c < size; ++c) sums[c] += Wide<T>(-turned[c].imag(), turned[c].real());
     }
     return sums;
   }
@@ -73,7 +96,7 @@ double largest_magnitude(const T* x, Range rows) {
 template <class T>
 class Residual {
  public:
-  static constexpr Index group_size = line<Wide<T>>;
+  static constexpr Index group_size = Group<T>::size;
 
   Residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b, DenseView<const T> x,
            DenseView<T> r, std::span<ResidualNorms> norms)
@@ -82,7 +105,7 @@ class Residual {
   void run_one(Offset j) {
     select(j, 1);
     parallel_for(a_.n, item_grain, [&](Index begin, Index end) { measure_x({begin, end}); });
-    subtract(Group<1, T>{x_.column(j)});
+    subtract(OneVector<T>{x_.column(j)});
   }
 
   // `rows` is room for n x `group_size` entries.
@@ -100,7 +123,7 @@ class Residual {
         }
       });
     });
-    subtract(Group<group_size, Wide<T>>{rows});
+    subtract(Group<T>{rows});
   }
 
  private:
@@ -123,10 +146,10 @@ class Residual {
     }
   }
 
-  template <Index Count, class U>
-  void subtract(Group<Count, U> x) {
+  template <class Vectors>
+  void subtract(Vectors x) {
     parallel_for(a_.n, row_grain, [&](Index begin, Index end) {
-      std::array<Maxima, Count> parts{};
+      std::array<Maxima, Vectors::size> parts{};
       vectorized([&] {
         for (Index top = begin; top < end; top += tile_rows)
           subtract_tile(x, {top, std::min(top + tile_rows, end)}, parts.data());
@@ -136,13 +159,13 @@ class Residual {
     });
   }
 
-  template <Index Count, class U>
-  void subtract_tile(Group<Count, U> x, Range rows, Maxima* maxima) const {
+  template <class Vectors>
+  void subtract_tile(Vectors x, Range rows, Maxima* maxima) const {
     const Csr<T> a = a_;
-    std::array<std::array<Wide<T>, tile_rows>, Count> products;
+    std::array<std::array<Wide<T>, tile_rows>, Vectors::size> products;
     for (Index i = 0; i < rows.size(); ++i) {
-      const std::array<Wide<T>, Count> sums = x.times(a, rows.begin + i);
-      for (Index c = 0; c < Count; ++c) products[c][i] = sums[c];
+      const std::array<Wide<T>, Vectors::size> sums = x.times(a, rows.begin + i);
+      for (Index c = 0; c < Vectors::size; ++c) products[c][i] = sums[c];
     }
     std::array<T, tile_rows> unwanted;
     std::array<double, tile_rows> weights;
@@ -195,7 +218,7 @@ class Residual {
 template <class T>
 void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) {
   for (Offset j = 0; j < x.columns(); ++j) {
-    const Group<1, T> column{x.column(j)};
+    const OneVector<T> column{x.column(j)};
     for_each_index(a.n, row_grain,
                    [&](Index i) { y.column(j)[i] = static_cast<T>(column.times(a, i)[0]); });
   }
