@@ -57,14 +57,14 @@ void Assembly<T>::add_entries(const Front<T>& front, Range columns) const {
     const EntryMap& map = side == 0 ? job_.plan.lower : job_.plan.upper;
     const Index* entry = map.entry.data();
     const Index* place = map.place.data();
-    const Index last = map.offsets.back() - 1;
+    const Index fetched_end = map.offsets.back() - prefetch_distance;
     const Real<T>* scales = scales_[side].data();
     for (Index j = std::max(columns.begin, delayed_); j < std::min(columns.end, front.summed);
          ++j) {
       T* column = front.columns[side][j] + delayed_;
       const Real<T> scale = scales_[front.other(side)][j - delayed_];
       for (Index item = map.offsets[j + shift]; item < map.offsets[j + shift + 1]; ++item) {
-        __builtin_prefetch(values + entry[item + std::min(prefetch_distance, last - item)]);
+        if (item < fetched_end) __builtin_prefetch(values + entry[item + prefetch_distance]);
         column[place[item]] = values[entry[item]] * scale * scales[place[item]];
       }
     }

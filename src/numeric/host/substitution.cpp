@@ -106,11 +106,10 @@ class Sweeps {
         width_ == 1 ? void(w[k] = *from) : copy_rows(from, 1, row(w, k));
       }
     }
-    const Range pivots{0, front.eliminated};
+
     const Division<T> division{is_hermitian(factors_.method()), slots, slots != nullptr ? y_ : y};
     if (front.small()) {
-      kernels_.forward(front.packed_side(lower_), {0, front.size}, pivots, w, width_);
-      kernels_.divide(front.packed_side(lower_), pivots, division, w, width_);
+      kernels_.forward_packed(front.packed_side(lower_), front.eliminated, division, w, width_);
     } else {
       LargeSolve<T>{kernels_, front, lower_, w, width_}.forward(division, shared(f));
     }

@@ -25,6 +25,14 @@ struct Avx2 {
   FROND_INLINE static Floats swap_pairs(Floats v) { return _mm256_permute_ps(v, 0xb1); }
   FROND_INLINE static Doubles swap_pairs(Doubles v) { return _mm256_permute_pd(v, 0x5); }
 
+  FROND_INLINE static Floats spread(Floats v, int lane) {
+    return _mm256_permutevar8x32_ps(v, _mm256_set1_epi32(lane));
+  }
+  FROND_INLINE static Doubles spread(Doubles v, int lane) {
+    const __m256i words = _mm256_set1_epi64x(0x100000000 + lane * 0x200000002);
+    return _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(v), words));
+  }
+
   FROND_INLINE static __m256i first_words(int count) {
     return _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
   }

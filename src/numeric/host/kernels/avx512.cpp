@@ -25,6 +25,12 @@ struct Avx512 {
   FROND_INLINE static Floats swap_pairs(Floats v) { return _mm512_shuffle_ps(v, v, 0xb1); }
   FROND_INLINE static Doubles swap_pairs(Doubles v) { return _mm512_shuffle_pd(v, v, 0x55); }
 
+  FROND_INLINE static Floats spread(Floats v, int lane) {
+    return _mm512_maskz_permutexvar_ps(0xffff, _mm512_set1_epi32(lane), v);
+  }
+  FROND_INLINE static Doubles spread(Doubles v, int lane) {
+    return _mm512_maskz_permutexvar_pd(0xff, _mm512_set1_epi64(lane), v);
+  }
   FROND_INLINE static Floats expand(const float* p, unsigned mask) {
     return _mm512_maskz_expandloadu_ps(mask, p);
   }

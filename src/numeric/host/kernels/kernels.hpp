@@ -106,6 +106,9 @@ struct Kernels {
   // Substitution with a unit lower L. If the ranges begin together, the triangle is solved too.
   // w(rows) -= L(rows, columns) w(columns).
   void (*forward)(const Trapezoid<T>& l, Range rows, Range columns, T* w, Index width);
+  // `forward` and then `divide` on the whole of a tightly packed factor.
+  void (*forward_packed)(const Trapezoid<T>& l, Index pivots, const Division<T>& division, T* w,
+                         Index width);
   // w(columns) -= L(rows, columns)^T w(rows).
   void (*backward)(const Trapezoid<T>& l, Range rows, Range columns, T* w, Index width);
 };

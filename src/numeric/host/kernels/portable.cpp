@@ -16,6 +16,10 @@ struct Portable {
   static Vector fused(Vector a, Vector b, Vector c) {
     return a * b + c;
   }
+  template <class Vector>
+  static Vector spread(Vector v, int lane) {
+    return v[lane] - Vector{};
+  }
   static Floats swap_pairs(Floats v) { return Floats{v[1], v[0], v[3], v[2]}; }
   static Doubles swap_pairs(Doubles v) { return Doubles{v[1], v[0]}; }
 

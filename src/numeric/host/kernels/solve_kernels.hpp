@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "numeric/host/kernels/kernels.hpp"
+#include "numeric/host/kernels/move_kernels.hpp"
 #include "numeric/host/kernels/simd.hpp"
 
 namespace frond::detail::host {
@@ -299,6 +300,55 @@ struct SolveKernels {
     if (columns.end - k == 3) forward_group<3>(l, rows, k, w);
     if (columns.end - k == 2) forward_group<2>(l, rows, k, w);
     if (columns.end - k == 1) forward_group<1>(l, rows, k, w);
+  }
+
+  // With the right-hand side in registers, where each pivot waits least for the one before.
+  template <int Vectors>
+  FROND_INLINE static void forward_in_registers(const T* column, Index size, Index pivots,
+                                                const Division<T> division, T* w) {
+    constexpr int last = Vectors - 1;
+    const Index rest = size - last * lanes;
+    Vector x[Vectors];
+    FROND_UNROLL for (int v = 0; v < last; ++v) x[v] = S::load(w + v * lanes);
+    x[last] = S::load_first(w + last * lanes, rest);
+    FROND_UNROLL for (int head = 0; head < Vectors; ++head) {
+      for (Index k = head * lanes; k < std::min(pivots, (head + 1) * lanes); column += size - ++k) {
+        const Index lane = k - head * lanes;
+        const Vector real = Isa::spread(x[head], lane * S::parts);
+        const Vector imaginary = Isa::spread(x[head], (lane + 1) * S::parts - 1);
+        FROND_UNROLL for (int v = head; v < Vectors; ++v) {
+          Vector l =
+              v == last ? S::load_first(column + v * lanes, rest) : S::load(column + v * lanes);
+          if (v == head) l = S::join(lane + 1, Vector{}, l);
+          x[v] = Isa::fused(-l, real, x[v]);
+          if constexpr (is_complex<T>) x[v] = Isa::fused(-S::times_i(l), imaginary, x[v]);
+        }
+        T y = real[0];
+        if constexpr (is_complex<T>) y.imag(imaginary[0]);
+        y *= column[k];
+        division.out[division.row(k)] = division.hermitian ? conjugate(y) : y;
+      }
+    }
+    FROND_UNROLL for (int v = 0; v < last; ++v) S::store(w + v * lanes, x[v]);
+    S::store_first(w + last * lanes, rest, x[last]);
+  }
+
+  FROND_TARGET static void forward_packed(const Trapezoid<T>& l, Index pivots,
+                                          const Division<T>& division, T* w, Index width) {
+    const Index size = l.layout.height;
+    switch (width == 1 ? divide_up(size, lanes) : 0) {
+      case 1:
+        return forward_in_registers<1>(l.data, size, pivots, division, w);
+      case 2:
+        return forward_in_registers<2>(l.data, size, pivots, division, w);
+      case 3:
+        return forward_in_registers<3>(l.data, size, pivots, division, w);
+      case 4:
+        return forward_in_registers<4>(l.data, size, pivots, division, w);
+      default:
+        forward(l, {0, size}, {0, pivots}, w, width);
+        MoveKernels<Isa, T>::divide(l, {0, pivots}, division, w, width);
+    }
   }
 
   FROND_TARGET static void backward(const Trapezoid<T>& factor, Range rows, Range columns, T* w,

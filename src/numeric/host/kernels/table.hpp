@@ -28,6 +28,7 @@ Kernels<T> kernel_table() {
           .scatter_rows = Move::scatter_rows,
           .divide = Move::divide,
           .forward = Solve::forward,
+          .forward_packed = Solve::forward_packed,
           .backward = Solve::backward};
 }
 
