@@ -19,45 +19,25 @@ struct FactorKernels {
   static constexpr Index tile_columns = S::tile_columns;
   static_assert(tile_granule % strip_rows == 0 && strip_rows % tile_columns == 0);
 
-  // Packed products this deep take long enough to hide the fetch of their tile from memory.
+  // Products this deep take long enough to hide the fetch of their tile from memory.
   static constexpr Index prefetch_depth = 24;
-  // Steps of a packed product by which the fetch of the left operand runs ahead.
-  static constexpr Index prefetch_steps = 6;
 
   FROND_INLINE static Offset place(Index i, Offset strip_stride) {
     return i / strip_rows * strip_stride + i % strip_rows;
   }
 
-  // The product for a whole tile of packed operands. It fetches the tile a column at a time, since
-  // so many misses at once would hold up the stream of the left operand.
-  FROND_INLINE static void multiply_fetching(const T* left, const T* right, Index depth,
-                                             T* const* columns, Index i,
-                                             Vector (&tile)[tile_columns][S::tile_vectors]) {
-    typename S::template Sums<tile_columns, S::tile_vectors> sums;
-    const Index steps = depth / (tile_columns + tile_columns / 2);
-    for (Index c = 0; c < tile_columns; ++c) {
-      FROND_UNROLL for (int at = 0; at < strip_rows; at += line<T>)
-          __builtin_prefetch(columns[c] + i + at);
-      const T* end = left + (c + 1 < tile_columns ? steps : depth - c * steps) * strip_rows;
-      for (; left != end; left += strip_rows, right += strip_rows) {
-        FROND_UNROLL for (int at = 0; at < strip_rows; at += line<T>)
-            __builtin_prefetch(left + prefetch_steps * strip_rows + at);
-        sums.add(left, Strided{right, strip_rows});
-      }
-    }
-    sums.finish(tile);
-  }
-
   // One tile, at row i of `columns`, of which only those in `live` exist.
-  template <int Vectors, bool Fetching = false>
+  template <int Vectors>
   FROND_INLINE static void update_tile(const T* left, const T* right, Offset stride, Index depth,
                                        T* const* columns, Range live, Index i) {
-    Vector tile[tile_columns][Vectors];
-    if constexpr (Fetching) {
-      multiply_fetching(left, right, depth, columns, i, tile);
-    } else {
-      S::multiply(left, stride, Strided{right, stride}, depth, tile);
+    if (depth >= prefetch_depth) {
+      for (Index c = live.begin; c < live.end; ++c) {
+        FROND_UNROLL for (int v = 0; v < Vectors; ++v)
+            __builtin_prefetch(columns[c] + i + v * lanes);
+      }
     }
+    Vector tile[tile_columns][Vectors];
+    S::multiply(left, stride, Strided{right, stride}, depth, tile);
     FROND_UNROLL for (int c = 0; c < tile_columns; ++c) {
       if (c < live.begin || c >= live.end) continue;
       T* target = columns[c] + i;
@@ -70,7 +50,6 @@ struct FactorKernels {
   FROND_TARGET static void update(const Product<T>& product, T* const* columns, Range rows,
                                   Range range) {
     const auto [left, right, strip_stride, stride, depth] = product;
-    const bool fetching = depth >= prefetch_depth && stride == strip_rows;
     for (Index j = range.begin & -tile_columns; j < range.end; j += tile_columns) {
       const Range live{std::max(range.begin - j, 0), std::min(range.end - j, tile_columns)};
       const T* b = right + place(j, strip_stride);
@@ -78,9 +57,7 @@ struct FactorKernels {
       const T* strip = left + i / strip_rows * strip_stride;
       for (Index skip = i % strip_rows; i < rows.end; skip = 0, strip += strip_stride) {
         const Index count = std::min(strip_rows - skip, rows.end - i);
-        if (fetching && count == strip_rows && live.size() == tile_columns) {
-          update_tile<S::tile_vectors, true>(strip, b, stride, depth, columns + j, live, i);
-        } else if (count > 2 * lanes) {
+        if (count > 2 * lanes) {
           update_tile<S::tile_vectors>(strip + skip, b, stride, depth, columns + j, live, i);
         } else if (count > lanes) {
           update_tile<2>(strip + skip, b, stride, depth, columns + j, live, i);

@@ -88,48 +88,31 @@ struct Simd {
   FROND_INLINE static R total(Vector v) { return reduce<true>(v); }
   FROND_INLINE static R largest(Vector v) { return reduce<false>(v); }
 
-  // A register tile of sums of products, with the real and imaginary parts of the right operand
-  // apart.
-  template <int Columns, int Vectors>
-  struct Sums {
-    Vector parts_of[Columns * parts][Vectors];
-
-    FROND_INLINE Sums() {
-      FROND_UNROLL for (int c = 0; c < Columns * parts; ++c) {
-        FROND_UNROLL for (int v = 0; v < Vectors; ++v) parts_of[c][v] = Vector{};
-      }
-    }
-
-    // Entry (c, v) gains (vector v at `left`) * right.at(c).
-    template <class Right>
-    FROND_INLINE void add(const T* left, const Right& right) {
-      Vector column[Vectors];
-      FROND_UNROLL for (int v = 0; v < Vectors; ++v) column[v] = load(left + v * lanes);
-      FROND_UNROLL for (int c = 0; c < Columns * parts; ++c) {
-        const Vector x = broadcast(real_parts(right.at(c / parts))[c % parts]);
-        FROND_UNROLL for (int v = 0; v < Vectors; ++v) parts_of[c][v] =
-            Isa::fused(column[v], x, parts_of[c][v]);
-      }
-    }
-
-    FROND_INLINE void finish(Vector (&tile)[Columns][Vectors]) const {
-      FROND_UNROLL for (int c = 0; c < Columns; ++c) {
-        FROND_UNROLL for (int v = 0; v < Vectors; ++v) {
-          tile[c][v] = parts_of[c * parts][v];
-          if constexpr (is_complex<T>) tile[c][v] += times_i(parts_of[c * parts + 1][v]);
-        }
-      }
-    }
-  };
-
   // tile[c][v] = sum over k of (vector v at left + k stride) * right.at(c), where `right.next()`
   // moves on to the next k.
   template <int Columns, int Vectors, class Right>
   FROND_INLINE static void multiply(const T* left, Offset stride, Right right, Index depth,
                                     Vector (&tile)[Columns][Vectors]) {
-    Sums<Columns, Vectors> sums;
-    for (Index k = 0; k < depth; ++k, left += stride, right.next()) sums.add(left, right);
-    sums.finish(tile);
+    Vector sums[Columns * parts][Vectors];
+    FROND_UNROLL for (int c = 0; c < Columns * parts; ++c) {
+      FROND_UNROLL for (int v = 0; v < Vectors; ++v) sums[c][v] = Vector{};
+    }
+    for (Index k = 0; k < depth; ++k, left += stride, right.next()) {
+      Vector column[Vectors];
+      FROND_UNROLL for (int v = 0; v < Vectors; ++v) column[v] = load(left + v * lanes);
+      FROND_UNROLL for (int c = 0; c < Columns * parts; ++c) {
+        const Vector x = broadcast(real_parts(right.at(c / parts))[c % parts]);
+        FROND_UNROLL for (int v = 0; v < Vectors; ++v) {
+          sums[c][v] = Isa::fused(column[v], x, sums[c][v]);
+        }
+      }
+    }
+    FROND_UNROLL for (int c = 0; c < Columns; ++c) {
+      FROND_UNROLL for (int v = 0; v < Vectors; ++v) {
+        tile[c][v] = sums[c * parts][v];
+        if constexpr (is_complex<T>) tile[c][v] += times_i(sums[c * parts + 1][v]);
+      }
+    }
   }
 
   // The right operand of `multiply`, column-major.
