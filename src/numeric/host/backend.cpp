@@ -77,7 +77,7 @@ class HostBackend final : public Backend<T> {
       facts.asymmetry = facts.non_hermiticity = std::numeric_limits<double>::infinity();
     }
     SpinLock lock;
-    parallel_for(a.n, row_grain, [&](Index begin, Index end) {
+    parallel_for(a.n, grain_of(a), [&](Index begin, Index end) {
       const ValueFacts part = inspect_rows(a, mirror, {begin, end});
       const std::lock_guard guard(lock);
       if (facts.first_not_finite == none ||
@@ -111,7 +111,7 @@ class HostBackend final : public Backend<T> {
                    R* next) const override {
     int worst = 0;
     SpinLock lock;
-    parallel_for(a.n, row_grain, [&](Index begin, Index end) {
+    parallel_for(a.n, grain_of(a), [&](Index begin, Index end) {
       int part = 0;
       for (Index i = begin; i < end; ++i) {
         double largest = 0;
@@ -134,7 +134,12 @@ class HostBackend final : public Backend<T> {
 
   void residual(const Csr<T>& a, const R* row_norms, DenseView<const T> b, DenseView<const T> x,
                 DenseView<T> r, std::span<ResidualNorms> norms) const override {
-    host::residual(executor_, a, row_norms, b, x, r, norms);
+    const std::size_t wanted = residual_scratch<T>(a.n, x.columns());
+    if (wanted == 0) return host::residual(a, row_norms, b, x, r, norms, nullptr);
+    Buffer<Wide<T>> scratch = exchange_spare({});
+    if (scratch.size() < wanted) scratch = {executor_, wanted};
+    host::residual(a, row_norms, b, x, r, norms, scratch.data());
+    exchange_spare(std::move(scratch));
   }
 
   void combine(Offset n, T alpha, const T* x, T beta, T* y) const override {
@@ -162,6 +167,11 @@ class HostBackend final : public Backend<T> {
   }
 
  private:
+  Buffer<Wide<T>> exchange_spare(Buffer<Wide<T>> buffer) const {
+    const std::lock_guard guard(spare_lock_);
+    return std::exchange(spare_, std::move(buffer));
+  }
+
   // The search has no branch on the columns, which ascend.
   static T diagonal_of(const Csr<T>& a, Index i) {
     Index k = a.offsets[i];
@@ -200,6 +210,8 @@ class HostBackend final : public Backend<T> {
   }
 
   std::shared_ptr<Executor> executor_;
+  mutable SpinLock spare_lock_;
+  mutable Buffer<Wide<T>> spare_;  // the last residual's scratch, whose pages are no longer fresh
 };
 
 }  // namespace

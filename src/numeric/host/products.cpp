@@ -148,7 +148,7 @@ class Residual {
 
   template <class Vectors>
   void subtract(Vectors x) {
-    parallel_for(a_.n, row_grain, [&](Index begin, Index end) {
+    parallel_for(a_.n, grain_of(a_), [&](Index begin, Index end) {
       std::array<Maxima, Vectors::size> parts{};
       vectorized([&] {
         for (Index top = begin; top < end; top += tile_rows)
@@ -219,32 +219,33 @@ template <class T>
 void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) {
   for (Offset j = 0; j < x.columns(); ++j) {
     const OneVector<T> column{x.column(j)};
-    for_each_index(a.n, row_grain,
+    for_each_index(a.n, grain_of(a),
                    [&](Index i) { y.column(j)[i] = static_cast<T>(column.times(a, i)[0]); });
   }
 }
 
 template <class T>
-void residual(const std::shared_ptr<Executor>& executor, const Csr<T>& a, const Real<T>* row_norms,
-              DenseView<const T> b, DenseView<const T> x, DenseView<T> r,
-              std::span<ResidualNorms> norms) {
-  constexpr Offset group_size = Residual<T>::group_size;
+std::size_t residual_scratch(Index n, Offset columns) {
+  return columns >= least_group ? Offset{n} * Group<T>::size : 0;
+}
+
+template <class T>
+void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b, DenseView<const T> x,
+              DenseView<T> r, std::span<ResidualNorms> norms, Wide<T>* scratch) {
+  constexpr Offset group_size = Group<T>::size;
   Residual<T> task(a, row_norms, b, x, r, norms);
   Offset j = 0;
-  if (x.columns() >= least_group) {
-    const Buffer<Wide<T>> rows(executor, a.n * group_size);
-    for (; x.columns() - j >= least_group; j += group_size) {
-      task.run_group(j, static_cast<Index>(std::min(group_size, x.columns() - j)), rows.data());
-    }
+  for (; x.columns() - j >= least_group; j += group_size) {
+    task.run_group(j, static_cast<Index>(std::min(group_size, x.columns() - j)), scratch);
   }
   for (; j < x.columns(); ++j) task.run_one(j);
 }
 
-#define FROND_INSTANTIATE(T)                                                              \
-  template void multiply(const Csr<T>&, DenseView<const T>, DenseView<T>);                \
-  template void residual(const std::shared_ptr<Executor>&, const Csr<T>&, const Real<T>*, \
-                         DenseView<const T>, DenseView<const T>, DenseView<T>,            \
-                         std::span<ResidualNorms>);
+#define FROND_INSTANTIATE(T)                                                                    \
+  template void multiply(const Csr<T>&, DenseView<const T>, DenseView<T>);                      \
+  template std::size_t residual_scratch<T>(Index, Offset);                                      \
+  template void residual(const Csr<T>&, const Real<T>*, DenseView<const T>, DenseView<const T>, \
+                         DenseView<T>, std::span<ResidualNorms>, Wide<T>*);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::host

@@ -1,7 +1,11 @@
 // Products of a sparse matrix with vectors, as `Backend` describes them.
 #pragma once
 
+#include <algorithm>
+
+#include "core/scan.hpp"
 #include "numeric/backend.hpp"
+#include "numeric/host/scalars.hpp"
 
 namespace frond::detail::host {
 
@@ -11,13 +15,22 @@ T value_of(const Csr<T>& a, Index k) {
   return a.conjugated ? conjugate(value) : value;
 }
 
+// Rows in one chunk of a loop over the entries of `a`.
+template <class T>
+Index grain_of(const Csr<T>& a) {
+  return static_cast<Index>(
+      std::clamp<Offset>(Offset{a.n} * item_grain / (a.nnz + Offset{1}) / 128 * 64, 64, row_grain));
+}
+
 template <class T>
 void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y);
 
-// With several vectors, it borrows a cache line for each row from the executor.
+// Entries of scratch that `residual` needs for so many columns.
 template <class T>
-void residual(const std::shared_ptr<Executor>& executor, const Csr<T>& a, const Real<T>* row_norms,
-              DenseView<const T> b, DenseView<const T> x, DenseView<T> r,
-              std::span<ResidualNorms> norms);
+std::size_t residual_scratch(Index n, Offset columns);
+
+template <class T>
+void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b, DenseView<const T> x,
+              DenseView<T> r, std::span<ResidualNorms> norms, Wide<T>* scratch);
 
 }  // namespace frond::detail::host
