@@ -1,7 +1,6 @@
 // Numbers the fronts, and the columns inside each.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <span>
 
@@ -20,7 +19,10 @@ struct NodeRank {
   Index supernode;
   Index group;
   std::uint32_t turn;
-  auto operator<=>(const NodeRank&) const = default;
+  bool operator<(const NodeRank& other) const {
+    if (supernode != other.supernode) return supernode < other.supernode;
+    return group != other.group ? group < other.group : turn < other.turn;
+  }
 };
 
 // Children are ordered to keep the stack of contributions low (Liu, 1986), and the nodes of a front

@@ -3,7 +3,6 @@
 // takes memory for what it sees alone, so that many can run at once.
 #pragma once
 
-#include <compare>
 #include <span>
 
 #include "numeric/matching/assignment.hpp"
@@ -48,7 +47,9 @@ class alignas(64) PathSearch {
   struct Waiting {
     Level distance;
     Index label;
-    auto operator<=>(const Waiting&) const = default;
+    bool operator>(const Waiting& other) const {
+      return distance != other.distance ? distance > other.distance : label > other.label;
+    }
   };
 
   void reset();

@@ -20,7 +20,9 @@ Array<Weight> random_weights(const Pattern& a, int range, std::mt19937& random) 
 struct Score {
   Index size = 0;
   Level weight = 0;
-  auto operator<=>(const Score&) const = default;
+  bool operator<(const Score& other) const {
+    return size != other.size ? size < other.size : weight < other.weight;
+  }
 };
 
 // The best of all matchings, by trying every set of columns for the first so many rows.
