@@ -109,6 +109,10 @@ std::optional<Command> parse_command(int argc, const char* const* argv) {
   CLI::App* solve = app.add_subcommand("solve", "Factor a matrix, solve, and check the answer");
   CLI::App* analyse = app.add_subcommand("analyse", "Predict a factorization's size and cost");
   add_arguments(*solve, command, pending);
+  solve
+      ->add_flag("--profile", command.profile,
+                 "Run again, and show the time by phase, tree level and front size")
+      ->disable_flag_override();
   add_arguments(*analyse, command, pending);
   try {
     app.parse(argc, argv);

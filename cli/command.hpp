@@ -17,6 +17,7 @@ struct Command {
   std::optional<std::string> rhs;
   std::optional<std::string> out;
   std::optional<int> repeat;
+  bool profile = false;
   Options options;
   Context context;
 };

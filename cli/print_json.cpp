@@ -19,6 +19,37 @@ Json first(const Times& times) {
   return times.empty() ? Json() : Json(times.front());
 }
 
+// `row` holds the keys that come first.
+Json with_work(const Profile::Work& work, Json row = {}) {
+  row["fronts"] = work.fronts;
+  row["flops"] = work.flops;
+  row["bytes"] = work.bytes;
+  row["ms"] = 1e3 * work.seconds;
+  return row;
+}
+
+Json profile_json(const Profile& profile, const MachineRates& rates) {
+  Json json;
+  json["device"] = to_string(profile.device);
+  json["gemm_flops_per_second"] = rates.gemm_flops_per_second;
+  json["copy_bytes_per_second"] = rates.copy_bytes_per_second;
+  json["analyse_ms"] = 1e3 * profile.analyse_seconds;
+  json["first_factor"] = with_work(profile.first_factor);
+  json["refactor"] = with_work(profile.refactor);
+  json["apply"] = with_work(profile.apply);
+  json["host_subtrees"] = with_work(profile.host_subtrees);
+  json["by_level"] = Json::array();
+  json["by_front_size"] = Json::array();
+  for (std::size_t k = 0; k < profile.by_level.size(); ++k) {
+    json["by_level"].push_back(with_work(profile.by_level[k], {{"level", k}}));
+  }
+  for (std::size_t k = 0; k < profile.by_front_size.size(); ++k) {
+    const Json rows{{"min_rows", 1ULL << k}, {"max_rows", (2ULL << k) - 1}};
+    json["by_front_size"].push_back(with_work(profile.by_front_size[k], rows));
+  }
+  return json;
+}
+
 }  // namespace
 
 void print_json(const Summary& summary) {
@@ -58,6 +89,7 @@ void print_json(const Summary& summary) {
   json["null_pivots"] = or_null(factored, &Report::null_pivots);
   json["reanalyses"] = or_null(factored, &Report::reanalyses);
   json["notes"] = summary.all_notes();
+  if (summary.profile) json["profile"] = profile_json(*summary.profile, summary.rates);
   std::puts(json.dump(-1, ' ', false, Json::error_handler_t::replace).c_str());
 }
 

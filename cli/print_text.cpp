@@ -67,6 +67,7 @@ void print_report(const Report& r, int threads) {
 }  // namespace
 
 void print_text(const Summary& summary) {
+  if (summary.profile) print_profile(*summary.profile, summary.rates);
   if (const auto& report = summary.report) {
     const std::string n = count(report->n());
     print_line("matrix", {n, " x ", n, ", ", count(report->nnz()), " entries"});

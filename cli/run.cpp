@@ -120,6 +120,18 @@ void solve(const System<T>& system, const Command& command, Summary& summary) {
   if (status && command.out) write_dense(*command.out, x);
 }
 
+// The answer stands even if the profile fails.
+template <class T>
+void add_profile(const Matrix<T>& a, const Command& command, Summary& summary) {
+  try {
+    Profile made = profile(a, command.options, command.context);
+    summary.rates = measure_rates<T>(Context(made.device).with_threads(command.context.threads()));
+    summary.profile = std::move(made);
+  } catch (const Error& error) {
+    summary.notes.push_back(std::string("No profile could be made: ") + error.what() + ".");
+  }
+}
+
 }  // namespace
 
 void run(const Command& command, Summary& summary) {
@@ -137,8 +149,11 @@ void run(const Command& command, Summary& summary) {
   if (command.action == Action::analyse) {
     std::visit([&](const auto& m) { analyse_only(m, command, summary); }, a);
   } else {
-    std::visit([&](const auto& system) { solve(system, command, summary); },
-               load_system(std::move(a), command));
+    const auto solve_and_profile = [&](const auto& system) {
+      solve(system, command, summary);
+      if (command.profile && summary.solve) add_profile(system.a, command, summary);
+    };
+    std::visit(solve_and_profile, load_system(std::move(a), command));
   }
 }
 

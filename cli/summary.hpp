@@ -2,6 +2,7 @@
 #pragma once
 
 #include <frond/factorization.hpp>
+#include <frond/profile.hpp>
 #include <frond/report.hpp>
 
 #include <algorithm>
@@ -40,6 +41,9 @@ struct Summary {
   Times factor_ms;
   Times solve_ms;
 
+  std::optional<Profile> profile;
+  MachineRates rates;  // of the profile's device
+
   [[nodiscard]] std::vector<std::string> all_notes() const {
     std::vector<std::string> all = notes;
     if (report) all.insert(all.end(), report->notes().begin(), report->notes().end());
@@ -48,6 +52,7 @@ struct Summary {
 };
 
 void print_text(const Summary& summary);
+void print_profile(const Profile& profile, const MachineRates& rates);
 void print_json(const Summary& summary);
 
 }  // namespace frond::cli

@@ -32,7 +32,10 @@ else()
   target_sources(frond_gpu PRIVATE gpu/absent.cpp)
 endif()
 
-frond_layer(frond api frond_gpu frond_io)
+frond_layer(frond api frond_gpu frond_io ${CMAKE_DL_LIBS})
+list(GET BLAS_LIBRARIES 0 blas_library)
+set_source_files_properties(api/machine_rates.cpp PROPERTIES
+  COMPILE_DEFINITIONS FROND_BLAS_LIBRARY="${blas_library}")
 # This layer directs the work and does little of it, so optimizing it further only costs time.
 target_compile_options(frond PRIVATE $<$<CONFIG:Release>:-O1>)
 add_library(frond::frond ALIAS frond)

@@ -9,6 +9,7 @@
 #include <frond/gallery.hpp>
 #include <frond/io.hpp>
 #include <frond/options.hpp>
+#include <frond/profile.hpp>
 #include <frond/report.hpp>
 #include <frond/solve.hpp>
 #include <frond/sparse.hpp>

@@ -9,6 +9,7 @@
 #include "api/symmetry.hpp"
 #include "core/message.hpp"
 #include "core/scan.hpp"
+#include "gpu/annotation.hpp"
 #include "gpu/gpu.hpp"
 
 namespace frond {
@@ -108,6 +109,7 @@ void plan_from_values(AnalysisData& data, DenseView<const T> values) {
 template <class Planner>
 std::shared_ptr<const AnalysisData> analyse(const PatternView& pattern, const Options& options,
                                             const Context& context, const Planner& planner) {
+  const gpu::Annotation range("analyse");
   std::shared_ptr<AnalysisData> data;
   run_guarded(context, passes_in_an_analysis * static_cast<double>(pattern.nnz()), [&] {
     check_sizes(pattern);

@@ -6,6 +6,7 @@
 #include "api/null_pivots.hpp"
 #include "api/solver.hpp"
 #include "core/message.hpp"
+#include "gpu/annotation.hpp"
 
 namespace frond {
 namespace detail {
@@ -105,6 +106,7 @@ detail::Solver<T>& Factorization<T>::data() {
 
 template <Scalar T>
 Status Factorization<T>::factor(DenseView<const T> values) {
+  const detail::gpu::Annotation range("factor");
   detail::Solver<T>& state = data();
   const detail::Plan& plan = state.plan();
   const double entries =
@@ -116,6 +118,7 @@ Status Factorization<T>::factor(DenseView<const T> values) {
 
 template <Scalar T>
 Status Factorization<T>::solve(DenseView<const T> b, DenseView<T> x, Operation operation) const {
+  const detail::gpu::Annotation range("solve", b.columns());
   const detail::System<T>& system = with_values(solver(), "solve");
   Status status;
   if (!detail::check_blocks<T>(b, x, system.n())) return status;
@@ -130,6 +133,7 @@ Status Factorization<T>::solve(DenseView<const T> b, DenseView<T> x, Operation o
 template <Scalar T>
 void Factorization<T>::apply(DenseView<const T> b, DenseView<T> x, Workspace& workspace,
                              Operation operation) const {
+  const detail::gpu::Annotation range("apply", b.columns());
   const detail::System<T>& system = solver().factored();
   const detail::WorkspaceData* work = workspace.data();
   if (work == nullptr) refuse({"the workspace has been moved from"});

@@ -8,6 +8,7 @@
 #include "api/null_pivots.hpp"
 #include "api/symmetry.hpp"
 #include "core/message.hpp"
+#include "numeric/front_times.hpp"
 
 namespace frond::detail {
 namespace {
@@ -91,7 +92,7 @@ Status Solver<T>::factor(DenseView<const T> values) {
 
 template <class T>
 Status Solver<T>::factor_at_site(DenseView<const T> values) {
-  Progress progress(Phase::factor, settings().progress);
+  Progress progress(Phase::factor, settings().progress, front_times);
   progress.advance(0);
   if (!system_) system_ = std::make_unique<System<T>>(context_, device_, fixed_settings(), input());
   system_->summary = {};
@@ -308,6 +309,7 @@ void Solver<T>::attempt(Method method, Progress& progress) {
 
   const ScaledValues<T> values{system.matrix.csr().values, system.scales.rows(),
                                system.scales.columns()};
+  if (front_times) front_times->fronts.assign(plan->tree.front_count(), {});
   system.summary = system.factors->factor(values, pivoting, progress);
   if (reusable && !system.summary.layout_changed) --layout_version_;
 }

@@ -35,6 +35,7 @@ class Solver {
   [[nodiscard]] ReportData report() const;
 
   Options options;
+  FrontTimes* front_times = nullptr;  // if set, `factor` fills it
 
  private:
   // A plan, and how well it has served.

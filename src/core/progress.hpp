@@ -10,13 +10,17 @@
 
 namespace frond::detail {
 
+struct FrontTimes;
+
 class Progress {
  public:
   Progress() = default;
-  Progress(Phase phase, ProgressCallback callback)
-      : phase_(phase), callback_(std::move(callback)) {}
+  Progress(Phase phase, ProgressCallback callback, FrontTimes* front_times = nullptr)
+      : phase_(phase), callback_(std::move(callback)), front_times_(front_times) {}
 
   [[nodiscard]] bool watched() const { return static_cast<bool>(callback_); }
+  // Where a back end is to leave the times of its fronts. Null unless a profile is being made.
+  [[nodiscard]] FrontTimes* front_times() const { return front_times_; }
 
   // Adds `fraction` of the phase to what is done. Throws `cancelled` once the callback says so.
   void advance(double fraction) {
@@ -30,6 +34,7 @@ class Progress {
  private:
   Phase phase_ = Phase::factor;
   ProgressCallback callback_;
+  FrontTimes* front_times_ = nullptr;
   std::mutex mutex_;
   double done_ = 0;
   bool cancelled_ = false;

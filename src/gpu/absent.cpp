@@ -1,6 +1,7 @@
 // The back end of a build without CUDA: every request for a GPU is refused.
 #include <frond/error.hpp>
 
+#include "gpu/annotation.hpp"
 #include "gpu/gpu.hpp"
 
 namespace frond::detail::gpu {
@@ -11,6 +12,9 @@ namespace {
 }
 
 }  // namespace
+
+Annotation::Annotation(const char* /*name*/, std::int64_t /*payload*/) {}
+Annotation::~Annotation() = default;
 
 int device_count() {
   return 0;
@@ -28,6 +32,11 @@ std::shared_ptr<Executor> make_executor(const Context& /*context*/, std::size_t 
   refuse();
 }
 
+template <class T>
+void multiply(const std::shared_ptr<Executor>& /*device*/, Index /*n*/, const T* /*a*/, T* /*c*/) {
+  refuse();
+}
+
 // NOLINTBEGIN(performance-unnecessary-value-param): the real back end keeps both
 template <class T>
 std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor> /*device*/,
@@ -37,8 +46,9 @@ std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor> /*device*/,
 }
 // NOLINTEND(performance-unnecessary-value-param)
 
-#define FROND_INSTANTIATE(T)                                                   \
-  template std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor>, \
+#define FROND_INSTANTIATE(T)                                                     \
+  template void multiply(const std::shared_ptr<Executor>&, Index, const T*, T*); \
+  template std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor>,   \
                                                     std::shared_ptr<Executor>, Index);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 

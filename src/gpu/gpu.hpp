@@ -20,6 +20,10 @@ std::size_t free_bytes(const Context& context);
 
 std::shared_ptr<Executor> make_executor(const Context& context, std::size_t limit = 0);
 
+// C -= A A^T by cuBLAS, for square matrices of order `n` on the device. Blocks.
+template <class T>
+void multiply(const std::shared_ptr<Executor>& device, Index n, const T* a, T* c);
+
 // A front is factored on the host, in `host`'s memory, if it and every front below it have fewer
 // than `front_threshold` rows. Zero keeps all on the device.
 template <class T>

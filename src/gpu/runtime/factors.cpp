@@ -4,11 +4,13 @@
 
 #include <optional>
 
+#include "core/stopwatch.hpp"
 #include "gpu/runtime/host_share.hpp"
 #include "gpu/runtime/pivot_list.hpp"
 #include "gpu/runtime/resident_tree.hpp"
 #include "gpu/runtime/runner.hpp"
 #include "gpu/runtime/substitution.hpp"
+#include "gpu/runtime/timing.hpp"
 #include "gpu/schedule/prediction.hpp"
 #include "gpu/schedule/walk.hpp"
 
@@ -92,6 +94,7 @@ class DeviceFactors final : public Factors<T> {
     lanes->wait(lanes->stream(main_lane), device_->context().stream());
     if (pivoting != pivoting_) replays_left_ = 0;
     pivoting_ = pivoting;
+    if (progress.front_times()) time_fronts(a, *lanes, *progress.front_times());
 
     if (replays_left_ > 0) {
       --replays_left_;
@@ -153,6 +156,24 @@ class DeviceFactors final : public Factors<T> {
       check(cudaGraphLaunch(graph_.get(), lanes.stream(main_lane)));
     }
     return conclude(replayer);
+  }
+
+  // Factors with a program made to be timed, and leaves no factors.
+  void time_fronts(const ScaledValues<T>& a, Lanes& lanes, FrontTimes& times) {
+    replays_left_ = 0;
+    const Stream stream = lanes.stream(main_lane);
+    Placement placement(table_, split_, arithmetic_, arena_);
+    const Stopwatch watch;
+    if (host_share_.factor(a, pivoting_, placement, stream).outcome != Outcome::complete) return;
+    if (!split_.fronts.empty()) times.host_subtree_seconds = watch.seconds();
+
+    const Runner<T> explorer = runner(lanes, can_fail());
+    resident_.start({a.values, a.row_scale, a.column_scale}, stream);
+    Progress unwatched;
+    DeviceMachine<T> machine(explorer, resident_, table_, program_, unwatched);
+    std::vector<Section> sections;
+    if (!Walk(placement, program_, machine, can_fail(), &sections).factor(batches_)) return;
+    time_sections(runner(lanes, false), program_, table_, sections, times);
   }
 
   FactorSummary walk(const ScaledValues<T>& a, Lanes& lanes, Progress& progress) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "gpu/annotation.hpp"
+
 namespace frond::detail::gpu {
 namespace {
 
@@ -19,12 +21,14 @@ double planned_work(const FrontTable& table, Range fronts) {
 
 }  // namespace
 
-Walk::Walk(Placement& placement, Program& program, Machine& machine, bool exploring)
+Walk::Walk(Placement& placement, Program& program, Machine& machine, bool exploring,
+           std::vector<Section>* sections)
     : placement_(placement),
       table_(placement.table()),
       program_(program),
       machine_(machine),
-      exploring_(exploring) {
+      exploring_(exploring),
+      sections_(sections) {
   program_.clear();
 }
 
@@ -44,6 +48,7 @@ bool Walk::factor(std::span<const Range> batches) {
 }
 
 bool Walk::factor(Range batch) {
+  const Annotation range("batch", batch.size());
   const PlacedBatch placed = placement_.open(batch);
   change(batch);
   for (int k = small_classes.size() - 1, used = 0; k >= 0; --k) {
@@ -53,6 +58,7 @@ bool Walk::factor(Range batch) {
     program_.launch<Index>({.kernel = Kernel::small, .lane = lane, .small_class = k},
                            placed.small[k]);
   }
+  end_section(placed, false);
 
   TaskBatch<ColumnTask> contributions;
   LargeFronts large(table_, placed.large, placement_.arithmetic(), program_);
@@ -60,6 +66,8 @@ bool Walk::factor(Range batch) {
   if (exploring_ && !read_small(batch, placed)) return false;
   large.finish(placement_.arena(), contributions);
   change(batch);
+  if (sections_) contributions.launch(program_, Kernel::contribute);
+  end_section(placed, true);
 
   bool any_small = false;
   for (const std::vector<Index>& fronts : placed.small) {
@@ -72,6 +80,7 @@ bool Walk::factor(Range batch) {
   if (any_small) program_.join();
   contributions.launch(program_, Kernel::contribute);
   program_.join();
+  end_section(placed, false);
   placement_.close(batch);
   return true;
 }
@@ -106,6 +115,21 @@ bool Walk::read_small(Range batch, const PlacedBatch& placed) {
     }
   }
   return true;
+}
+
+void Walk::end_section(const PlacedBatch& placed, bool large) {
+  if (!sections_) return;
+  program_.join();
+  Section section{sections_->empty() ? 0 : sections_->back().end, program_.commands().size(), {}};
+  if (large) {
+    for (const LargeFront& front : placed.large) section.fronts.push_back(front.front);
+  } else {
+    for (const std::vector<Index>& fronts : placed.small) {
+      section.fronts.insert(section.fronts.end(), fronts.begin(), fronts.end());
+    }
+  }
+  if (section.fronts.empty() || section.begin == section.end) return;
+  sections_->push_back(std::move(section));
 }
 
 void Walk::change(Range fronts) {

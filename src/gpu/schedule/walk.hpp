@@ -27,10 +27,19 @@ class Machine {
   ~Machine() = default;
 };
 
+// A run of commands that serves only the small fronts of a batch, or only the large, and overlaps
+// with no other.
+struct Section {
+  std::size_t begin;
+  std::size_t end;
+  std::vector<Index> fronts;
+};
+
 class Walk {
  public:
-  // The host's fronts have been imported.
-  Walk(Placement& placement, Program& program, Machine& machine, bool exploring);
+  // The host's fronts have been imported. Given `sections`, it divides the program into them.
+  Walk(Placement& placement, Program& program, Machine& machine, bool exploring,
+       std::vector<Section>* sections = nullptr);
 
   // Returns false if it gave up on an overflow.
   bool factor(std::span<const Range> batches);
@@ -42,6 +51,7 @@ class Walk {
   bool factor(Range batch);
   void eliminate(LargeFronts& large);
   bool read_small(Range batch, const PlacedBatch& placed);
+  void end_section(const PlacedBatch& placed, bool large);
   void change(Range fronts);
   void run();
   void note(std::uint64_t value);
@@ -51,6 +61,7 @@ class Walk {
   Program& program_;
   Machine& machine_;
   bool exploring_;
+  std::vector<Section>* sections_;
   Range changed_;
   std::uint64_t fingerprint_ = 0;
 };

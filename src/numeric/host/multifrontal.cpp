@@ -7,6 +7,8 @@
 #include <limits>
 
 #include "core/scan.hpp"
+#include "core/stopwatch.hpp"
+#include "numeric/front_times.hpp"
 #include "numeric/host/worker.hpp"
 
 namespace frond::detail::host {
@@ -81,7 +83,8 @@ class Walk {
       lane.unreported += (done - std::exchange(reported, done)) * time / schedule_.time;
       if (lane.unreported >= progress_step) progress_.advance(std::exchange(lane.unreported, 0));
     };
-    const Outcome outcome = lane.worker.factor(f, report);
+    const Outcome outcome = progress_.front_times() ? factor_timed(f, lane.worker, report)
+                                                    : lane.worker.factor(f, report);
     if (outcome == Outcome::complete) {
       report(1);
       return true;
@@ -94,6 +97,14 @@ class Walk {
           outcome == Outcome::not_positive ? lane.worker.summary().failed_column : none;
     }
     return false;
+  }
+
+  Outcome factor_timed(Index f, Worker<T>& worker, Callback<double> stepped) {
+    const Stopwatch watch;
+    const Outcome outcome = worker.factor(f, stepped);
+    const StoredFront<T>& front = job_.fronts[f];
+    progress_.front_times()->fronts[f] = {front.size, front.eliminated, f, watch.seconds()};
+    return outcome;
   }
 
   void merge(const FactorSummary& part) {
