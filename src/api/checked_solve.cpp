@@ -17,6 +17,12 @@ namespace {
 
 // Right-hand sides solved together: enough to amortize reading the factors.
 constexpr Offset chunk_columns = 64;
+// They are refined in multiples of so many: as many as fit in an eighth of the factors' room.
+constexpr Offset batch_granule = 8;
+
+Offset batch_columns(Offset factor_nnz, Offset n) {
+  return std::max<Offset>(1, factor_nnz / 8 / n / batch_granule) * batch_granule;
+}
 
 // Solves up to `chunk_columns` right-hand sides at a time, and adds up their outcomes.
 template <class T>
@@ -27,6 +33,7 @@ class ChunkSolver {
         site_(equation.system.site),
         tolerances_(tolerances_of<T>(settings)),
         max_steps_(static_cast<int>(settings.max_refinement_steps)),
+        batch_(batch_columns(equation.system.factor_nnz, equation.a.n)),
         residuals_(residuals) {}
 
   // b and x are apart and in the back end's memory. The caller's number for the first column is
@@ -34,13 +41,19 @@ class ChunkSolver {
   void solve(DenseView<const T> b, DenseView<T> x, Offset label) {
     equation_.apply(b, x);
     // Residuals are stored only where earlier solves have needed them.
-    const bool stored = residuals_.size() >= b.rows() * b.columns();
+    const bool stored = b.columns() <= batch_ && residuals_.size() >= b.rows() * b.columns();
     equation_.measure(b, x, stored ? site_.view(residuals_, b.rows(), b.columns()) : DenseView<T>(),
                       std::span(norms_).first(b.columns()));
-    const int steps = refine(b, x, stored);
-    for (Offset j = 0; j < b.columns(); ++j) {
-      conclude({columns_of(b, j), columns_of(x, j), norms_[j], steps},
-               label == none ? none : label + j);
+    for (Offset first = 0, end = 0; first < b.columns(); first = end) {
+      Active active;
+      for (; end < b.columns() && active.count < batch_; ++end) {
+        if (norms_[end].finite && !tolerances_.passes(norms_[end])) active.add(end);
+      }
+      const int steps = refine(b, x, active, stored);
+      for (Offset j = first; j < end; ++j) {
+        conclude({columns_of(b, j), columns_of(x, j), norms_[j], steps},
+                 label == none ? none : label + j);
+      }
     }
   }
 
@@ -54,6 +67,7 @@ class ChunkSolver {
     std::array<Offset, chunk_columns> columns;
     Offset count = 0;
 
+    void add(Offset column) { columns[count++] = column; }
     // Calls `body(k, length)` for each run of neighbours, which starts at `columns[k]`.
     template <class Body>
     void for_each_run(const Body& body) const {
@@ -64,11 +78,7 @@ class ChunkSolver {
     }
   };
 
-  int refine(DenseView<const T> b, DenseView<T> x, bool stored) {
-    Active active;
-    for (Offset j = 0; j < b.columns(); ++j) {
-      if (norms_[j].finite && !tolerances_.passes(norms_[j])) active.columns[active.count++] = j;
-    }
+  int refine(DenseView<const T> b, DenseView<T> x, Active active, bool stored) {
     int steps = 0;
     for (; active.count > 0 && steps < max_steps_; ++steps) {
       site_.reserve(residuals_, b.rows() * active.count);
@@ -105,7 +115,7 @@ class ChunkSolver {
     Active next;
     for (Offset k = 0; k < active.count; ++k) {
       const Offset j = active.columns[k];
-      if (tolerances_.worth_repeating(norms_[j], tried[k])) next.columns[next.count++] = j;
+      if (tolerances_.worth_repeating(norms_[j], tried[k])) next.add(j);
       if (tolerances_.excess(tried[k]) >= tolerances_.excess(norms_[j])) continue;
       site_.copy(columns_of(x, j), columns_of(block, k));
       norms_[j] = tried[k];
@@ -137,6 +147,7 @@ class ChunkSolver {
   const Site<T>& site_;
   Tolerances tolerances_;
   int max_steps_;
+  Offset batch_;
   Buffer<T>& residuals_;
   Norms norms_;
   std::optional<Rescue<T>> rescue_;

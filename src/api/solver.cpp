@@ -298,6 +298,7 @@ void Solver<T>::attempt(Method method, Progress& progress) {
     system.factors = system.site.backend().make_factors(plan, method);
     factors_plan_ = plan;
     system.method = method_ = method;
+    system.factor_nnz = plan->factor_nnz;
   }
   Pivoting pivoting;
   pivoting.threshold = std::max(settings().pivot_threshold, strict_thresholds[strictness_]);

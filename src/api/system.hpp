@@ -39,6 +39,7 @@ struct System {
   Scales<T> scales;
   std::unique_ptr<Factors<T>> factors;
   Method method = Method::lu;  // of the factors
+  Offset factor_nnz = 0;       // as planned
   FactorSummary summary;
 };
 

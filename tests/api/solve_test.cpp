@@ -103,10 +103,10 @@ TEST_P(Solve, RefinementInPlaceGivesTheSameBits) {
 TEST_P(Solve, OnlyTheColumnsThatNeedItAreRefined) {
   const auto a = with_small_pivots();
   auto f = perturbed(a, 1e-3);
-  auto b = random_block(a.n(), 9);
+  auto b = random_block(a.n(), 23);
   for (const int j : {0, 3, 4, 8}) std::fill(&b(400, j), &b(405, j) + 1, 0);
   // For fewer columns, the first check then has room to store its residuals.
-  for (const int columns : {9, 5}) {
+  for (const int columns : {23, 5}) {
     const auto some = dense(&b(0, 0), a.n(), columns);
     std::vector<double> x = solution(f, some);
     EXPECT_LE(backward_error(a, some, dense(x.data(), a.n(), columns)), 1e-13);
