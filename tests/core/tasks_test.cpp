@@ -23,6 +23,16 @@ TEST_P(Tasks, NestedLoopsVisitEachIndexOnce) {
   EXPECT_EQ(visits, std::vector<int>(visits.size(), 1));
 }
 
+TEST_P(Tasks, BranchesShareTheirTiles) {
+  std::vector<int> visits(3 * 500, 0);
+  with_threads(GetParam(), [&] {
+    parallel_branches(
+        3, [&](Offset i) { parallel_tiles(500, [&](Offset j) { ++visits[i * 500 + j]; }); });
+    EXPECT_LT(idle_thread_count(), thread_count());
+  });
+  EXPECT_EQ(visits, std::vector<int>(visits.size(), 1));
+}
+
 TEST_P(Tasks, ALongChainOfTasksNeedsNoStack) {
   int links = 0;
   with_threads(GetParam(), [&] {

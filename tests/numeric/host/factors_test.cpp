@@ -153,6 +153,9 @@ TEST(HostFactors, BitsRepeat) {
       EXPECT_FALSE(summary.layout_changed);
       EXPECT_TRUE(same_bits(solver->solve(b), first));
     }
+    const auto serial = make_solver(a, recipe);
+    serial->factor(a, {.threshold = 0.3});
+    EXPECT_EQ(serial->determinant().log_magnitude, solver->determinant().log_magnitude);
   }
 }
 

@@ -14,12 +14,12 @@ namespace {
 
 using Outcome = FactorSummary::Outcome;
 
-constexpr double error_bound = 1e-13;
+constexpr double error_limit = 1e-13;
 
 void expect_solves(const Solver& solver, const Dense& a, bool complex) {
   for (const Operation operation : {Operation::plain, Operation::adjoint}) {
     const Dense b = times(a, operation, random_block(static_cast<Index>(a.rows()), 1, complex, 3));
-    EXPECT_LE(backward_error(a, operation, solver.solve(b, operation), b), error_bound);
+    EXPECT_LE(backward_error(a, operation, solver.solve(b, operation), b), error_limit);
   }
 }
 
