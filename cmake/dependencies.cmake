@@ -1,7 +1,6 @@
 # The libraries that Frond links.
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(BLAS REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # Makes the target frond::<name> for a library that ships no CMake package on Debian.

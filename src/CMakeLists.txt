@@ -20,7 +20,7 @@ frond_layer(frond_io io frond_core ZLIB::ZLIB frond::qhull_r)
 # Fused multiply-adds would make the gallery's matrices differ between machines.
 target_compile_options(frond_io PRIVATE -ffp-contract=off)
 frond_layer(frond_symbolic symbolic frond_core frond::metis frond::amd frond::camd frond::colamd)
-frond_layer(frond_numeric numeric frond_symbolic BLAS::BLAS OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+frond_layer(frond_numeric numeric frond_symbolic OpenMP::OpenMP_CXX)
 
 frond_layer(frond_gpu gpu/schedule frond_numeric)
 if(FROND_CUDA)
