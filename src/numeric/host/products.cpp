@@ -117,7 +117,6 @@ class Residual {
     parallel_for(a_.n, row_grain / 2, [&](Index begin, Index end) {
       measure_x({begin, end});
       vectorized([=] {
-#pragma omp simd
         for (Offset i = begin; i < end; ++i) {
           for (Index c = 0; c < group_size; ++c) rows[i * group_size + c] = x[c][i];
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "numeric/host/assembly.hpp"
 #include "numeric/host/pivot_search.hpp"
@@ -43,7 +44,7 @@ class Worker {
   T* search_ = nullptr;
 
   Front<T> front_;
-  std::array<Array<T*>, 2> columns_;
+  std::array<std::vector<T*>, 2> columns_;
   std::array<Array<Index>, 2> order_;
   Array<T> coupling_;
   Array<Index> positions_;
