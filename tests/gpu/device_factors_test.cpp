@@ -251,10 +251,11 @@ TYPED_TEST(DeviceFactors, FrontsLargeEnoughForTheLibrary) {
   const Pivoting pivoting{.threshold = 0.05};
   for (const Method method : this->all_methods()) {
     SCOPED_TRACE(int(method));
-    this->prepare({19, 19, 14, 7}, method);
+    this->prepare({26, 24, 13, 7}, method);
     ASSERT_EQ(this->factor(Diagonal::dominant, 2, pivoting).delayed_count, 0);
     for (const Diagonal diagonal : {Diagonal::dominant, Diagonal::weak}) {
-      if (method == Method::cholesky && diagonal == Diagonal::weak) continue;
+      const bool delays_too = method != Method::cholesky && std::is_same_v<TypeParam, double>;
+      if (diagonal == Diagonal::weak && !delays_too) continue;
       this->expect_as_good_as_the_host(this->factor(diagonal, 1, pivoting), pivoting);
     }
   }

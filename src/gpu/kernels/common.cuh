@@ -49,7 +49,7 @@ void launch(void (*kernel)(Parameters...), Grid grid, Stream stream, Arguments..
                                   grid.shared_bytes,
                                   stream,
                                   &early,
-                                  grid.early && !std::getenv("FROND_K_NOPDL") && can_start_early()};
+                                  grid.early && can_start_early()};
   check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
@@ -161,7 +161,7 @@ FROND_INLINE X sum_and_scatter(X (&x)[N]) {
 FROND_INLINE void raise(double* maximum, double x) {
   if (__ballot_sync(all_lanes, x > *maximum) == 0) return;
   x = merge_lanes(x, 1, warp_size, [](double a, double b) { return fmax(a, b); });
-  if (lane_id() != 0) return;
+  if (lane_id() != 0 || x <= *static_cast<volatile double*>(maximum)) return;
   atomicMax(reinterpret_cast<unsigned long long*>(maximum),
             static_cast<unsigned long long>(__double_as_longlong(x)));
 }

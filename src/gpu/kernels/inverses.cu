@@ -4,20 +4,18 @@
 //
 // Multiplying by X can leave a residual |T| |X| times that of substitution (Higham, Accuracy and
 // Stability of Numerical Algorithms, chapter 14), so a block is marked only if that is small.
-#include <cstdlib>
-
 #include "gpu/kernels/common.cuh"
 
 namespace frond::detail::gpu {
 namespace {
 
-float amp() {
-  return std::getenv("FROND_K_AMP") ? std::atof(std::getenv("FROND_K_AMP")) : 256;
-}
+// On kkt and stokes, solves were as accurate with this bound as with substitution, and as fast as
+// with no bound.
+constexpr float max_amplification = 256;
 
 // Whether this thread's rows of |T| |X| and of |T^T| |X^T| have small sums.
 template <class S>
-FROND_INLINE bool amplifies_little(Dense<S, Index> a, Index count, float max_amplification) {
+FROND_INLINE bool amplifies_little(Dense<S, Index> a, Index count) {
   using R = RealOf<S>;
   __shared__ R row_sums[tile_size];
   __shared__ R column_sums[tile_size];
@@ -42,7 +40,7 @@ FROND_INLINE bool amplifies_little(Dense<S, Index> a, Index count, float max_amp
 }
 
 template <class S>
-__global__ void invert_kernel(Pass pass, const SolveTile* blocks, float max_amplification) {
+__global__ void invert_kernel(Pass pass, const SolveTile* blocks) {
   const SolveTile block = blocks[blockIdx.x];
   const Front front = pass.fronts[block.front];
   const int half = blockIdx.y;
@@ -84,7 +82,7 @@ __global__ void invert_kernel(Pass pass, const SolveTile* blocks, float max_ampl
   }
   __syncthreads();
 
-  const bool good = __syncthreads_and(amplifies_little(a, count, max_amplification)) != 0;
+  const bool good = __syncthreads_and(amplifies_little(a, count)) != 0;
   if (j == 0) pass.inverted[Offset{half} * pass.n + block.pivot_offset + block.begin] = good;
   for (Index k = 1; k < count && good; ++k) {
     if (j < k) panel(j, k) = a(j, k);
@@ -97,7 +95,7 @@ template <class T>
 void SolveKernels<T>::invert(const Pass& pass, SolveTiles blocks, Index size, Stream stream) {
   const Grid grid{dim3(blocks.count, pass.halves()), round_up(size, warp_size),
                   sizeof(T) * size * (size | 1)};
-  launch(invert_kernel<Native<T>>, grid, stream, pass, blocks.tiles, amp());
+  launch(invert_kernel<Native<T>>, grid, stream, pass, blocks.tiles);
 }
 
 #define FROND_INSTANTIATE(T) \

@@ -109,7 +109,6 @@ struct Pass : Tree {
   const Index* slots;
   std::uint8_t* inverted;  // for each half, whether the block that starts at a pivot is
   Offset slot_count;
-  int knob;
   int width;          // 1, or a multiple of `group_width`
   bool transposed;    // LU's panels exchange roles
   bool conjugated;    // b and x are conjugated on their way in and out

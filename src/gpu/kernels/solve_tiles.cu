@@ -39,10 +39,10 @@ class TileSolve {
     if (blocks > 0) products.read(front_, rows_, block, range);
     Rows sum[1];
     Index target[1];
-    front_.start(sum, target, row_, rows_.end, blocks);
+    front_.start(sum, target, row_, rows_.end);
     while (blocks-- > 0) {
       S* known = next_buffer();
-      front_.template fetch<1>(mine(known), block + warp_id() * Rows::height, range, blocks);
+      front_.template fetch<1>(mine(known), block + warp_id() * Rows::height, range);
       products.subtract(sum[0], known, front_.conjugated(), front_.width());
       block += Forward ? tile_size : -tile_size;
       if (blocks > 0) products.read(front_, rows_, block, range);

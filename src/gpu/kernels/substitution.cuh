@@ -12,10 +12,8 @@
 
 namespace frond::detail::gpu {
 
-// Waits a little, and longer with more steps of a chain still ahead, since thousands of warps that
-// poll would slow the few whose turn it is.
-FROND_INLINE void back_off(Index steps_ahead) {
-  __nanosleep(20 + 250 * min(steps_ahead, 8));
+FROND_INLINE void back_off() {
+  __nanosleep(20);
 }
 
 // A row or a column of a panel.
@@ -56,16 +54,12 @@ class SweptFront : public Front {
     return pass_.inverted[Offset{half_} * pass_.n + tile_.pivot_offset + block] != 0;
   }
 
-  FROND_INLINE void prefetch_panel() const {
-    if (pass_.knob & 1) return;
-    prefetch(panel_.data, panel_.stride * eliminated);
-  }
+  FROND_INLINE void prefetch_panel() const { prefetch(panel_.data, panel_.stride * eliminated); }
 
   // Starts the sums: from y and the children's updates, or from D^-1 z. Each row's target says
   // where its result will go.
   template <int N>
-  FROND_INLINE void start(Rows (&sums)[N], Index (&targets)[N], Index row, Index end,
-                          Index steps_ahead = 0) const {
+  FROND_INLINE void start(Rows (&sums)[N], Index (&targets)[N], Index row, Index end) const {
     row += Rows::row();
 #pragma unroll
     for (int j = 0; j < N; ++j) {
@@ -75,7 +69,7 @@ class SweptFront : public Front {
                                 : pass_.slots[boundary_offset + i - summed];
     }
     if constexpr (Forward) {
-      gather(sums, targets, row, steps_ahead);
+      gather(sums, targets, row);
     } else {
 #pragma unroll
       for (int j = 0; j < N; ++j) {
@@ -86,7 +80,7 @@ class SweptFront : public Front {
 
   // Waits for rows of z or of x, with zeros outside `range`, and puts them in shared memory.
   template <int N>
-  FROND_INLINE void fetch(S* shared, Index row, Span range, Index steps_ahead = 0) const {
+  FROND_INLINE void fetch(S* shared, Index row, Span range) const {
     const S* sources[N];
 #pragma unroll
     for (int j = 0; j < N; ++j) {
@@ -99,7 +93,7 @@ class SweptFront : public Front {
       known = true;
 #pragma unroll
       for (int j = 0; j < N; ++j) known &= !sources[j] || rows[j].poll(sources[j], width());
-      if (!known) back_off(pass_.knob & 2 ? 0 : steps_ahead);
+      if (!known) back_off();
     }
 #pragma unroll
     for (int j = 0; j < N; ++j) rows[j].put(shared + j * Rows::height * Rows::pitch);
@@ -141,8 +135,7 @@ class SweptFront : public Front {
   }
 
   template <int N>
-  FROND_INLINE void gather(Rows (&sums)[N], const Index (&numbers)[N], Index row,
-                           Index steps_ahead) const {
+  FROND_INLINE void gather(Rows (&sums)[N], const Index (&numbers)[N], Index row) const {
     const Index* starts = pass_.slot_starts + first + boundary_offset;
     Index slots[N] = {};
     Index ends[N] = {};
@@ -166,7 +159,7 @@ class SweptFront : public Front {
         known &= slots[j] >= ends[j] || updates[j].poll(update_row(slots[j]), width());
       }
       if (!known) {
-        back_off(pass_.knob & 2 ? 0 : steps_ahead);
+        back_off();
         continue;
       }
       any = false;
@@ -187,7 +180,7 @@ class SweptFront : public Front {
 
   FROND_INLINE void await_delayed() const {
     const volatile unsigned& arrived = pass_.arrived[tile_.front];
-    while (arrived < static_cast<unsigned>(inherited()) * width()) back_off(0);
+    while (arrived < static_cast<unsigned>(inherited()) * width()) back_off();
     __threadfence();
   }
 

@@ -80,10 +80,6 @@ template <class T>
 void Lanes::multiply(const Product& product, bool conjugated, std::byte* workspace,
                      std::size_t bytes) {
   cublasHandle_t handle = handles_[product.lane].get();
-  {
-    const char* t = std::getenv("FROND_K_SM");
-    check(cublasSetSmCountTarget(handle, t && product.lane > 0 ? std::atoi(t) : 0));
-  }
   alignas(16) const T minus_one(-1);
   alignas(16) const T one(1);
   check(cublasSetWorkspace(handle, workspace + product.lane * bytes, bytes));

@@ -23,13 +23,9 @@ void Runner<T>::launch(const Launch& launch) const {
     case Kernel::inherit:
       return AssemblyKernels<T>::inherit(job, tasks_of<InheritTask>(launch), stream);
     case Kernel::small: {
-      const auto [shared_bytes, threads] = small_classes[launch.small_class];
-      return SmallKernels<T>::factor(
-          job, at<Index>(launch.tasks), launch.count,
-          std::getenv("FROND_K_SMALL") && launch.count > 500
-              ? 32 * (std::getenv("FROND_K_SMALL")[launch.small_class] - '0')
-              : threads,
-          static_cast<int>(shared_bytes), stream);
+      const SmallClass& size = small_classes[launch.small_class];
+      return SmallKernels<T>::factor(job, at<Index>(launch.tasks), launch.count,
+                                     size.threads_for(launch.count), size.shared_bytes, stream);
     }
     case Kernel::restore:
       return StepKernels<T>::restore(job, tasks_of<StepTask>(launch), stream);

@@ -1,7 +1,6 @@
 #include "gpu/runtime/substitution.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "gpu/runtime/cuda.hpp"
 #include "gpu/schedule/update_slots.hpp"
@@ -11,8 +10,7 @@ namespace {
 
 // A wider pass reads the factors less often, which pays while its vectors are much the smaller.
 Offset widest_pass(const AssemblyTree& tree, int halves, Offset scalar_bytes) {
-  const Offset factor_share =
-      std::getenv("FROND_K_SHARE") ? std::atoi(std::getenv("FROND_K_SHARE")) : 3;
+  constexpr Offset factor_share = 3;
   constexpr Offset always_allowed = Offset{1} << 23;
   Offset factor = 0;
   for (Index f = 0; f < tree.front_count(); ++f) {
@@ -85,7 +83,6 @@ void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView
                             std::byte* scratch, Stream stream) const {
   using Kernels = SolveKernels<T>;
   Pass pass = pass_;
-  pass.knob = std::getenv("FROND_K_PASS") ? std::atoi(std::getenv("FROND_K_PASS")) : 0;
   pass.transposed = pass.lu && operation != Operation::plain;
   pass.conjugated = operation == (pass.hermitian ? Operation::transpose : Operation::adjoint);
   for (Offset j = 0; schedule_ && j < b.columns(); j += pass.width) {

@@ -48,11 +48,15 @@ class ContributionLayout {
  public:
   // From this many rows, blocks are wide enough and aligned well enough for cuBLAS.
   static constexpr Index wide_rows = 768;
+  // From this many they are twice as wide, which wastes at most a twelfth above the diagonal.
+  static constexpr Index widest_rows = 6144;
 
   constexpr explicit ContributionLayout(Index rows)
       : rows_(rows),
         padded_(rows >= wide_rows ? round_up(rows, 16) : rows),
-        shift_(rows >= wide_rows ? 8 : 6) {}
+        shift_(rows >= widest_rows ? 9
+               : rows >= wide_rows ? 8
+                                   : 6) {}
 
   [[nodiscard]] constexpr Index block_columns() const { return 1 << shift_; }
   [[nodiscard]] constexpr Index stride(Index j) const { return padded_ - (j >> shift_ << shift_); }

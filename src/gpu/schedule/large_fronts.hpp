@@ -56,8 +56,7 @@ class LargeFronts {
   void add_update(State& state, ColumnTask task, TaskBatch<ColumnTask>& batch);
   void settle(const State& state, Index column_end);
   void contribute(State& state);
-  void multiply(const ColumnTask& task, int half, Address target, Index target_stride,
-                bool urgent = false);
+  void multiply(const ColumnTask& task, int half, Address target, Index target_stride, int lane);
   [[nodiscard]] Front& front_of(const State& state) const;
   [[nodiscard]] Address entry(const Front& front, int half, Index i, Index j) const;
 

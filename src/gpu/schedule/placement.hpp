@@ -24,11 +24,16 @@ struct Arithmetic {
 
 // Small fronts are launched in classes, so that one SM holds many of the smallest.
 struct SmallClass {
-  Offset shared_bytes;
+  int shared_bytes;
   int threads;
+
+  // Few fronts leave room to spend more threads on each. Both counts were fastest on poisson2d.
+  [[nodiscard]] int threads_for(Index fronts) const {
+    return fronts > 500 ? threads : std::min(4 * threads, 256);
+  }
 };
 inline constexpr std::array<SmallClass, 5> small_classes{
-    {{3 << 10, 32}, {6 << 10, 64}, {13 << 10, 128}, {27 << 10, 256}, {48 << 10, 256}}};
+    {{3 << 10, 32}, {6 << 10, 32}, {13 << 10, 64}, {27 << 10, 64}, {48 << 10, 128}}};
 
 struct LargeFront {
   Index front;

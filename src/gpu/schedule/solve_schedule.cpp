@@ -1,7 +1,6 @@
 #include "gpu/schedule/solve_schedule.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 #include <vector>
 
@@ -9,8 +8,8 @@ namespace frond::detail::gpu {
 namespace {
 
 // Warps fill the device only in levels this wide, and a taller front keeps one busy for too long.
-#define wide_level (std::getenv("FROND_K_WIDE") ? std::atoi(std::getenv("FROND_K_WIDE")) : 512)
-#define warp_rows (std::getenv("FROND_K_WARP") ? std::atoi(std::getenv("FROND_K_WARP")) : 256)
+constexpr Index wide_level = 512;
+constexpr Index warp_rows = 192;  // from 128 to 256, poisson2d solves within 3%
 
 // The height of each front that takes a warp, as all below it must, and `none` for the others.
 std::vector<Index> small_heights(const FrontTable& table) {
