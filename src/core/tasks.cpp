@@ -199,6 +199,7 @@ void run_loop(Offset count, Callback<Offset> body, bool helps) {
 }  // namespace
 
 int default_thread_count() {
+  if (current_team != nullptr) return current_team->size();
   return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
 }
 

@@ -33,6 +33,10 @@ TEST_P(Tasks, BranchesShareTheirTiles) {
   EXPECT_EQ(visits, std::vector<int>(visits.size(), 1));
 }
 
+TEST(Team, KeepsTheDefaultThreadCountInsideIt) {
+  with_threads(3, [] { EXPECT_EQ(default_thread_count(), 3); });
+}
+
 TEST_P(Tasks, ALongChainOfTasksNeedsNoStack) {
   int links = 0;
   with_threads(GetParam(), [&] {
