@@ -12,18 +12,17 @@ struct Rates {
   double per_entry;  // of the factors, for assembly
   double per_front;
 };
-// Matched roughly to the gallery's times on one core with AVX-512, and on an H200.
+// Matched to the times of bench_placement on an H200 and 16 Xeon cores, closest where they cross.
 constexpr Rates core_rates{1 / 45e9, 5e-9, 0.5e-6};
-constexpr Rates device_rates{1 / 40e12, 0.05e-9, 0.03e-6};
+constexpr double speedup_exponent = 0.5;
+constexpr double seconds_per_thread = 2e-3;  // of work, for one more thread to help
+constexpr Rates device_rates{1 / 40e12, 0.03e-9, 0.05e-6};
 constexpr double device_fixed_seconds = 0.3e-3;
-constexpr double device_seconds_per_level = 60e-6;
-constexpr double device_seconds_per_column = 0.9e-6;  // on the critical path
-
-// Estimates: 16 threads are ten times as fast as one, and each needs this much work to be woken.
-constexpr double speedup_exponent = 0.83;
-constexpr double seconds_per_thread = 40e-6;
-constexpr double bus_bytes_per_second = 10e9;
-constexpr Index least_nnz_for_gpu = 200'000;
+constexpr double device_seconds_per_level = 25e-6;
+constexpr double device_seconds_per_column = 0.45e-6;  // on the critical path
+constexpr double handover_seconds = 0.4e-3;
+constexpr double bus_bytes_per_second = 10e9;  // an estimate, for pageable memory
+constexpr Index least_nnz_for_gpu = 20'000;
 
 double seconds(const Workload& work, const Split::Side& side, const Rates& rates) {
   const double width = static_cast<double>(work.scalar_bytes) / sizeof(double);
@@ -81,8 +80,8 @@ Device fastest_device(const Workload& work, Offset hybrid_threshold) {
 
   const Split split = split_tree(work.plan, hybrid_threshold);
   const double handed_over = split.host.entries * static_cast<double>(work.scalar_bytes);
-  const double hybrid = host_seconds(work, split.host) + handed_over / bus_bytes_per_second +
-                        device_seconds(work, split);
+  const double hybrid = host_seconds(work, split.host) + handover_seconds +
+                        handed_over / bus_bytes_per_second + device_seconds(work, split);
   if (cpu <= std::min(gpu, hybrid)) return Device::cpu;
   return gpu <= hybrid ? Device::gpu : Device::hybrid;
 }

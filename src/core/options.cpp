@@ -46,7 +46,7 @@ constexpr Row rows[] = {
       "How many factorizations will share the analysis; guides the automatic choices"},
      &Settings::expected_factorizations,
      1},
-    {{"gpu_front_threshold", "integer", "64",
+    {{"gpu_front_threshold", "integer", "32",
       "In hybrid mode, subtrees whose fronts all have fewer rows are factored on the CPU"},
      &Settings::gpu_front_threshold},
     {{"host_memory_limit", "integer", "0",

@@ -19,7 +19,7 @@ struct Settings {
   Matching matching = Matching::automatic;
   std::int64_t expected_factorizations = 1;
 
-  std::int64_t gpu_front_threshold = 64;
+  std::int64_t gpu_front_threshold = 32;
   std::int64_t host_memory_limit = 0;
   std::int64_t device_memory_limit = 0;
   bool apply_only = false;
