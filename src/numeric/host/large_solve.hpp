@@ -1,4 +1,4 @@
-// Substitution with one front that is stored in slabs.
+// Substitution with one front that is stored in slabs, and has a pivot or more.
 //
 // To share it among threads, the pivots are taken in blocks. Once a block is solved, its effect on
 // the rest is cut into tasks, and the task that updates the next block also solves it.
@@ -67,7 +67,7 @@ struct LargeSolve {
         update({front.eliminated, front.size}, {begin, end});
       });
     }
-    if (front.eliminated == 0) return;
+
     const Index last = (front.eliminated - 1) / block * block;
     solve(block_at(last), block_at(last));
     for (Index k = last; k > 0; k -= block) {

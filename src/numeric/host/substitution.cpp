@@ -107,6 +107,7 @@ class Sweeps {
       }
     }
 
+    if (front.eliminated == 0) return;
     const Division<T> division{is_hermitian(factors_.method()), slots, slots != nullptr ? y_ : y};
     if (front.small()) {
       kernels_.forward_packed(front.packed_side(lower_), front.eliminated, division, w, width_);
@@ -133,6 +134,7 @@ class Sweeps {
 
   void backward(Index f, Index lane) const {
     const StoredFront<T>& front = factors_.front(f);
+    if (front.eliminated == 0) return;
     T* w = row(y_, layout_.vector(f, lane));
     T* y = row(y_, tree_.first[f]);
     if (front.labels != nullptr) {
