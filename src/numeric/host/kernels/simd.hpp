@@ -9,8 +9,14 @@
 
 #include "core/types.hpp"
 
+// Instrumented, the unrolled tiles take minutes to compile.
+#if defined(FROND_SANITIZED)
+#define FROND_INLINE FROND_TARGET inline
+#define FROND_UNROLL
+#else
 #define FROND_INLINE FROND_TARGET [[gnu::always_inline]] inline
 #define FROND_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 namespace frond::detail::host {
 
