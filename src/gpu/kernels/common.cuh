@@ -180,6 +180,24 @@ FROND_INLINE Index count_below(const Index* values, Index count, Index bound) {
   return low;
 }
 
+inline constexpr int search_lanes = 8;
+
+// The same in a third of the rounds, with a search for each eight lanes. Every lane must call it.
+FROND_INLINE Index count_below_together(const Index* values, Index count, Index bound) {
+  const int member = lane_id() % search_lanes;
+  Index low = 0;
+  while (__ballot_sync(all_lanes, count > 0) != 0) {
+    const Index step = divide_up(count, search_lanes);
+    const Index reach = (member + 1) * step;
+    const bool below = count > 0 && reach <= count && values[low + reach - 1] < bound;
+    const unsigned votes = __ballot_sync(all_lanes, below) >> (lane_id() - member);
+    const Index skipped = __popc(votes & ((1U << search_lanes) - 1)) * step;
+    low += skipped;
+    count = max(0, min(step - 1, count - skipped));
+  }
+  return low;
+}
+
 // The task that this thread block belongs to, by a search in which each lane makes one probe.
 template <class Task>
 FROND_INLINE Task& find_task(const TaskList<Task>& list) {

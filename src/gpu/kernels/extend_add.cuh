@@ -8,10 +8,9 @@ namespace frond::detail::gpu {
 
 // Calls `add(row place, column place, value)` for part of one half of a child's contribution. The
 // diagonal belongs to half 0.
-template <class S, class Add>
+template <class S, int InFlight = 4, class Add>
 FROND_INLINE void extend_add(const Job& job, const Front& child, int half, Span rows, Span columns,
                              Add add) {
-  constexpr int in_flight = 4;
   const Contribution<S> source(child, half);
   const Index* relative = job.relative + child.boundary_offset;
   const Index height = rows.end - rows.begin;
@@ -21,10 +20,10 @@ FROND_INLINE void extend_add(const Job& job, const Front& child, int half, Span 
   Index i = rows.begin + thread_id() % height;
   Index j = columns.begin + thread_id() / height;
   while (j < columns.end) {
-    S values[in_flight];
-    Corner places[in_flight];
+    S values[InFlight];
+    Corner places[InFlight];
 #pragma unroll
-    for (int k = 0; k < in_flight; ++k) {
+    for (int k = 0; k < InFlight; ++k) {
       places[k].row = none;
       if (j < columns.end && i >= j + half) {
         values[k] = source(i, j);
@@ -38,7 +37,7 @@ FROND_INLINE void extend_add(const Job& job, const Front& child, int half, Span 
       }
     }
 #pragma unroll
-    for (int k = 0; k < in_flight; ++k) {
+    for (int k = 0; k < InFlight; ++k) {
       if (places[k].row != none) add(places[k].row, places[k].column, values[k]);
     }
   }
@@ -52,24 +51,29 @@ inline constexpr Index tile_stride = tile_size + 2;  // spreads an accumulator o
 template <class S>
 FROND_INLINE void add_children(const Job& job, const Front& front, int half, Corner corner,
                                Index column_end, Dense<S, Index> tile) {
-  constexpr int children_at_once = tile_threads / 4;
+  constexpr int children_at_once = warp_size / search_lanes;
+  constexpr int in_flight = sizeof(S) > 8 ? 4 : 8;
   __shared__ Index bounds[children_at_once][4];
   for (Index base = front.child_begin; base < front.child_end; base += children_at_once) {
     const Index count = min(children_at_once, front.child_end - base);
-    if (const int c = thread_id() / 4, edge = thread_id() % 4; c < count) {
-      const Front& child = job.fronts[base + c];
+    {  // A warp finds one of the tile's four edges in each child.
+      const int c = lane_id() / search_lanes;
+      const int edge = warp_id();
+      const Front& child = job.fronts[base + min(c, count - 1)];
       const Index place = edge < 2 ? corner.row + edge * tile_size
                                    : min(corner.column + (edge - 2) * tile_size, column_end);
-      bounds[c][edge] = count_below(job.relative + child.boundary_offset, child.boundary, place);
+      const Index found =
+          count_below_together(job.relative + child.boundary_offset, child.boundary, place);
+      if (lane_id() % search_lanes == 0) bounds[c][edge] = found;
     }
     __syncthreads();
     for (int c = 0; c < count; ++c) {
       const Span rows{bounds[c][0], bounds[c][1]};
       const Span columns{bounds[c][2], bounds[c][3]};
       if (rows.begin == rows.end || columns.begin == columns.end) continue;
-      extend_add<S>(job, job.fronts[base + c], half, rows, columns, [&](Index i, Index j, S value) {
-        tile(i - corner.row, j - corner.column) += value;
-      });
+      extend_add<S, in_flight>(
+          job, job.fronts[base + c], half, rows, columns,
+          [&](Index i, Index j, S value) { tile(i - corner.row, j - corner.column) += value; });
       __syncthreads();
     }
     __syncthreads();
