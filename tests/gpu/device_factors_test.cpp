@@ -246,17 +246,18 @@ TYPED_TEST(DeviceFactors, TheHostsSubtreesAreImported) {
   }
 }
 
-// The dominant matrix keeps to the plan, and so to cuBLAS's aligned kernels; the weak one does not.
+// A dominant matrix has no growth, so its error is that of the sums alone.
 TYPED_TEST(DeviceFactors, FrontsLargeEnoughForTheLibrary) {
-  const Pivoting pivoting{.threshold = 0.05};
   for (const Method method : this->all_methods()) {
     SCOPED_TRACE(int(method));
     this->prepare({26, 24, 13, 7}, method);
-    ASSERT_EQ(this->factor(Diagonal::dominant, 2, pivoting).delayed_count, 0);
-    for (const Diagonal diagonal : {Diagonal::dominant, Diagonal::weak}) {
-      const bool delays_too = method != Method::cholesky && std::is_same_v<TypeParam, double>;
-      if (diagonal == Diagonal::weak && !delays_too) continue;
-      this->expect_as_good_as_the_host(this->factor(diagonal, 1, pivoting), pivoting);
+    for (const int seed : {1, 2}) {  // a walk and a replay
+      ASSERT_EQ(this->factor(Diagonal::dominant, seed).outcome, FactorSummary::Outcome::complete);
+      EXPECT_LE(this->backward_error(*this->device_, Operation::plain, 1), 10 * this->epsilon);
+    }
+    if (method != Method::cholesky && std::is_same_v<TypeParam, double>) {
+      const Pivoting pivoting{.threshold = 0.05};
+      this->expect_as_good_as_the_host(this->factor(Diagonal::weak, 1, pivoting), pivoting);
     }
   }
 }
