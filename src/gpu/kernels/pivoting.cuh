@@ -19,8 +19,6 @@ enum class Reach {
 
 // Pivots that pass this test are taken first, to keep growth well below what the threshold allows.
 inline constexpr double preferred_threshold = 0.25;
-// Below 1/2 some pivot always passes; this leaves room for the rounding of the keys.
-inline constexpr double max_symmetric_threshold = 0.45;
 
 // The leading bits of |x|, which order as the magnitudes do, with NaN above infinity.
 template <class S>
@@ -64,7 +62,7 @@ struct Panel {
   // Barriers are needed before it, and not after.
   FROND_INLINE Index eliminate(Index limit, Reach reach) const {
     if (job.cholesky) return eliminate_positive();
-    const double loosest = job.lu ? job.threshold : fmin(job.threshold, max_symmetric_threshold);
+    const double loosest = job.threshold;
     double threshold = job.lu ? loosest : fmax(loosest, preferred_threshold);
     Index k = 0;
     Index candidate = 0;

@@ -1,4 +1,6 @@
 // Operations on a sparse matrix, each a reduction over every row.
+#include <limits>
+
 #include "gpu/kernels/algebra.hpp"
 #include "gpu/kernels/common.cuh"
 
@@ -162,8 +164,9 @@ __global__ void inspect_kernel(Rows<T> a, const Index* mirror, ValueFindings* fi
 
 template <class T>
 __global__ void row_norms_kernel(Rows<T> a, Real<T>* norms) {
+  constexpr double most = std::numeric_limits<Real<T>>::max();  // an infinite norm would pass any x
   const double norm = a.sum([&](Index /*i*/, Offset k) { return magnitude(a.value(k)); });
-  if (a.led() != none) norms[a.led()] = static_cast<Real<T>>(norm == 0 ? 1 : norm);
+  if (a.led() != none) norms[a.led()] = static_cast<Real<T>>(norm == 0 ? 1 : fmin(norm, most));
 }
 
 template <class T>
@@ -178,7 +181,9 @@ template <class T>
 __global__ void rescale_kernel(Rows<T> a, const Real<T>* row_scale, const Real<T>* column_scale,
                                Real<T>* next, double* largest_exponent) {
   const int exponent = exponent_of(a.largest([&](Index i, Offset k) {
-    return magnitude(a.value(k)) * row_scale[i] * column_scale[a.columns[k]];
+    constexpr double least = std::numeric_limits<double>::min();  // an underflow is not a zero
+    const double size = magnitude(a.value(k));
+    return size == 0 ? 0 : fmax(size * row_scale[i] * column_scale[a.columns[k]], least);
   }));
   const Index i = a.led();
   if (i != none) next[i] = static_cast<Real<T>>(ldexp(double{row_scale[i]}, -exponent / 2));

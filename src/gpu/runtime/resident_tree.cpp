@@ -1,5 +1,7 @@
 #include "gpu/runtime/resident_tree.hpp"
 
+#include <algorithm>
+
 #include "gpu/runtime/cuda.hpp"
 
 namespace frond::detail::gpu {
@@ -50,7 +52,10 @@ Tally ResidentTree::read_tally(Stream stream) const {
 
 Job ResidentTree::job(const Pivoting& pivoting, bool exploring) const {
   Job job = job_;
-  job.threshold = pivoting.threshold;
+  // Below 1/2 some symmetric pivot always passes, with room for rounding. LU is held to the same:
+  // a step sees only 32 rows, so nearer 1 it would delay almost every column.
+  constexpr double max_threshold = 0.45;
+  job.threshold = std::min(pivoting.threshold, max_threshold);
   job.null_tolerance = pivoting.null_tolerance;
   job.perturbation = pivoting.perturbation;
   job.exploring = exploring;
