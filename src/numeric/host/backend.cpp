@@ -118,7 +118,12 @@ class HostBackend final : public Backend<T> {
         for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
           largest = std::max(largest, magnitude(value_of(a, k)) * column_scale[a.columns[k]]);
         }
-        const int e = exponent_of(largest * row_scale[i]);
+        largest *= row_scale[i];
+        // A row whose products all underflow must not pass for an empty one.
+        for (Index k = a.offsets[i]; largest == 0 && k < a.offsets[i + 1]; ++k) {
+          if (value_of(a, k) != T(0)) largest = std::numeric_limits<double>::min();
+        }
+        const int e = exponent_of(largest);
         next[i] = static_cast<R>(row_scale[i] * power_of_two(-(e / 2)));
         part = std::max(part, std::abs(e));
       }

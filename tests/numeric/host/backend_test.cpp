@@ -65,6 +65,13 @@ TEST_F(HostBackend, NormsAndScales) {
   EXPECT_EQ(out, (Reals{1, 1.0 / 128, 2}));
 }
 
+TEST_F(HostBackend, RescalesRowsThatUnderflow) {
+  const std::vector<double> tiny(3, 0x1p-600);
+  std::vector<double> out(3);
+  EXPECT_EQ(backend->rescale_rows(a(), tiny.data(), tiny.data(), out.data()), 1021);
+  EXPECT_EQ(out, (std::vector<double>{0x1p-90, 0x1p-90, 0x1p-600}));
+}
+
 TEST_F(HostBackend, MultipliesByTheMatrixAndItsTranspose) {
   const Vector x{1, i, 7};
   Vector y(3);
