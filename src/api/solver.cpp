@@ -40,6 +40,9 @@ constexpr Offset least_stale_delays = 1000;
 
 constexpr const char* cholesky_note =
     "Cholesky met a pivot that was not safely positive, so LDL^T was used.";
+constexpr const char* hidden_note =
+    "The matrix seems to have a null vector that no pivot shows, so the rank may be too high and "
+    "the inertia wrong.";
 
 Status failure(StatusCode code, Offset index, std::string text) {
   return Status({code, index, std::move(text)});
@@ -224,15 +227,18 @@ void Solver<T>::find_hidden_null_pivots(Method method, double ceiling, Progress&
   for (int raises = 0; raises < max_raises; ++raises) {
     const double higher =
         hidden_margin * std::max(system_->summary.smallest_pivot, null_tolerance_);
-    if (higher >= ceiling || !null_pivot_is_hidden()) return;
+    if (higher >= ceiling) break;
+    if (!null_pivot_is_hidden()) return;
     const double safe = null_tolerance_;
     if (!rescale_by_matching(method)) null_tolerance_ = higher;
     attempt(method, progress);
     if (refute_null_pivots(*system_)) {
       null_tolerance_ = safe;
-      return attempt(method, progress);
+      attempt(method, progress);
+      break;
     }
   }
+  if (null_pivot_is_hidden()) note(hidden_note);
 }
 
 // The test leaves the device, so it is not repeated for a pivot like one that it has cleared,

@@ -1,4 +1,5 @@
 // Singular matrices, and regular ones that look singular.
+#include <algorithm>
 #include <cmath>
 
 #include "api/devices.hpp"
@@ -141,6 +142,24 @@ TEST_P(Singular, DependentConstraintsShowInTheInertia) {
     ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular));
     EXPECT_EQ(f.inertia(), (Inertia{144, 72, 5})) << f.report();
     EXPECT_TRUE(solves(f, a));
+  }
+}
+
+// The last block's true pivot is smaller than the rounding error in the Laplacian's null one.
+TEST_P(Singular, ANullVectorThatNoPivotShowsIsNoted) {
+  for (const int seed : {1, 2, 3}) {
+    Entries entries = grid_laplacian(100, 0, seed);
+    const int last = std::exchange(entries.n, entries.n + 2) + 1;
+    entries(last - 1, last - 1) = entries(last - 1, last) = entries(last, last - 1) = 1;
+    entries(last, last) = 1 + 1e-14;
+    const auto a = entries.matrix();
+    auto f = analysed(a);
+    const Status status = f.factor(a.values());
+    const Report report = f.report();
+    const bool noted = std::ranges::any_of(report.notes(), [](const std::string& note) {
+      return note.find("rank may be too high") != std::string::npos;
+    });
+    EXPECT_TRUE(is(status, noted ? StatusCode::success : StatusCode::singular)) << report;
   }
 }
 
