@@ -55,7 +55,8 @@ double gemm_rate(const std::shared_ptr<Executor>& executor) {
   // Constant entries would draw less power, and so run at a higher clock.
   std::vector<T> entries(Offset{n} * n);
   std::minstd_rand random;
-  for (T& entry : entries) entry = static_cast<Real<T>>(random()) / std::minstd_rand::max();
+  std::uniform_real_distribution<Real<T>> uniform;
+  for (T& entry : entries) entry = uniform(random);
   const Buffer<T> a(executor, entries);
   const Buffer<T> c(executor, entries);
   const double seconds = best_seconds([&] {
