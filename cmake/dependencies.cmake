@@ -1,6 +1,7 @@
 # The libraries that Frond links.
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(BLAS REQUIRED)  # never linked: a profile loads it to measure the machine
 find_package(ZLIB REQUIRED)
 
 # Makes the target frond::<name> for a library that ships no CMake package on Debian.
