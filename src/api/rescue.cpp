@@ -1,7 +1,7 @@
 #include "api/rescue.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 
 #include "api/gmres.hpp"
 #include "core/message.hpp"
@@ -127,9 +127,13 @@ StatusData Rescue<T>::explain(const ResidualNorms& norms, Index unsatisfied) con
             message({"the matrix is singular and the right-hand side is outside its range: row ",
                      row, " cannot be satisfied"})};
   }
-  if (norms.rhs < std::numeric_limits<double>::min() / epsilon<double>) {
+  if (std::isinf(norms.weight)) {
+    return {StatusCode::inaccurate, -1, "a whole row of the matrix is subnormal: scale it up"};
+  }
+  const double strictest = std::min(tolerances_.backward_error, tolerances_.residual);
+  if (norms.rhs * std::max(strictest, epsilon<T>) < underflow_error<Real<T>>(norms)) {
     return {StatusCode::inaccurate, -1,
-            "the right-hand side is so small beside the matrix that x can underflow: scale it up"};
+            "the right-hand side is so small that x or its residual underflows: scale it up"};
   }
   if (norms.backward_error > tolerances_.backward_error) {
     return {StatusCode::inaccurate, -1,

@@ -6,10 +6,33 @@
 #include <limits>
 
 #include "api/precision.hpp"
+#include "core/float_mode.hpp"
 #include "core/settings.hpp"
 #include "numeric/backend.hpp"
 
 namespace frond::detail {
+
+// What underflow in the type R can add to |r_i| / |A_i|_1, or take from it: r_i is known no better
+// than to the least positive number, and neither is the quotient.
+template <class R>
+double underflow_error(const ResidualNorms& norms) {
+  return FloatMode::current().least<R>() * std::max(1.0, norms.weight);
+}
+
+// Raises the measures by what the ends of the range may have hidden from a back end.
+inline void allow_for_range(ResidualNorms& norms) {
+  if (norms.solution == 0 && !norms.nonzero) return;  // b and x are zero
+  const double error = underflow_error<double>(norms);
+  const bool exceeds_rounding = error > epsilon<double> * norms.solution;
+  if (exceeds_rounding || norms.nonzero) norms.residual = std::max(norms.residual, error);
+  if (exceeds_rounding) {
+    norms.backward_error = std::max(norms.backward_error, std::min(1.0, error / norms.solution));
+  }
+  if (std::isinf(norms.solution + norms.rhs)) {  // the denominator may have overflowed
+    norms.backward_error =
+        std::max(norms.backward_error, norms.residual / std::numeric_limits<double>::max());
+  }
+}
 
 inline double scaled_residual(const ResidualNorms& norms) {
   return norms.residual == 0 ? 0 : norms.residual / norms.rhs;

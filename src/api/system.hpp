@@ -6,6 +6,7 @@
 #include "api/resident_matrix.hpp"
 #include "api/scales.hpp"
 #include "api/site.hpp"
+#include "api/success.hpp"
 #include "numeric/incomplete/factors.hpp"
 
 namespace frond::detail {
@@ -64,6 +65,7 @@ struct Equation {
   void measure(DenseView<const T> b, DenseView<const T> x, DenseView<T> r,
                std::span<ResidualNorms> norms) const {
     system.site.backend().residual(a, row_norms, b, x, r, norms);
+    for (ResidualNorms& column : norms) allow_for_range(column);
   }
 };
 

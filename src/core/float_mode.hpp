@@ -2,6 +2,8 @@
 // Off x86-64 the mode is neither read nor changed.
 #pragma once
 
+#include <limits>
+
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #endif
@@ -30,9 +32,12 @@ class FloatMode {
   [[nodiscard]] FloatMode flushing() const {
     return FloatMode(bits_ | flush_to_zero);
   }
-  // Whether subnormal results or operands count as zero.
-  [[nodiscard]] bool flushes() const {
-    return (bits_ & (flush_to_zero | denormals_are_zero)) != 0;
+  // The least positive number that does not count as zero. A program linked with -ffast-math has
+  // no subnormal ones.
+  template <class R>
+  [[nodiscard]] R least() const {
+    const bool flushes = (bits_ & (flush_to_zero | denormals_are_zero)) != 0;
+    return flushes ? std::numeric_limits<R>::min() : std::numeric_limits<R>::denorm_min();
   }
 
  private:

@@ -1,8 +1,10 @@
 #include "iterative/krylov.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
+#include "core/float_mode.hpp"
 #include "core/message.hpp"
 
 namespace frond::detail::iterative {
@@ -134,7 +136,8 @@ class Krylov<T>::Run {
 
   // Where x is huge, as near a null vector, A x is mostly rounding error, and restarts can come
   // upon an x for which that error is just b. Random weights on x keep the terms of the product
-  // from cancelling, and so show how large its error may be.
+  // from cancelling, and so show how large its error may be. Where b is tiny, underflow leaves each
+  // row in doubt by the least positive number.
   void confirm() {
     constexpr double epsilon = std::numeric_limits<Real<T>>::epsilon();
     Number<T>* terms = owner_.vectors()[0];
@@ -142,7 +145,8 @@ class Krylov<T>::Run {
     on_.map(Noise<T>{3, weighted, x_});
     on_.apply(on_.a, weighted, terms);
     on_.run(Residual<T>{{}, terms, nullptr, terms});
-    const double error = epsilon * on_.queue.scalars().size;
+    const double underflow = FloatMode::current().least<Real<T>>() * std::sqrt(on_.n);
+    const double error = epsilon * on_.queue.scalars().size + rounding_slack * underflow;
     if (error <= rounding_slack * std::max(goal_, epsilon * reference_)) return;
     size_ = error;
     verdict_ = drowned;

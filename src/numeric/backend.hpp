@@ -55,7 +55,10 @@ struct ResidualNorms {
   double backward_error = 0;  // |r_i| / (|A_i|_1 |x|_inf + |b_i|)
   double residual = 0;        // |r_i| / |A_i|_1
   double rhs = 0;             // |b_i| / |A_i|_1
+  double solution = 0;        // |x_i|
+  double weight = 0;          // 1 / |A_i|_1
   bool finite = true;         // whether all of b, x and r are
+  bool nonzero = false;       // whether any r_i is
 };
 
 // Safe to share between threads. Every result repeats bit for bit.

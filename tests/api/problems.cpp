@@ -32,6 +32,14 @@ std::vector<Complex> wide_product(const Matrix<T>& a, const T* x, Operation oper
   return y;
 }
 
+template <class T>
+void shift(std::span<T> values, int exponent) {
+  for (T& value : values) {
+    value =
+        narrow<T>({std::ldexp(std::real(value), exponent), std::ldexp(std::imag(value), exponent)});
+  }
+}
+
 Entries grid(int side, double shift, double skew, std::uint64_t seed) {
   Random random(seed);
   Entries a{side * side};
@@ -111,6 +119,28 @@ DenseMatrix<T> random_block(std::int64_t rows, std::int64_t columns, std::uint64
 }
 
 template <Scalar T>
+Matrix<T> shifted(Matrix<T> a, int exponent) {
+  shift(a.values(), exponent);
+  return a;
+}
+
+template <Scalar T>
+DenseMatrix<T> shifted(DenseMatrix<T> block, int exponent) {
+  shift(std::span(block.view().data(), block.rows() * block.columns()), exponent);
+  return block;
+}
+
+template <Scalar T>
+std::vector<int> exponents_of_the_range() {
+  using Limits = std::numeric_limits<decltype(std::abs(T()))>;
+  constexpr int low = Limits::min_exponent;
+  constexpr int high = Limits::max_exponent;
+  std::vector<int> exponents{low / 2, -4, 0, high / 2, high - 4, high - 1};
+  for (int k = -5; k <= 5; ++k) exponents.push_back(low + k * (Limits::digits - 2) / 5);
+  return exponents;
+}
+
+template <Scalar T>
 DenseMatrix<T> product(const Matrix<T>& a, Block<T> x, Operation operation) {
   DenseMatrix<T> y(a.n(), x.columns());
   for (int j = 0; j < x.columns(); ++j) {
@@ -165,6 +195,9 @@ std::vector<double> solution(const Factorization<double>& factors, DenseView<con
 #define FROND_INSTANTIATE(T)                                                               \
   template Matrix<T> Entries::matrix<T>() const;                                           \
   template DenseMatrix<T> random_block(std::int64_t, std::int64_t, std::uint64_t);         \
+  template Matrix<T> shifted(Matrix<T>, int);                                              \
+  template DenseMatrix<T> shifted(DenseMatrix<T>, int);                                    \
+  template std::vector<int> exponents_of_the_range<T>();                                   \
   template DenseMatrix<T> product(const Matrix<T>&, Block<T>, Operation);                  \
   template double backward_error(const Matrix<T>&, Block<T>, Block<T>, Operation);         \
   template testing::AssertionResult solves(const Factorization<T>&, const Matrix<T>&, int, \

@@ -21,6 +21,15 @@ inline constexpr bool is_complex = !std::is_floating_point_v<T>;
 template <class T>
 inline constexpr bool is_single = sizeof(std::abs(T{})) == sizeof(float);
 
+// Calls `body(T())` for each of the four scalars.
+template <class Body>
+void for_each_scalar(const Body& body) {
+  body(float());
+  body(double());
+  body(std::complex<float>());
+  body(Complex());
+}
+
 // Rounds to `T`; a real one takes the real part.
 template <class T>
 T narrow(Complex value) {
@@ -72,6 +81,17 @@ std::vector<std::pair<Kind, Matrix<double>>> one_of_each_kind(int side);
 
 template <Scalar T = double>
 DenseMatrix<T> random_block(std::int64_t rows, std::int64_t columns = 1, std::uint64_t seed = 7);
+
+// A matrix or a block times 2^exponent, which rounds only at the ends of the range.
+template <Scalar T>
+Matrix<T> shifted(Matrix<T> a, int exponent);
+template <Scalar T>
+DenseMatrix<T> shifted(DenseMatrix<T> block, int exponent);
+
+// Exponents from that of the least subnormal number to that of the largest number, close together
+// near the ends.
+template <Scalar T>
+std::vector<int> exponents_of_the_range();
 
 template <class T>
 using Block = std::type_identity_t<DenseView<const T>>;

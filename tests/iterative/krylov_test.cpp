@@ -253,6 +253,31 @@ TEST_P(Krylov, TheSizeOfBDoesNotMatter) {
   }
 }
 
+// Each success is measured again with the system shifted back to the middle of the range.
+TEST_P(Krylov, ASuccessIsTrueAtTheEndsOfTheRange) {
+  for_each_scalar([&]<class T>(T) {
+    const Matrix<T> unit =
+        twisted<T>({2, {{{0, 0}, 0.9}, {{0, 1}, 0.1}, {{1, 0}, 0.1}, {{1, 1}, 0.7}}});
+    for (const int p : {-40, 0, 40}) {
+      for (const KrylovMethod method : methods) {
+        KrylovSolver<T> solver(shifted(unit, p), {}, with(method).max_iterations(50), context());
+        for (const int q : exponents_of_the_range<T>()) {
+          SCOPED_TRACE(testing::Message()
+                       << to_string(method) << ", 2^" << p << " A, 2^" << q << " b");
+          const auto b = shifted(random_block<T>(2), q);
+          DenseMatrix<T> found(2, 1);
+          if (const Status status = solver.solve(b, found); !status) {
+            EXPECT_GT(std::abs(q), 4) << status;
+            continue;
+          }
+          EXPECT_LE(residual(unit, shifted(b, -q), shifted(found, p - q)),
+                    is_single<T> ? 1e-4 : 1e-8);
+        }
+      }
+    }
+  });
+}
+
 TEST_P(Krylov, StartsFromAGuessOnlyIfAsked) {
   KrylovSolver<double> solver(definite, {}, with(cg), context());
   const std::int64_t steps = solver.solve(rhs, x).iterations();

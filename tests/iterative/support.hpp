@@ -7,15 +7,6 @@
 
 namespace frond::test {
 
-// Calls `body(T())` for each of the four scalars.
-template <class Body>
-void for_each_scalar(const Body& body) {
-  body(float());
-  body(double());
-  body(std::complex<float>());
-  body(Complex());
-}
-
 // D^H A D for a diagonal of phases, which a complex matrix keeps: the same spectrum.
 template <Scalar T>
 Matrix<T> twisted(Entries entries) {

@@ -23,7 +23,9 @@ struct ResidualFindings {
   double backward_error;
   double residual;
   double rhs;
+  double weight;  // only in the first column
   double not_finite;
+  double nonzero;
 };
 
 template <class T>

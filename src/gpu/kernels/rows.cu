@@ -242,11 +242,13 @@ __global__ void __launch_bounds__(threads)
     const double scaled_rhs = rhs_size * inverse_norm;
     const bool raises = !(scaled <= margin * seen.backward_error * (seen.solution + scaled_rhs) &&
                           scaled <= margin * seen.residual && scaled_rhs <= margin * seen.rhs);
-    if (__ballot_sync(all_lanes, raises) == 0) continue;
+    if (__ballot_sync(all_lanes, raises || (size > 0 && seen.nonzero == 0)) == 0) continue;
+    if (size > 0) findings.nonzero = 1;
     raise(&findings.backward_error, ratio(size / norm, seen.solution + rhs_size / norm));
     raise(&findings.residual, size / norm);
     raise(&findings.rhs, rhs_size / norm);
   }
+  if (blockIdx.y == 0) raise(&all_findings->weight, i != none ? inverse_norm : 0);
 }
 
 }  // namespace

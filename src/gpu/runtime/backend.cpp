@@ -90,7 +90,13 @@ class DeviceBackend final : public Backend<T> {
                                    run_of(r, j, count), findings, stream_);
       });
       for (const ResidualFindings& found : all) {
-        norms[j++] = {found.backward_error, found.residual, found.rhs, found.not_finite == 0};
+        norms[j++] = {.backward_error = found.backward_error,
+                      .residual = found.residual,
+                      .rhs = found.rhs,
+                      .solution = found.solution,
+                      .weight = all[0].weight,
+                      .finite = found.not_finite == 0,
+                      .nonzero = found.nonzero != 0};
       }
     });
   }

@@ -23,6 +23,8 @@ constexpr Index least_group = 3;
 constexpr Index tile_rows = 64;
 // Entries of the matrix by which the fetch of a group's line runs ahead.
 constexpr Index prefetch_distance = 24;
+// The reciprocal of a larger one could be flushed to zero, and hide its row's residual.
+constexpr double largest_norm = 1 / std::numeric_limits<double>::min();
 
 // A sum of products. Complex ones are kept as pairs of reals, and combined only at the end.
 template <class T>
@@ -129,6 +131,7 @@ struct Maxima {
   Largest backward_error;
   Largest residual;
   Largest rhs;
+  Largest weight;
   Largest entry;  // of r
 };
 
@@ -172,12 +175,9 @@ class Residual {
   }
 
  private:
-  using Limits = std::numeric_limits<double>;
-
   void select(Offset first, Index count) {
     first_ = first;
     count_ = count;
-    x_norms_ = {};
     std::fill_n(&norms_[first], count, ResidualNorms{});
   }
 
@@ -188,8 +188,9 @@ class Residual {
     });
     const std::lock_guard guard(lock_);
     for (Index c = 0; c < count_; ++c) {
-      x_norms_[c] = std::max(x_norms_[c], parts[c]);
-      if (!std::isfinite(parts[c])) norms_[first_ + c].finite = false;
+      ResidualNorms& norms = norms_[first_ + c];
+      norms.solution = std::max(norms.solution, parts[c]);
+      if (!std::isfinite(parts[c])) norms.finite = false;
     }
   }
 
@@ -202,7 +203,7 @@ class Residual {
           subtract_tile(x, {top, std::min(top + tile_rows, end)}, parts.data());
       });
       const std::lock_guard guard(lock_);
-      for (Index c = 0; c < count_; ++c) merge(parts[c], x_norms_[c], norms_[first_ + c]);
+      for (Index c = 0; c < count_; ++c) merge(parts[c], norms_[first_ + c]);
     });
   }
 
@@ -217,13 +218,18 @@ class Residual {
     });
     std::array<T, tile_rows> unwanted;
     std::array<double, tile_rows> weights;
-    for (Index i = 0; i < rows.size(); ++i) weights[i] = 1.0 / row_norms_[rows.begin + i];
+    Largest heaviest;
+    for (Index i = 0; i < rows.size(); ++i) {
+      weights[i] = 1 / std::min<double>(row_norms_[rows.begin + i], largest_norm);
+      heaviest.note(weights[i]);
+    }
     for (Index c = 0; c < count_; ++c) {
       const T* b = b_.column(first_ + c) + rows.begin;
       T* r = r_.data() != nullptr ? r_.column(first_ + c) + rows.begin : unwanted.data();
       // It is never zero, so that 0/0 comes out as 0.
-      const double x_norm = std::max(x_norms_[c], least_);
+      const double x_norm = std::max(norms_[first_ + c].solution, least_);
       Maxima found = maxima[c];
+      found.weight.note(heaviest.value());
       for (Index i = 0; i < rows.size(); ++i) {
         const double given = magnitude(b[i]) * weights[i];
         const Wide<T> left = Wide<T>(b[i]) - products[c][i];
@@ -239,18 +245,15 @@ class Residual {
   }
 
   // Whatever is NaN counts as infinite.
-  void merge(const Maxima& part, double x_norm, ResidualNorms& whole) const {
+  static void merge(const Maxima& part, ResidualNorms& whole) {
     const auto raise = [](double& largest, Largest by) {
       largest = std::isnan(by.value()) ? INFINITY : std::max(largest, by.value());
     };
     raise(whole.backward_error, part.backward_error);
     raise(whole.residual, part.residual);
     raise(whole.rhs, part.rhs);
-    if (part.entry.value() > 0) {  // a residual that underflows once it is weighted is not zero
-      whole.residual = std::max(whole.residual, least_);
-      if (x_norm < Limits::min() / Limits::epsilon())
-        whole.backward_error = std::max(whole.backward_error, least_ / (x_norm + least_));
-    }
+    raise(whole.weight, part.weight);
+    whole.nonzero = whole.nonzero || part.entry.value() > 0;
     whole.finite = whole.finite && part.entry.value() <= std::numeric_limits<Real<T>>::max();
   }
 
@@ -260,11 +263,9 @@ class Residual {
   DenseView<const T> x_;
   DenseView<T> r_;
   std::span<ResidualNorms> norms_;
-  // The least positive number in the caller's mode, which -ffast-math changes.
-  double least_ = FloatMode::current().flushes() ? Limits::min() : Limits::denorm_min();
+  double least_ = FloatMode::current().least<double>();
   Offset first_ = 0;
   Index count_ = 0;
-  std::array<double, group_size> x_norms_{};
   SpinLock lock_;
 };
 

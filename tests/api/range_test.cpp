@@ -1,0 +1,100 @@
+// The check of a solution where its measures underflow or overflow.
+#include "api/devices.hpp"
+#include "api/problems.hpp"
+#include "core/float_mode.hpp"
+#include "core/types.hpp"
+
+namespace frond::test {
+namespace {
+
+class Range : public OnEachDevice {
+ protected:
+  // The solution is b / (5 unit) in both rows.
+  static Status solve_for(double unit, double b) {
+    const Entries entries{
+        2, {{{0, 0}, 4 * unit}, {{0, 1}, unit}, {{1, 0}, 2 * unit}, {{1, 1}, 3 * unit}}};
+    const Matrix<double> a = entries.matrix();
+    auto f = analysed(a);
+    EXPECT_TRUE(succeeds(f.factor(a.values())));
+    std::vector<double> x{b, b};
+    return f.solve(x, x);
+  }
+
+  static void expect_refusal(const Status& status, std::string_view words) {
+    EXPECT_TRUE(is(status, StatusCode::inaccurate));
+    EXPECT_NE(status.message().find(words), std::string::npos) << status;
+  }
+
+  // Solves with A and b shifted all over the range, and measures each success with both shifted
+  // back.
+  template <Scalar T>
+  static void expect_true_successes(const Matrix<T>& unit, int columns, bool flushing) {
+    const int far = is_single<T> ? 64 : 512;
+    for (const int p : exponents_of_the_range<T>()) {
+      const Matrix<T> a = shifted(unit, p);
+      Factorization<T> f(Analysis(a.pattern(), small_tree_options(), context()));
+      if (const Status status = f.factor(a.values()); !status) {
+        EXPECT_GT(std::abs(p), far) << status;
+        continue;
+      }
+      for (const int q : exponents_of_the_range<T>()) {
+        // To a caller that flushes them, subnormal numbers are zero.
+        if (flushing && q < std::numeric_limits<detail::Real<T>>::min_exponent) continue;
+        SCOPED_TRACE(testing::Message() << sizeof(T) << " bytes, 2^" << p << " A, 2^" << q << " b");
+        const auto b = shifted(random_block<T>(a.n(), columns), q);
+        DenseMatrix<T> x(a.n(), columns);
+        const Status status = [&] {
+          const auto mode = detail::FloatMode::current();
+          const detail::FloatModeScope scope(flushing ? mode.flushing() : mode);
+          return f.solve(b, x);
+        }();
+        if (status) {
+          EXPECT_LE(backward_error(shifted(a, -p), shifted(b, -q), shifted(x, p - q)),
+                    is_single<T> ? 5e-5 : 1e-13);
+        } else {
+          EXPECT_GT(std::max({std::abs(p), std::abs(q), std::abs(p - q)}), far + 4) << status;
+        }
+      }
+    }
+  }
+};
+FROND_RUN_ON_EACH_DEVICE(Range);
+
+TEST_P(Range, ASolutionThatLosesItsDigitsIsNotASuccess) {
+  expect_refusal(solve_for(1e200, 1e-200), "scale it up");  // x is zero
+  expect_refusal(solve_for(1e200, 1e-116), "scale it up");  // x has six digits
+  EXPECT_TRUE(succeeds(solve_for(1e200, 1e-105)));
+  EXPECT_TRUE(succeeds(solve_for(1e200, 0)));
+}
+
+TEST_P(Range, AResidualThatUnderflowsProvesNothing) {
+  expect_refusal(solve_for(1e-200, 1e-320), "scale it up");
+  EXPECT_TRUE(succeeds(solve_for(1e-200, 1e-305)));
+  expect_refusal(solve_for(1e-310, 1e-300), "subnormal");
+}
+
+TEST_P(Range, AnExactSolutionHasNoError) {
+  const Status status = solve_for(1, 5);
+  EXPECT_EQ(status.backward_error(), 0);
+  EXPECT_EQ(status.scaled_residual(), 0);
+}
+
+TEST_P(Range, TheCheckHoldsWhereTheCallerFlushesSubnormals) {
+  const detail::FloatModeScope scope(detail::FloatMode::current().flushing());
+  expect_refusal(solve_for(1e200, 1e-200), "scale it up");
+  EXPECT_TRUE(succeeds(solve_for(1e200, 1e-80)));
+  EXPECT_TRUE(succeeds(solve_for(1e200, 0)));
+}
+
+TEST_P(Range, EverySuccessIsTrue) {
+  for_each_scalar([&]<class T>(T) {
+    for (const bool flushing : {false, true}) {
+      expect_true_successes(Entries{1, {{{0, 0}, 0.7}}}.matrix<T>(), 1, flushing);
+      expect_true_successes(grid_laplacian(2, 0.3).matrix<T>(), 1, flushing);
+      expect_true_successes(grid_flow(3).matrix<T>(), 9, flushing);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace frond::test
