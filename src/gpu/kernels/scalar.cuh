@@ -5,31 +5,16 @@
 
 #include <complex>
 
+#include "core/pair.hpp"
 #include "core/types.hpp"
 
 #define FROND_INLINE __device__ __forceinline__
 
 namespace frond::detail::gpu {
 
+// Aligned so that one instruction loads both parts.
 template <class R>
-struct alignas(2 * sizeof(R)) Complex {
-  R re;
-  R im;
-
-  Complex() = default;
-  constexpr Complex(R real, R imaginary = 0) : re(real), im(imaginary) {}
-
-  friend constexpr Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
-  friend constexpr Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
-  friend constexpr Complex operator-(Complex a) { return {-a.re, -a.im}; }
-  friend constexpr Complex operator*(Complex a, R b) { return {a.re * b, a.im * b}; }
-  friend constexpr Complex operator/(Complex a, R b) { return {a.re / b, a.im / b}; }
-  friend constexpr Complex operator*(Complex a, Complex b) {
-    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-  }
-  friend constexpr bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
-  constexpr Complex& operator+=(Complex b) { return *this = *this + b; }
-};
+using Complex = arithmetic::Pair<R, 2 * sizeof(R)>;
 
 // The device's counterpart of a host scalar, and the same in double precision.
 template <class T>
