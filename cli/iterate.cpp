@@ -33,8 +33,8 @@ double backward_error(const System<T>& system, const DenseMatrix<T>& x) {
         norm += std::abs(a.values()[k]);
       }
       if (residual == T(0)) continue;
-      const double error =
-          std::abs(residual) / ((norm == 0 ? 1 : norm) * size + std::abs(system.b(i, j)));
+      if (norm == 0) norm = 1;
+      const double error = std::abs(residual) / norm / (size + std::abs(system.b(i, j)) / norm);
       if (std::isnan(error)) return error;
       worst = std::max(worst, error);
     }

@@ -127,7 +127,7 @@ class ChunkSolver {
   }
 
   void conclude(Column<T> column, Offset label) {
-    if (!tolerances_.passes(column.norms)) {
+    if (Rescue<T>::needed(equation_.system, tolerances_, column.norms)) {
       if (!rescue_) rescue_.emplace(equation_, tolerances_, max_steps_);
       const StatusData outcome = (*rescue_)(column);
       if (status.code == StatusCode::success && outcome.code != StatusCode::success) {

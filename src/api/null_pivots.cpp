@@ -156,8 +156,8 @@ double suspect_pivot_size(Index n) {
 }
 
 template <class T>
-DenseMatrix<T> null_basis(const System<T>& system, Operation operation) {
-  const std::vector<NullPivot>& pivots = system.summary.null_pivots;
+DenseMatrix<T> null_vectors(const System<T>& system, Operation operation,
+                            std::span<const NullPivot> pivots) {
   DenseMatrix<T> basis(system.n(), std::ssize(pivots));
   if (pivots.empty()) return basis;
   for (Offset k = 0; k < basis.columns(); ++k) {
@@ -245,11 +245,11 @@ bool plainly_indefinite(const System<T>& system, Progress& progress) {
   return system.factors->factor(scaled, {}, progress).outcome != FactorSummary::Outcome::complete;
 }
 
-#define FROND_INSTANTIATE(T)                                           \
-  template double suspect_pivot_size<T>(Index);                        \
-  template DenseMatrix<T> null_basis(const System<T>&, Operation);     \
-  template std::optional<double> refute_null_pivots(const System<T>&); \
-  template bool hides_null_pivot(const System<T>&);                    \
+#define FROND_INSTANTIATE(T)                                                                     \
+  template double suspect_pivot_size<T>(Index);                                                  \
+  template DenseMatrix<T> null_vectors(const System<T>&, Operation, std::span<const NullPivot>); \
+  template std::optional<double> refute_null_pivots(const System<T>&);                           \
+  template bool hides_null_pivot(const System<T>&);                                              \
   template bool plainly_indefinite(const System<T>&, Progress&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 

@@ -16,9 +16,16 @@ double suspect_pivot_size(Index n);
 template <class T>
 inline constexpr double doubtful_pivot_size = is_single<T> ? 0.05 : 2e-7;
 
-// A basis of the null space of op(A), in host memory: one column for each null pivot.
+// Null vectors of op(A), in host memory: for each of `pivots`, a column with a 1 in its place.
 template <class T>
-DenseMatrix<T> null_basis(const System<T>& system, Operation operation);
+DenseMatrix<T> null_vectors(const System<T>& system, Operation operation,
+                            std::span<const NullPivot> pivots);
+
+// Those of all null pivots.
+template <class T>
+DenseMatrix<T> null_basis(const System<T>& system, Operation operation) {
+  return null_vectors(system, operation, system.summary.null_pivots);
+}
 
 // Nothing if rounding explains all null pivots of the last factorization. Otherwise about the
 // scaled size of the smallest that it does not explain.

@@ -1,4 +1,4 @@
-// The two tests that a solution must pass.
+// The two tests that every solution must pass.
 #pragma once
 
 #include <algorithm>
@@ -12,22 +12,25 @@
 
 namespace frond::detail {
 
-// What underflow in the type R can add to |r_i| / |A_i|_1, or take from it: r_i is known no better
-// than to the least positive number, and neither is the quotient.
+// What underflow in the type R can add to |r_i| / |A_i|_1, or take from it: none of the n terms of
+// r_i is known better than to the least positive number, and neither is the quotient.
 template <class R>
-double underflow_error(const ResidualNorms& norms) {
-  return FloatMode::current().least<R>() * std::max(1.0, norms.weight);
+double underflow_error(const ResidualNorms& norms, Index n) {
+  return FloatMode::current().least<R>() * std::max(1.0, norms.weight) * n;
 }
 
 // Raises the measures by what the ends of the range may have hidden from a back end.
-inline void allow_for_range(ResidualNorms& norms) {
-  if (norms.solution == 0 && !norms.nonzero) return;  // b and x are zero
-  const double error = underflow_error<double>(norms);
-  const bool exceeds_rounding = error > epsilon<double> * norms.solution;
-  if (exceeds_rounding || norms.nonzero) norms.residual = std::max(norms.residual, error);
-  if (exceeds_rounding) {
+inline void allow_for_range(ResidualNorms& norms, Index n) {
+  const bool nonzero = norms.plain_residual != 0;
+  if (norms.solution == 0 && !nonzero) return;  // b and x are zero
+  const double error = underflow_error<double>(norms, n);
+  if (nonzero || error > epsilon<double> * std::min(norms.solution, norms.rhs)) {
+    norms.residual = std::max(norms.residual, error);
+  }
+  if (error > epsilon<double> * norms.solution) {
     norms.backward_error = std::max(norms.backward_error, std::min(1.0, error / norms.solution));
   }
+  if (nonzero && std::isinf(norms.plain_rhs)) norms.backward_error = 1;  // of a complex b
   if (std::isinf(norms.solution + norms.rhs)) {  // the denominator may have overflowed
     norms.backward_error =
         std::max(norms.backward_error, norms.residual / std::numeric_limits<double>::max());

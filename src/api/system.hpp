@@ -65,7 +65,7 @@ struct Equation {
   void measure(DenseView<const T> b, DenseView<const T> x, DenseView<T> r,
                std::span<ResidualNorms> norms) const {
     system.site.backend().residual(a, row_norms, b, x, r, norms);
-    for (ResidualNorms& column : norms) allow_for_range(column);
+    for (ResidualNorms& column : norms) allow_for_range(column, a.n);
   }
 };
 

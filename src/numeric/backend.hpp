@@ -50,15 +50,16 @@ struct ValueFacts {
   bool positive_diagonal = true;  // every diagonal entry is present, with a positive real part
 };
 
-// The maxima over one right-hand side that the two tests of success need; 0/0 counts as 0.
+// The maxima over one right-hand side that the tests of success need; 0/0 counts as 0.
 struct ResidualNorms {
   double backward_error = 0;  // |r_i| / (|A_i|_1 |x|_inf + |b_i|)
   double residual = 0;        // |r_i| / |A_i|_1
   double rhs = 0;             // |b_i| / |A_i|_1
   double solution = 0;        // |x_i|
   double weight = 0;          // 1 / |A_i|_1
+  double plain_residual = 0;  // |r_i|
+  double plain_rhs = 0;       // |b_i|
   bool finite = true;         // whether all of b, x and r are
-  bool nonzero = false;       // whether any r_i is
 };
 
 // Safe to share between threads. Every result repeats bit for bit.

@@ -211,9 +211,11 @@ bool check(int seed, const Context& context) {
   }
   if (regular) {
     check_regular(f, trial, core);
-  } else if (trial.log_scale == 0) {
-    auto x = random_block<T>(a.n());
-    EXPECT_FALSE(f.solve(x, x) && !is_single<T>) << "a random b was solved";
+    return true;
+  }
+  auto x = random_block<T>(a.n());
+  EXPECT_FALSE(f.solve(x, x) && !is_single<T>) << "a random b was solved";
+  if (trial.log_scale == 0) {
     const DenseMatrix<T> basis = f.null_space();
     EXPECT_LE(backward_error(a, DenseMatrix<T>(a.n(), basis.columns()), basis),
               is_single<T> ? 5e-5 : 1e-13);

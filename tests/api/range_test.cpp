@@ -71,6 +71,46 @@ TEST_P(Range, AResidualThatUnderflowsProvesNothing) {
   expect_refusal(solve_for(1e-200, 1e-320), "scale it up");
   EXPECT_TRUE(succeeds(solve_for(1e-200, 1e-305)));
   expect_refusal(solve_for(1e-310, 1e-300), "subnormal");
+  expect_refusal(solve_for(0.25, 4e-311), "scale it up");
+}
+
+// Each product in the first row loses almost half of the least subnormal number.
+TEST_P(Range, UnderflowAddsUpAlongARow) {
+  constexpr int n = 1500;
+  const double least = std::numeric_limits<double>::denorm_min();
+  Entries entries{n, {{{0, 0}, 1}}};
+  for (int i = 1; i < n; ++i) entries(i, i) = 1, entries(0, i) = 0x1p-47;
+  const auto a = entries.matrix();
+  auto f = analysed(a);
+  ASSERT_TRUE(succeeds(f.factor(a.values())));
+  std::vector<double> x(n, 0.99 * 0x1p46 * least);
+  expect_refusal(f.solve(x, x), "scale it up");
+}
+
+TEST_P(Range, AModulusThatOverflowsHidesNoResidual) {
+  const auto a = Entries{2, {{{0, 0}, 1e100}, {{0, 1}, 1e100}, {{1, 0}, 1e100}, {{1, 1}, 1e100}}}
+                     .matrix<Complex>();
+  auto f = analysed(a);
+  ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular));
+  const Complex huge(1.3e308, 1.3e308);
+  for (std::vector x : {std::vector{0.9 * huge, huge}, std::vector{huge, 0.9 * huge}}) {
+    EXPECT_FALSE(f.solve(x, x));
+  }
+}
+
+TEST_P(Range, TheConditionEstimateDoesNotDependOnTheUnit) {
+  for_each_scalar([&]<class T>(T) {
+    using Limits = std::numeric_limits<detail::Real<T>>;
+    const double gap = is_single<T> ? 0x1p-10 : 0x1p-30;
+    const Entries entries{2, {{{0, 0}, 1}, {{0, 1}, 1}, {{1, 0}, 1}, {{1, 1}, 1 + gap}}};
+    for (const int p : {Limits::min_exponent + 1, 0, Limits::max_exponent - 3}) {
+      const Matrix<T> a = shifted(entries.matrix<T>(), p);
+      auto f = analysed(a);
+      const detail::FloatModeScope scope(detail::FloatMode::current().flushing());
+      ASSERT_TRUE(succeeds(f.factor(a.values()))) << p;
+      EXPECT_NEAR(f.condition_estimate() * gap, 4, 0.1) << p;
+    }
+  });
 }
 
 TEST_P(Range, AnExactSolutionHasNoError) {

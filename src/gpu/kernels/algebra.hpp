@@ -24,8 +24,9 @@ struct ResidualFindings {
   double residual;
   double rhs;
   double weight;  // only in the first column
+  double plain_residual;
+  double plain_rhs;
   double not_finite;
-  double nonzero;
 };
 
 template <class T>

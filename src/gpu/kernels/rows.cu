@@ -240,10 +240,14 @@ __global__ void __launch_bounds__(threads)
     constexpr double margin = 1 - 1e-12;  // so that rounding hides no new maximum
     const double scaled = size * inverse_norm;
     const double scaled_rhs = rhs_size * inverse_norm;
-    const bool raises = !(scaled <= margin * seen.backward_error * (seen.solution + scaled_rhs) &&
-                          scaled <= margin * seen.residual && scaled_rhs <= margin * seen.rhs);
-    if (__ballot_sync(all_lanes, raises || (size > 0 && seen.nonzero == 0)) == 0) continue;
-    if (size > 0) findings.nonzero = 1;
+    const bool lesser_residual =
+        scaled < margin * seen.backward_error * (seen.solution + scaled_rhs) &&
+        scaled < margin * seen.residual && size <= seen.plain_residual;
+    const bool lesser_rhs = scaled_rhs < margin * seen.rhs && rhs_size <= seen.plain_rhs;
+    const bool raises = (size != 0 && !lesser_residual) || (rhs_size != 0 && !lesser_rhs);
+    if (__ballot_sync(all_lanes, raises) == 0) continue;
+    raise(&findings.plain_residual, size);
+    raise(&findings.plain_rhs, rhs_size);
     raise(&findings.backward_error, ratio(size / norm, seen.solution + rhs_size / norm));
     raise(&findings.residual, size / norm);
     raise(&findings.rhs, rhs_size / norm);

@@ -95,8 +95,9 @@ class DeviceBackend final : public Backend<T> {
                       .rhs = found.rhs,
                       .solution = found.solution,
                       .weight = all[0].weight,
-                      .finite = found.not_finite == 0,
-                      .nonzero = found.nonzero != 0};
+                      .plain_residual = found.plain_residual,
+                      .plain_rhs = found.plain_rhs,
+                      .finite = found.not_finite == 0};
       }
     });
   }

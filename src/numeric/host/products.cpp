@@ -132,7 +132,8 @@ struct Maxima {
   Largest residual;
   Largest rhs;
   Largest weight;
-  Largest entry;  // of r
+  Largest plain_residual;
+  Largest plain_rhs;
 };
 
 template <class T>
@@ -231,14 +232,16 @@ class Residual {
       Maxima found = maxima[c];
       found.weight.note(heaviest.value());
       for (Index i = 0; i < rows.size(); ++i) {
-        const double given = magnitude(b[i]) * weights[i];
+        const double plain = magnitude(b[i]);
+        const double given = plain * weights[i];
         const Wide<T> left = Wide<T>(b[i]) - products[c][i];
         const double size = magnitude(left);
         r[i] = static_cast<T>(left);
         found.backward_error.note(size * weights[i] / (x_norm + given));
         found.residual.note(size * weights[i]);
         found.rhs.note(given);
-        found.entry.note(size);
+        found.plain_residual.note(size);
+        found.plain_rhs.note(plain);
       }
       maxima[c] = found;
     }
@@ -253,8 +256,9 @@ class Residual {
     raise(whole.residual, part.residual);
     raise(whole.rhs, part.rhs);
     raise(whole.weight, part.weight);
-    whole.nonzero = whole.nonzero || part.entry.value() > 0;
-    whole.finite = whole.finite && part.entry.value() <= std::numeric_limits<Real<T>>::max();
+    raise(whole.plain_residual, part.plain_residual);
+    raise(whole.plain_rhs, part.plain_rhs);
+    whole.finite = whole.finite && whole.plain_residual <= std::numeric_limits<Real<T>>::max();
   }
 
   const Csr<T>& a_;
