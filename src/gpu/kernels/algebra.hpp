@@ -23,7 +23,7 @@ struct ResidualFindings {
   double backward_error;
   double residual;
   double rhs;
-  double weight;  // only in the first column
+  double weight;
   double plain_residual;
   double plain_rhs;
   double not_finite;

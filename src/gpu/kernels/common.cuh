@@ -140,30 +140,41 @@ FROND_INLINE X sum_lanes(X x, int low = 1, int high = warp_size) {
   return merge_lanes(x, low, high, [](X a, X b) { return a + b; });
 }
 
-// Sums each of N values over the lanes that differ only in log2(N) bits, from `Low` up, and returns
-// the sum that those bits of this lane count to. It takes N - 1 shuffles.
-template <int Low, class X, int N>
-FROND_INLINE X sum_and_scatter(X (&x)[N]) {
+// Merges each of N values over the lanes that differ only in log2(N) bits, from `Low` up, and
+// returns the result that those bits of this lane count to. It takes N - 1 shuffles.
+template <int Low, class X, int N, class Merge>
+FROND_INLINE X merge_and_scatter(X (&x)[N], Merge merge) {
 #pragma unroll
   for (int half = N / 2; half > 0; half /= 2) {
     const bool upper = (lane_id() & Low * half) != 0;
 #pragma unroll
     for (int j = 0; j < half; ++j) {
       const X given = from_lane(upper ? x[j] : x[half + j], lane_id() ^ Low * half);
-      x[j] = (upper ? x[half + j] : x[j]) + given;
+      x[j] = merge(upper ? x[half + j] : x[j], given);
     }
   }
   return x[0];
 }
+template <int Low, class X, int N>
+FROND_INLINE X sum_and_scatter(X (&x)[N]) {
+  return merge_and_scatter<Low>(x, [](X a, X b) { return a + b; });
+}
 
-// Raises a maximum to the largest of a warp's `x`, which are not negative and so order as their
-// bits do. NaN is ignored. Every lane must call it.
-FROND_INLINE void raise(double* maximum, double x) {
-  if (__ballot_sync(all_lanes, x > *maximum) == 0) return;
-  x = merge_lanes(x, 1, warp_size, [](double a, double b) { return fmax(a, b); });
-  if (lane_id() != 0 || x <= *static_cast<volatile double*>(maximum)) return;
+// Raises each of N maxima to the largest of a warp's values for it, which are not negative and so
+// order as their bits do. NaN is ignored. Every lane must call it.
+template <int N>
+FROND_INLINE void raise_each(double* maxima, double (&values)[N]) {
+  static_assert((N & (N - 1)) == 0 && N <= warp_size);
+  const auto larger = [](double a, double b) { return fmax(a, b); };
+  const double x = merge_lanes(merge_and_scatter<1>(values, larger), N, warp_size, larger);
+  double* maximum = maxima + lane_id() % N;
+  if (lane_id() >= N || !(x > *static_cast<volatile double*>(maximum))) return;
   atomicMax(reinterpret_cast<unsigned long long*>(maximum),
             static_cast<unsigned long long>(__double_as_longlong(x)));
+}
+FROND_INLINE void raise(double* maximum, double x) {
+  double values[] = {x};
+  if (__ballot_sync(all_lanes, x > *maximum) != 0) raise_each(maximum, values);
 }
 
 // How many of the ascending `values` are below `bound`.

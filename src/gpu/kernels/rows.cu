@@ -134,6 +134,14 @@ FROND_INLINE int exponent_of(double x) {
   return exponent;
 }
 
+// Raises all the maxima in a struct of them at once, since a warp waits for each access.
+template <class Findings>
+FROND_INLINE void raise_fields(Findings& maxima, const Findings& found) {
+  double values[sizeof(Findings) / sizeof(double)];
+  std::memcpy(values, &found, sizeof(Findings));
+  raise_each(reinterpret_cast<double*>(&maxima), values);
+}
+
 template <class T>
 __global__ void inspect_kernel(Rows<T> a, const Index* mirror, ValueFindings* findings) {
   ValueFindings found{};
@@ -219,7 +227,7 @@ __global__ void __launch_bounds__(threads)
                     Columns<T> r, ResidualFindings* all_findings) {
   const Index i = a.led();
   const double norm = i != none ? row_norms[i] : 1;
-  const double inverse_norm = 1 / norm;
+  const double weight = i != none ? 1 / norm : 0;
   Native<T> rhs[Count] = {};
 #pragma unroll
   for (int c = 0; c < Count; ++c) {
@@ -231,28 +239,30 @@ __global__ void __launch_bounds__(threads)
     ResidualFindings& findings = all_findings[blockIdx.y * Count + c];
     const Wide<T> residual = i != none ? convert<Wide<T>>(rhs[c]) - products.at[c] : Wide<T>(0);
     if (i != none && r.data != nullptr) store(r.column(c) + i, convert<Native<T>>(residual));
-    if (!is_finite(residual)) findings.not_finite = 1;
 
     // Few rows raise a maximum, and the others need no division.
     const double size = magnitude(residual);
     const double rhs_size = magnitude(convert<Wide<T>>(rhs[c]));
     const ResidualFindings seen = findings;
     constexpr double margin = 1 - 1e-12;  // so that rounding hides no new maximum
-    const double scaled = size * inverse_norm;
-    const double scaled_rhs = rhs_size * inverse_norm;
+    const double scaled = size * weight;
+    const double scaled_rhs = rhs_size * weight;
     const bool lesser_residual =
         scaled < margin * seen.backward_error * (seen.solution + scaled_rhs) &&
         scaled < margin * seen.residual && size <= seen.plain_residual;
     const bool lesser_rhs = scaled_rhs < margin * seen.rhs && rhs_size <= seen.plain_rhs;
-    const bool raises = (size != 0 && !lesser_residual) || (rhs_size != 0 && !lesser_rhs);
+    const bool raises = (size != 0 && !lesser_residual) || (rhs_size != 0 && !lesser_rhs) ||
+                        weight > seen.weight || !is_finite(residual);
     if (__ballot_sync(all_lanes, raises) == 0) continue;
-    raise(&findings.plain_residual, size);
-    raise(&findings.plain_rhs, rhs_size);
-    raise(&findings.backward_error, ratio(size / norm, seen.solution + rhs_size / norm));
-    raise(&findings.residual, size / norm);
-    raise(&findings.rhs, rhs_size / norm);
+    raise_fields(findings, {.solution = 0,
+                            .backward_error = ratio(size / norm, seen.solution + rhs_size / norm),
+                            .residual = size / norm,
+                            .rhs = rhs_size / norm,
+                            .weight = weight,
+                            .plain_residual = size,
+                            .plain_rhs = rhs_size,
+                            .not_finite = is_finite(residual) ? 0.0 : 1.0});
   }
-  if (blockIdx.y == 0) raise(&all_findings->weight, i != none ? inverse_norm : 0);
 }
 
 }  // namespace

@@ -94,7 +94,7 @@ class DeviceBackend final : public Backend<T> {
                       .residual = found.residual,
                       .rhs = found.rhs,
                       .solution = found.solution,
-                      .weight = all[0].weight,
+                      .weight = found.weight,
                       .plain_residual = found.plain_residual,
                       .plain_rhs = found.plain_rhs,
                       .finite = found.not_finite == 0};
