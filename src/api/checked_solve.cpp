@@ -8,6 +8,7 @@
 #include <limits>
 #include <optional>
 
+#include "api/consistency.hpp"
 #include "api/rescue.hpp"
 #include "api/success.hpp"
 #include "core/message.hpp"
@@ -127,7 +128,8 @@ class ChunkSolver {
   }
 
   void conclude(Column<T> column, Offset label) {
-    if (Rescue<T>::needed(equation_.system, tolerances_, column.norms)) {
+    if (!tolerances_.passes(column.norms) ||
+        consistency_in_doubt(equation_.system, tolerances_, column.norms)) {
       if (!rescue_) rescue_.emplace(equation_, tolerances_, max_steps_);
       const StatusData outcome = (*rescue_)(column);
       if (status.code == StatusCode::success && outcome.code != StatusCode::success) {

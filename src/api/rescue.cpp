@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/consistency.hpp"
 #include "api/gmres.hpp"
-#include "api/null_pivots.hpp"
 #include "core/message.hpp"
 
 namespace frond::detail {
@@ -16,8 +16,6 @@ constexpr double gmres_margin = 0.01;
 constexpr int least_squares_steps = 3;
 // Where both measures are above this, rounding is not the cause.
 constexpr double plainly_inconsistent = 1e-3;
-// How many null rows, the worst first, have b tested against their null vectors.
-constexpr Offset tested_null_rows = 8;
 
 }  // namespace
 
@@ -42,9 +40,9 @@ StatusData Rescue<T>::operator()(Column<T>& column) {
     }
     if (!tolerances_.passes(column.norms)) return explain(column.norms, unsatisfied);
   }
-  if (!needed(equation_.system, tolerances_, column.norms)) return {};
-  const Index hidden = null_row_hidden_by_scaling(column);
-  return hidden == none ? StatusData() : explain(column.norms, hidden);
+  if (!consistency_in_doubt(equation_.system, tolerances_, column.norms)) return {};
+  (void)measure(column.b, column.x);
+  return test_consistency<T>(equation_, tolerances_, column, residual_);
 }
 
 // Returns the null row that the factors cannot satisfy, if there is one.
@@ -103,45 +101,12 @@ Index Rescue<T>::null_row_at_fault(const Column<T>& column) const {
   const auto miss = [&](Index i) { return std::abs(r[i]) / norms[i]; };
   Index worst = none;
   for (const NullPivot pivot : pivots) {
-    const Index row = row_of(pivot);
+    const Index row = equation_.row_of(pivot);
     if (worst == none || miss(row) > miss(worst)) worst = row;
   }
   const double allowed =
       std::min(column.norms.residual / 2, tolerances_.residual * column.norms.rhs);
   return miss(worst) > allowed ? worst : none;
-}
-
-// A tiny row makes x so large that both tests pass whatever remains in the other rows. With
-// op(A)^H u = 0 and u_i = 1, what must remain in null row i is u^H b, for which no x is needed.
-template <class T>
-Index Rescue<T>::null_row_hidden_by_scaling(const Column<T>& column) const {
-  const Index n = equation_.a.n;
-  (void)measure(column.b, column.x);
-  const Array<T> r = site_.download(residual_.data(), n);
-  const std::vector<NullPivot>& all = equation_.system.summary.null_pivots;
-  std::vector<NullPivot> worst(std::min(tested_null_rows, std::ssize(all)));
-  std::ranges::partial_sort_copy(all, worst, [&](NullPivot first, NullPivot second) {
-    return std::abs(r[row_of(first)]) > std::abs(r[row_of(second)]);
-  });
-  const Operation operation = equation_.operation;
-  const DenseMatrix<T> u =
-      null_vectors(equation_.system,
-                   operation == Operation::plain ? Operation::adjoint : Operation::plain, worst);
-  const Array<T> b = site_.download(column.b.data(), n);
-  for (Offset k = 0; k < u.columns(); ++k) {
-    Wide<T> remainder = 0;
-    double bound = 0;
-    for (Index i = 0; i < n; ++i) {
-      const Wide<T> weight = operation == Operation::transpose ? u(i, k) : conjugate(u(i, k));
-      const Wide<T> term = weight * Wide<T>(b[i]);
-      remainder += term;
-      bound += std::abs(term);
-    }
-    if (std::abs(remainder) > tolerances_.residual * std::max(bound, column.norms.plain_rhs)) {
-      return row_of(worst[k]);
-    }
-  }
-  return none;
 }
 
 template <class T>
@@ -162,12 +127,8 @@ StatusData Rescue<T>::explain_not_finite(const Column<T>& column) const {
 
 template <class T>
 StatusData Rescue<T>::explain(const ResidualNorms& norms, Index unsatisfied) const {
-  if (unsatisfied != none) {
-    const Offset row = unsatisfied + equation_.system.matrix.input().base;
-    return {StatusCode::inconsistent, row,
-            message({"the matrix is singular and the right-hand side is outside its range: row ",
-                     row, " cannot be satisfied"})};
-  }
+  if (unsatisfied != none)
+    return unsatisfied_row(unsatisfied, equation_.system.matrix.input().base);
   if (std::isinf(norms.weight)) {
     return {StatusCode::inaccurate, -1, "a whole row of the matrix is subnormal: scale it up"};
   }

@@ -49,6 +49,15 @@ struct System {
   FactorSummary summary;
 };
 
+// One right-hand side and the best solution so far, apart and in the back end's memory.
+template <class T>
+struct Column {
+  DenseView<const T> b;
+  DenseView<T> x;
+  ResidualNorms norms;
+  int steps = 0;
+};
+
 // op(A) x = b, with what it takes to apply the factors and to weigh residuals.
 template <class T>
 struct Equation {
@@ -58,6 +67,9 @@ struct Equation {
   const Real<T>* row_norms;
   std::byte* scratch;
 
+  [[nodiscard]] Index row_of(NullPivot pivot) const {
+    return operation == Operation::plain ? pivot.row : pivot.column;
+  }
   void apply(DenseView<const T> b, DenseView<T> x) const {
     system.inverse().apply(operation, b, x, scratch, system.stream());
   }

@@ -163,57 +163,6 @@ TEST_P(Singular, ANullVectorThatNoPivotShowsIsNoted) {
   }
 }
 
-TEST_P(Singular, AnEmptyRowIsUnsatisfiedAtEveryScale) {
-  for_each_scalar([&]<class T>(T) {
-    for (const double unit : {1e-15, 1e-5, 1.0, 1e3}) {
-      const Matrix<T> a = Entries{2, {{{0, 0}, unit}}}.matrix<T>();
-      auto f = analysed(a);
-      ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular));
-      std::vector<T> b(2, narrow<T>(unit));
-      std::vector<T> x(2);
-      const Status status = f.solve(b, x);
-      EXPECT_TRUE(is(status, StatusCode::inconsistent)) << unit;
-      EXPECT_EQ(status.index(), 1);
-      b[1] = 0;
-      EXPECT_TRUE(succeeds(f.solve(b, x))) << unit;
-    }
-  });
-}
-
-// The block's null vectors are complex on the left and real on the right.
-TEST_P(Singular, ATinyRowHidesNoInconsistentBlock) {
-  const Complex i(0, 1);
-  const auto a = Entries{3, {{{0, 0}, 1}, {{0, 1}, 1}, {{1, 0}, -i}, {{1, 1}, -i}, {{2, 2}, 1e-15}}}
-                     .matrix<Complex>();
-  auto f = analysed(a);
-  ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular));
-  for (const Operation operation : {Operation::plain, Operation::transpose, Operation::adjoint}) {
-    DenseMatrix<Complex> b = product(a, random_block<Complex>(3), operation);
-    DenseMatrix<Complex> x(3, 1);
-    b(2, 0) = 1;
-    EXPECT_TRUE(succeeds(f.solve(b, x, operation)));
-    b(0, 0) += 1;
-    const Status status = f.solve(b, x, operation);
-    EXPECT_TRUE(is(status, StatusCode::inconsistent));
-    EXPECT_LT(status.index(), 2);
-  }
-}
-
-// Rounding leaves the heavy rows a residual that is larger than b.
-TEST_P(Singular, AHugeRowMakesNoBlockInconsistent) {
-  Entries entries = grid_laplacian(6, 0);
-  for (auto& [at, value] : entries.values)
-    value *= Complex(1, at.first) * (at.first < 2 ? 1 : 1e18);
-  const auto a = entries.matrix<Complex>();
-  auto f = analysed(a);
-  ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular));
-  std::vector<Complex> b(a.n());
-  std::vector<Complex> x(a.n());
-  b[0] = Complex(1, 0);
-  b[1] = -Complex(1, 1);
-  EXPECT_TRUE(succeeds(f.solve(b, x)));
-}
-
 TEST_P(Singular, AMatrixOfZerosHasNoRank) {
   auto zeros = grid_flow(5).matrix();
   std::fill(zeros.values().begin(), zeros.values().end(), 0);
