@@ -17,7 +17,7 @@ enum class StatusCode {
   not_positive_definite,  // `factor` under Kind::cholesky; the index is the column
   singular,               // `factor` met null pivots; the index is a null row; solves still work
   inconsistent,           // `solve`: the matrix is singular and b is outside its range
-  inaccurate,             // `solve` could not pass both tests of success
+  inaccurate,             // `solve` could not pass the tests of success
   not_finite,             // a NaN or an infinity, given or computed; the index is its row
   not_converged,          // an iteration reached its limit, or its monitor ended it
   stagnated,              // an iteration no longer lowers the true residual

@@ -49,7 +49,7 @@ class ConsistencyTest {
     double size = 1;
     double noise = 0;
     for (Index j = 0; j < equation_.a.n; ++j) {
-      const Wide<T> weight = equation_.operation == Operation::transpose ? u[j] : conjugate(u[j]);
+      const Wide<T> weight = conjugate(u[j]);
       const Wide<T> term = weight * (Wide<T>(b_[j]) / unit_);
       sum += term;
       size = std::max(size, std::abs(term));
@@ -101,22 +101,20 @@ StatusData test_consistency(const Equation<T>& equation, const Tolerances& toler
                             const Column<T>& column, DenseView<const T> r) {
   const ConsistencyTest<T> test(equation, tolerances, column);
   const std::vector<NullPivot> suspects = test.suspects(r);
-  const Operation left =
-      equation.operation == Operation::plain ? Operation::adjoint : Operation::plain;
-  const DenseMatrix<T> u = null_vectors(equation.system, left, suspects);
+  const DenseMatrix<T> u = left_null_vectors(equation, suspects);
   const int base = equation.system.matrix.input().base;
-  StatusData outcome;
+  Index undecided = none;
   for (Offset k = 0; k < u.columns(); ++k) {
     const Index row = equation.row_of(suspects[k]);
     const StatusCode code = test.judge(&u(0, k));
     if (code == StatusCode::inconsistent) return unsatisfied_row(row, base);
-    if (code == StatusCode::success || outcome.code != StatusCode::success) continue;
-    outcome = {code, -1,
-               message({"the matrix is singular, and too badly scaled for this precision to tell "
-                        "whether row ",
-                        Offset{row} + base, " can be satisfied"})};
+    if (code == StatusCode::inaccurate && undecided == none) undecided = row;
   }
-  return outcome;
+  if (undecided == none) return {};
+  return {StatusCode::inaccurate, -1,
+          message({"the matrix is singular, and too badly scaled for this precision to tell "
+                   "whether row ",
+                   Offset{undecided} + base, " can be satisfied"})};
 }
 
 StatusData unsatisfied_row(Index row, int base) {

@@ -60,13 +60,10 @@ bool LeastSquares<T>::possible(const System<T>& system) {
 
 template <class T>
 LeastSquares<T>::LeastSquares(const Equation<T>& equation) : equation_(equation) {
-  const Operation operation = equation.operation;
-  const DenseMatrix<T> u = null_basis(
-      equation.system, operation == Operation::plain ? Operation::adjoint : Operation::plain);
+  const DenseMatrix<T> u = left_null_vectors(equation, equation.system.summary.null_pivots);
   const Array<Real<T>> norms = equation.system.site.download(equation.row_norms, equation.a.n);
   unreachable_ = orthonormal_basis<Wide<T>>(equation.a.n, u.columns(), [&](Index i, Offset j) {
-    return Wide<T>(operation == Operation::transpose ? conjugate(u(i, j)) : u(i, j)) *
-           static_cast<double>(norms[i]);
+    return Wide<T>(u(i, j)) * static_cast<double>(norms[i]);
   });
 }
 

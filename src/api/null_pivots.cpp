@@ -168,6 +168,18 @@ DenseMatrix<T> null_vectors(const System<T>& system, Operation operation,
 }
 
 template <class T>
+DenseMatrix<T> left_null_vectors(const Equation<T>& equation, std::span<const NullPivot> pivots) {
+  const Operation operation = equation.operation;
+  DenseMatrix<T> u =
+      null_vectors(equation.system,
+                   operation == Operation::plain ? Operation::adjoint : Operation::plain, pivots);
+  if (operation == Operation::transpose) {
+    for (T& value : std::span(u.view().data(), u.rows() * u.columns())) value = conjugate(value);
+  }
+  return u;
+}
+
+template <class T>
 std::optional<double> refute_null_pivots(const System<T>& system) {
   const std::vector<NullPivot>& pivots = system.summary.null_pivots;
   if (pivots.empty() || !system.complete()) return std::nullopt;
@@ -248,6 +260,7 @@ bool plainly_indefinite(const System<T>& system, Progress& progress) {
 #define FROND_INSTANTIATE(T)                                                                     \
   template double suspect_pivot_size<T>(Index);                                                  \
   template DenseMatrix<T> null_vectors(const System<T>&, Operation, std::span<const NullPivot>); \
+  template DenseMatrix<T> left_null_vectors(const Equation<T>&, std::span<const NullPivot>);     \
   template std::optional<double> refute_null_pivots(const System<T>&);                           \
   template bool hides_null_pivot(const System<T>&);                                              \
   template bool plainly_indefinite(const System<T>&, Progress&);

@@ -27,6 +27,10 @@ DenseMatrix<T> null_basis(const System<T>& system, Operation operation) {
   return null_vectors(system, operation, system.summary.null_pivots);
 }
 
+// Vectors u with u^H op(A) = 0, in host memory: for each of `pivots`, a column with a 1 in its row.
+template <class T>
+DenseMatrix<T> left_null_vectors(const Equation<T>& equation, std::span<const NullPivot> pivots);
+
 // Nothing if rounding explains all null pivots of the last factorization. Otherwise about the
 // scaled size of the smallest that it does not explain.
 template <class T>
