@@ -19,32 +19,17 @@ class Consistency : public OnEachDevice {
 };
 FROND_RUN_ON_EACH_DEVICE(Consistency);
 
-// Appends `block` on the diagonal.
-void append(Entries& entries, const Entries& block) {
-  for (const auto& [at, value] : block.values) {
-    entries(entries.n + at.first, entries.n + at.second) = value;
-  }
-  entries.n += block.n;
-}
-
 Entries single(double value) {
   return {1, {{{0, 0}, value}}};
 }
 
 Entries edge(double weight) {
-  return {2, {{{0, 0}, weight}, {{0, 1}, -weight}, {{1, 0}, -weight}, {{1, 1}, weight}}};
+  return path_laplacian(2, [&](int) { return weight; });
 }
 
 // The Laplacian of a path of 40 whose middle edges have the weight `contrast`. Its sums are exact.
 Entries stiff_path(double contrast) {
-  Entries path{40};
-  for (int i = 1; i < path.n; ++i) {
-    const double weight = (1 + i % 7) * (i > 10 && i < 30 ? contrast : 1);
-    path(i - 1, i) = path(i, i - 1) = -weight;
-    path(i - 1, i - 1) += weight;
-    path(i, i) += weight;
-  }
-  return path;
+  return path_laplacian(40, [&](int i) { return (1 + i % 7) * (i > 10 && i < 30 ? contrast : 1); });
 }
 
 TEST_P(Consistency, AnEmptyRowIsUnsatisfiedAtEveryScale) {

@@ -82,6 +82,24 @@ Matrix<T> Entries::matrix() const {
   return {std::move(offsets), std::move(columns), std::move(narrowed)};
 }
 
+void append(Entries& entries, const Entries& block) {
+  for (const auto& [at, value] : block.values) {
+    entries(entries.n + at.first, entries.n + at.second) = value;
+  }
+  entries.n += block.n;
+}
+
+Entries path_laplacian(int n, const std::function<double(int)>& weight_of) {
+  Entries path{n};
+  for (int i = 1; i < n; ++i) {
+    const double weight = weight_of(i);
+    path(i - 1, i) = path(i, i - 1) = -weight;
+    path(i - 1, i - 1) += weight;
+    path(i, i) += weight;
+  }
+  return path;
+}
+
 Entries grid_laplacian(int side, double shift, std::uint64_t seed) {
   return grid(side, shift, 0, seed);
 }

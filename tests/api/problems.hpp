@@ -7,6 +7,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <random>
 #include <utility>
@@ -69,6 +70,11 @@ struct Entries {
   [[nodiscard]] Matrix<T> matrix() const;
 };
 
+// Appends `block` on the diagonal.
+void append(Entries& entries, const Entries& block);
+
+// The Laplacian of a path whose edge from i - 1 to i has the weight `weight_of(i)`.
+Entries path_laplacian(int n, const std::function<double(int)>& weight_of);
 // The Laplacian of a square grid with random weights and no boundary, plus `shift` on the diagonal.
 Entries grid_laplacian(int side, double shift, std::uint64_t seed = 1);
 // The same with unequal weights in the two directions of an edge: unsymmetric and regular.

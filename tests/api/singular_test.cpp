@@ -87,14 +87,8 @@ TEST_P(Singular, APivotBelowTheToleranceThatRoundingCannotExplainIsNotNull) {
 // Weights that shrink towards the last row leave it the rounding errors of far larger ones.
 TEST_P(Singular, ANullPivotAboveTheToleranceIsFound) {
   Random random(3);
-  Entries path{60};
-  for (int i = 1; i < path.n; ++i) {
-    const double weight = random.between(1, 2) * std::pow(1e-7, i / 60.0);
-    path(i - 1, i) = path(i, i - 1) = -weight;
-    path(i - 1, i - 1) += weight;
-    path(i, i) += weight;
-  }
-  const auto a = path.matrix();
+  const auto weight = [&](int i) { return random.between(1, 2) * std::pow(1e-7, i / 60.0); };
+  const auto a = path_laplacian(60, weight).matrix();
   for (const Kind kind : all_kinds) {
     auto f = analysed(a, small_tree_options().kind(kind).ordering(Ordering::natural));
     ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular)) << f.report();
@@ -149,9 +143,7 @@ TEST_P(Singular, DependentConstraintsShowInTheInertia) {
 TEST_P(Singular, ANullVectorThatNoPivotShowsIsNoted) {
   for (const int seed : {1, 2, 3}) {
     Entries entries = grid_laplacian(100, 0, seed);
-    const int last = std::exchange(entries.n, entries.n + 2) + 1;
-    entries(last - 1, last - 1) = entries(last - 1, last) = entries(last, last - 1) = 1;
-    entries(last, last) = 1 + 1e-14;
+    append(entries, {2, {{{0, 0}, 1}, {{0, 1}, 1}, {{1, 0}, 1}, {{1, 1}, 1 + 1e-14}}});
     const auto a = entries.matrix();
     auto f = analysed(a);
     const Status status = f.factor(a.values());
