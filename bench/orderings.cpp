@@ -9,9 +9,9 @@
 #include "devices.hpp"
 #include "harness/meters.hpp"
 #include "harness/problem.hpp"
-#include "symbolic/column_counts.hpp"
 #include "symbolic/ordering/ordering.hpp"
 #include "symbolic/pattern_graph.hpp"
+#include "symbolic/tree/column_counts.hpp"
 
 #include <CLI/CLI.hpp>
 

@@ -1,5 +1,5 @@
 # One library for each layer, so that the linker holds them to their order:
-# core < symbolic < numeric < gpu < api < c, and core < io.
+# core < symbolic < numeric < gpu < solver < api < c, and core < io.
 
 function(frond_layer target folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -18,31 +18,34 @@ frond_layer(frond_symbolic symbolic frond_core frond::metis frond::amd frond::co
 frond_layer(frond_numeric numeric frond_symbolic OpenMP::OpenMP_CXX)
 
 # What is written over the back ends' interfaces, with its host side.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS iterative/*.cpp assembly/*.cpp lines/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS iterative/*.cpp triplets/*.cpp lines/*.cpp)
 target_sources(frond_numeric PRIVATE ${sources})
 
-# The scalar loops of host/tiny_solve.hpp lose 5% to the vectorizer.
-set_source_files_properties(numeric/host/substitution.cpp PROPERTIES
+# The scalar loops of multifrontal/tiny_solve.hpp lose 5% to the vectorizer.
+set_source_files_properties(numeric/multifrontal/substitution.cpp PROPERTIES
   COMPILE_OPTIONS -fno-tree-vectorize)
 
-frond_layer(frond_gpu gpu/schedule frond_numeric)
+# The folders named `schedule` are plain C++, and are built without CUDA too.
+frond_layer(frond_gpu gpu/*/schedule frond_numeric)
 if(FROND_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
        gpu/*.cpp gpu/*.cu)
-  list(FILTER cuda_sources EXCLUDE REGEX "^gpu/(absent|schedule)/")
+  list(FILTER cuda_sources EXCLUDE REGEX "/(absent|schedule)/")
   target_sources(frond_gpu PRIVATE ${cuda_sources})
   target_link_libraries(frond_gpu PRIVATE CUDA::cudart_static CUDA::cublas)
   target_compile_options(frond_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
-  file(GLOB assembly_sources CONFIGURE_DEPENDS gpu/assembly/*.cu)
-  set_source_files_properties(${assembly_sources} PROPERTIES COMPILE_OPTIONS --extended-lambda)
+  file(GLOB triplet_sources CONFIGURE_DEPENDS gpu/triplets/*.cu)
+  set_source_files_properties(${triplet_sources} PROPERTIES COMPILE_OPTIONS --extended-lambda)
 else()
   file(GLOB refusals CONFIGURE_DEPENDS gpu/absent/*.cpp)
   target_sources(frond_gpu PRIVATE ${refusals})
 endif()
 
-frond_layer(frond_api api frond_gpu frond_io ${CMAKE_DL_LIBS})
-# This layer directs the work and does little of it, so optimizing it further only costs time.
+frond_layer(frond_solver solver frond_gpu)
+frond_layer(frond_api api frond_solver frond_io ${CMAKE_DL_LIBS})
+# These layers direct the work and do little of it, so optimizing them further only costs time.
 # Below -O2, making or dropping an Array would run an empty loop over its elements.
+target_compile_options(frond_solver PRIVATE $<$<CONFIG:Release>:-O2>)
 target_compile_options(frond_api PRIVATE $<$<CONFIG:Release>:-O2>)
 
 frond_layer(frond_c c frond_api)
@@ -65,7 +68,7 @@ else()
   list(APPEND frond_dependencies -lstdc++ -lm)  # for programs in C and Fortran
   set(frond_dependencies ${frond_dependencies} PARENT_SCOPE)
 endif()
-foreach(layer core io symbolic numeric gpu api c)
+foreach(layer core io symbolic numeric gpu solver api c)
   target_sources(frond PRIVATE $<TARGET_OBJECTS:frond_${layer}>)
   add_dependencies(frond frond_${layer})
 endforeach()

@@ -19,7 +19,7 @@ template <Scalar T>
 using DeviceScalar = std::conditional_t<std::is_floating_point_v<T>, T,
                                         cuda::std::complex<decltype(std::real(T{}))>>;
 
-namespace detail::assembly {
+namespace detail::triplets {
 
 template <Scalar T, class Fill>
 void assemble_on_device(Assembler<T>& assembler, Batch batch, int size, Update update,
@@ -31,7 +31,7 @@ void assemble_on_device(Assembler<T>& assembler, Batch batch, int size, Update u
                  });
 }
 
-}  // namespace detail::assembly
+}  // namespace detail::triplets
 
 // New values for a batch of elements with `Size` indices. One thread calls
 // `compute(std::int64_t element, DeviceScalar<T> (&matrix)[Size][Size])` on a matrix of zeros.
@@ -39,8 +39,8 @@ template <int Size, Scalar T, class Compute>
 void assemble_elements(Assembler<T>& assembler, Batch batch, const Compute& compute,
                        Update update = Update::replace) {
   static_assert(Size > 0);
-  using Fill = detail::assembly::ByMatrices<Size, Compute>;
-  detail::assembly::assemble_on_device(assembler, batch, Size, update, Fill{compute});
+  using Fill = detail::triplets::ByMatrices<Size, Compute>;
+  detail::triplets::assemble_on_device(assembler, batch, Size, update, Fill{compute});
 }
 
 // The same for elements too large for one thread: `entry(std::int64_t element, int i, int j)`
@@ -48,8 +48,8 @@ void assemble_elements(Assembler<T>& assembler, Batch batch, const Compute& comp
 template <Scalar T, class Entry>
 void assemble_element_entries(Assembler<T>& assembler, Batch batch, const Entry& entry,
                               Update update = Update::replace) {
-  using Fill = detail::assembly::ByEntries<Entry>;
-  detail::assembly::assemble_on_device(assembler, batch, 0, update, Fill{entry});
+  using Fill = detail::triplets::ByEntries<Entry>;
+  detail::triplets::assemble_on_device(assembler, batch, 0, update, Fill{entry});
 }
 
 }  // namespace frond

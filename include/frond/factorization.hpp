@@ -81,6 +81,10 @@ class Factorization {
   [[nodiscard]] DenseMatrix<T> null_space() const;            // n - rank independent columns
   [[nodiscard]] Determinant<T> determinant() const;
   [[nodiscard]] double condition_estimate() const;  // in the 1-norm; a lower bound
+  // The estimate of max_i |x_i - exact_i| / max_i |x_i| for a solution `x`, the worst over its
+  // columns. It costs a few solves. With null pivots, `exact` has the null components of `x`.
+  [[nodiscard]] double forward_error(DenseView<const T> b, DenseView<const T> x,
+                                     Operation operation = Operation::plain) const;
 
   [[nodiscard]] Report report() const;
 

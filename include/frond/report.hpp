@@ -47,6 +47,8 @@ class Report {
   [[nodiscard]] std::int64_t null_pivots() const;
   // The part of its size by which an incomplete factorization raised each diagonal entry.
   [[nodiscard]] double diagonal_shift() const;
+  // How often the last `factor` eliminated the matrix: more than once where a choice proved wrong.
+  [[nodiscard]] std::int64_t attempts() const;
   // How often the factorization has analysed again because the values demanded it.
   [[nodiscard]] std::int64_t reanalyses() const;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -17,7 +18,7 @@ enum class StatusCode {
   not_positive_definite,  // `factor` under Kind::cholesky; the index is the column
   singular,               // `factor` met null pivots; the index is a null row; solves still work
   inconsistent,           // `solve`: the matrix is singular and b is outside its range
-  inaccurate,             // `solve` could not pass the tests of success
+  inaccurate,             // `solve` could not pass the test of success
   not_finite,             // a NaN or an infinity, given or computed; the index is its row
   not_converged,          // an iteration reached its limit, or its monitor ended it
   stagnated,              // an iteration no longer lowers the true residual
@@ -37,10 +38,14 @@ class [[nodiscard]] Status {
   [[nodiscard]] std::int64_t index() const;
   [[nodiscard]] const std::string& message() const;
 
-  // After a solve: the worst over the right-hand sides of max_i |r_i| / (|A_i|_1 |x|_inf + |b_i|).
+  // After a solve, each of these three is the worst over the right-hand sides: docs/accuracy.md.
+  // The componentwise backward error, max_i |r_i| / (|A| |x| + |b|)_i.
   [[nodiscard]] double backward_error() const;
-  // After a solve: the worst of max_i (|r_i| / |A_i|_1) over max_i (|b_i| / |A_i|_1).
+  // max_i (|r_i| / |A_i|_1) over max_i (|b_i| / |A_i|_1).
   [[nodiscard]] double scaled_residual() const;
+  // The estimate of max_i |x_i - exact_i| / max_i |x_i|, or NaN where the solve had no need of one.
+  // `Factorization::forward_error` makes one on request.
+  [[nodiscard]] double forward_error() const;
   // After a solve: how many times the factors were applied beyond the first.
   [[nodiscard]] int refinement_steps() const;
   // After an iterative solve: the most steps, and the worst true |b - A x|_2 / |b|_2.
@@ -52,6 +57,7 @@ class [[nodiscard]] Status {
   std::shared_ptr<const detail::StatusData> failure_;
   double backward_error_ = 0;
   double scaled_residual_ = 0;
+  double forward_error_ = std::numeric_limits<double>::quiet_NaN();
   int refinement_steps_ = 0;
   std::int64_t iterations_ = 0;
   double relative_residual_ = 0;

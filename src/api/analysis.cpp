@@ -3,15 +3,16 @@
 
 #include <optional>
 
-#include "api/guard.hpp"
-#include "api/incomplete/planning.hpp"
-#include "api/placement.hpp"
-#include "api/planning.hpp"
-#include "api/symmetry.hpp"
 #include "core/message.hpp"
 #include "core/scan.hpp"
 #include "gpu/annotation.hpp"
 #include "gpu/gpu.hpp"
+#include "numeric/matrix/symmetry.hpp"
+#include "solver/guard.hpp"
+#include "solver/incomplete/planning.hpp"
+#include "solver/open_target.hpp"
+#include "solver/planning/placement.hpp"
+#include "solver/planning/planning.hpp"
 
 namespace frond {
 namespace detail {
@@ -60,7 +61,7 @@ void plan_from_values(AnalysisData& data, DenseView<const T> values) {
     return plan_from_pattern(data, is_complex<T>);
   }
 
-  const Site<T> host(data.context, Device::cpu, Settings());
+  const Target<T> host(open_target<T>(data.context, Device::cpu));
   std::optional<ResidentMatrix<T>> a;
   a.emplace(host, data.input).load(values, true);
   const ValueFacts facts = a->inspect(kind != Kind::lu);

@@ -1,12 +1,14 @@
 // The public `Factorization`: checks each call, and hands it to the part that does the work.
 #include <frond/factorization.hpp>
 
-#include "api/estimates.hpp"
-#include "api/exact_solver.hpp"
-#include "api/guard.hpp"
-#include "api/incomplete/solver.hpp"
-#include "api/null_pivots.hpp"
 #include "core/message.hpp"
+#include "solver/exact_solver.hpp"
+#include "solver/guard.hpp"
+#include "solver/incomplete/solver.hpp"
+#include "solver/rank/estimates.hpp"
+#include "solver/rank/null_pivots.hpp"
+#include "solver/refinement/forward_error.hpp"
+#include "solver/workspace.hpp"
 
 namespace frond {
 namespace {
@@ -179,6 +181,16 @@ double Factorization<T>::condition_estimate() const {
       exact(solver(), "condition_estimate").with_values("condition_estimate");
   double estimate = 1;
   if (system.n() > 0) solver().run_applying(1, [&] { estimate = estimate_condition(system); });
+  return estimate;
+}
+
+template <Scalar T>
+double Factorization<T>::forward_error(DenseView<const T> b, DenseView<const T> x,
+                                       Operation operation) const {
+  const detail::System<T>& system = exact(solver(), "forward_error").with_values("forward_error");
+  double estimate = 0;
+  if (!detail::check_blocks<T>(b, x, system.n())) return estimate;
+  solver().run_applying(1, [&] { estimate = estimate_forward_error(system, operation, b, x); });
   return estimate;
 }
 

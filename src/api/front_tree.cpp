@@ -1,10 +1,10 @@
 // The public view of a plan's assembly tree.
 #include <frond/front_tree.hpp>
 
-#include "api/guard.hpp"
-#include "api/placement.hpp"
 #include "core/message.hpp"
-#include "gpu/schedule/host_split.hpp"
+#include "gpu/multifrontal/schedule/host_split.hpp"
+#include "solver/guard.hpp"
+#include "solver/planning/placement.hpp"
 
 namespace frond {
 namespace detail {

@@ -7,10 +7,10 @@
 #include <limits>
 #include <random>
 
-#include "api/guard.hpp"
 #include "core/message.hpp"
 #include "core/stopwatch.hpp"
 #include "gpu/gpu.hpp"
+#include "solver/guard.hpp"
 
 namespace frond {
 namespace detail {

@@ -4,11 +4,11 @@
 #include <bit>
 #include <cmath>
 
-#include "api/exact_solver.hpp"
-#include "api/guard.hpp"
 #include "core/message.hpp"
 #include "core/stopwatch.hpp"
 #include "numeric/front_times.hpp"
+#include "solver/exact_solver.hpp"
+#include "solver/guard.hpp"
 
 namespace frond {
 namespace detail {
@@ -98,12 +98,12 @@ template <class T>
 double time_apply(Factorization<T>& factors) {
   const System<T>& system = data_of(factors).factored();
   const Index n = system.n();
-  const Buffer<T> b(system.site.executor(), std::vector<T>(n, T{1}));
-  const Buffer<T> x(system.site.executor(), n);
+  const Buffer<T> b(system.target.executor(), std::vector<T>(n, T{1}));
+  const Buffer<T> x(system.target.executor(), n);
   Workspace workspace = factors.workspace();
   const auto apply = [&] {
-    factors.apply(system.site.view(b, n), system.site.view(x, n), workspace);
-    system.site.executor()->synchronize();
+    factors.apply(system.target.view(b, n), system.target.view(x, n), workspace);
+    system.target.executor()->synchronize();
   };
   apply();  // touches the pages, and loads the kernels
   return seconds_of(apply);

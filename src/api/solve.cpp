@@ -1,9 +1,9 @@
 // The one-call solves, which add a stricter refactorization to what `Factorization::solve` tries.
 #include <frond/solve.hpp>
 
-#include "api/guard.hpp"
-#include "api/solver.hpp"
 #include "core/message.hpp"
+#include "solver/guard.hpp"
+#include "solver/solver.hpp"
 
 namespace frond {
 namespace {
@@ -24,7 +24,7 @@ Status solve_or_refactor(Factorization<T>& factors, std::type_identity_t<DenseVi
                            b.stride() >= b.rows() && b.columns() == x.columns();
   if (well_formed && detail::overlap(b, x)) {
     kept = detail::guarded([&] { return DenseMatrix<T>(b.rows(), b.columns()); });
-    system.site.copy(kept, b);
+    system.target.copy(kept, b);
     b = std::as_const(kept).view();
   }
   Status status = factors.solve(b, x);

@@ -5,6 +5,7 @@
 #include <frond/status.hpp>
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct StatusData {
   std::string message = {};  // empty on success
   double backward_error = 0;
   double scaled_residual = 0;
+  double forward_error = std::numeric_limits<double>::quiet_NaN();
   int refinement_steps = 0;
   std::int64_t iterations = 0;
   double relative_residual = 0;
@@ -41,6 +43,7 @@ struct ReportData {
   std::int64_t perturbed_pivots = 0;
   std::int64_t null_pivots = 0;
   double diagonal_shift = 0;
+  std::int64_t attempts = 0;
   std::int64_t reanalyses = 0;
   std::vector<std::string> notes;
 };

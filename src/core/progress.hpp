@@ -22,11 +22,24 @@ class Progress {
   // Where a back end is to leave the times of its fronts. Null unless a profile is being made.
   [[nodiscard]] FrontTimes* front_times() const { return front_times_; }
 
-  // Adds `fraction` of the phase to what is done. Throws `cancelled` once the callback says so.
+  // Starts work that may have to be done again. It gets most of what remains of the phase, so the
+  // fraction keeps rising through any number of attempts, and only `finish` brings it to 1.
+  void begin_attempt() {
+    constexpr double share = 0.9;
+    span_ = share * (1 - done_);
+    end_ = done_ + span_;
+  }
+  void finish() {
+    span_ = end_ = 1;
+    advance(1);
+  }
+
+  // Adds `fraction` of the attempt, or else of the phase, to what is done. Throws `cancelled` once
+  // the callback says so.
   void advance(double fraction) {
     if (!callback_) return;
     const std::lock_guard guard(mutex_);
-    done_ = std::min(1.0, done_ + fraction);
+    done_ = std::min(end_, done_ + fraction * span_);
     cancelled_ = cancelled_ || !callback_(phase_, done_);
     if (cancelled_) throw Error(ErrorCode::cancelled, "cancelled by the progress callback");
   }
@@ -37,6 +50,8 @@ class Progress {
   FrontTimes* front_times_ = nullptr;
   std::mutex mutex_;
   double done_ = 0;
+  double span_ = 1;  // the share of the phase that the present attempt has
+  double end_ = 1;
   bool cancelled_ = false;
 };
 

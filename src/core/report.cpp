@@ -83,6 +83,10 @@ double Report::diagonal_shift() const {
   return data_->diagonal_shift;
 }
 
+std::int64_t Report::attempts() const {
+  return data_->attempts;
+}
+
 std::int64_t Report::reanalyses() const {
   return data_->reanalyses;
 }

@@ -16,6 +16,7 @@ Status::Status() = default;
 Status::Status(detail::StatusData data)
     : backward_error_(data.backward_error),
       scaled_residual_(data.scaled_residual),
+      forward_error_(data.forward_error),
       refinement_steps_(data.refinement_steps),
       iterations_(data.iterations),
       relative_residual_(data.relative_residual) {
@@ -43,6 +44,10 @@ double Status::backward_error() const {
 
 double Status::scaled_residual() const {
   return scaled_residual_;
+}
+
+double Status::forward_error() const {
+  return forward_error_;
 }
 
 int Status::refinement_steps() const {

@@ -41,8 +41,8 @@ struct BicgstabHalf : Pass<2> {
   Number<T> step{};
 
   constexpr void prepare(const Scalars<T>& s) {
-    coefficient = second ? conj(s.product[0]) / s.product[1] : s.rho / s.product[0];
-    if (!bounded(coefficient)) coefficient = 0;
+    coefficient = second ? conjugate(s.product[0]) / s.product[1] : s.rho / s.product[0];
+    if (!is_finite(coefficient)) coefficient = 0;
     step = Number<T>(coefficient * s.size);
   }
   constexpr void at(Offset i, Sum<T>* sums) const {
@@ -53,9 +53,9 @@ struct BicgstabHalf : Pass<2> {
     if (second) sums[1] += inner(w[i], r[i]);
   }
   constexpr void finish(Scalars<T>& s, const Sum<T>* sums) const {
-    if (!bounded(s.product[1])) return s.halt(Halt::not_finite);
+    if (!is_finite(s.product[1])) return s.halt(Halt::not_finite);
     if (coefficient == Sum<T>(0)) return s.halt(Halt::breakdown);
-    const double residual = std::sqrt(real(sums[0]));
+    const double residual = std::sqrt(real_part(sums[0]));
     if (second || residual <= s.target) s.advance(residual);
     (second ? s.omega : s.alpha) = coefficient;
     if (!second || s.progress.halt != Halt::none) return;

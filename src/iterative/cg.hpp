@@ -12,7 +12,7 @@ namespace frond::detail::iterative {
 // Why CG cannot use `value`, which must keep the sign that it had in the step before, if any.
 template <class R>
 constexpr Halt definiteness_fault(R value, R before) {
-  if (!bounded(value)) return Halt::not_finite;
+  if (!is_finite(value)) return Halt::not_finite;
   const bool turned = before != 0 && (value < 0) != (before < 0);
   return value == 0 || turned ? Halt::breakdown : Halt::none;
 }
@@ -24,10 +24,10 @@ struct CgWeigh : Pass<1> {
 
   constexpr void at(Offset i, Sum<T>* sums) const { sums[0] += inner(r[i], z[i]); }
   constexpr void finish(Scalars<T>& s, const Sum<T>* sums) const {
-    const double before = s.progress.steps > 0 ? real(s.rho) : 0;
-    s.halt(definiteness_fault(real(sums[0]), before));
-    s.beta = before != 0 ? real(sums[0]) / before : 0;
-    s.rho = real(sums[0]);
+    const double before = s.progress.steps > 0 ? real_part(s.rho) : 0;
+    s.halt(definiteness_fault(real_part(sums[0]), before));
+    s.beta = before != 0 ? real_part(sums[0]) / before : 0;
+    s.rho = real_part(sums[0]);
   }
 };
 
@@ -40,8 +40,8 @@ struct CgTurn : Pass<0> {
   Real<T> beta = 0;
 
   constexpr void prepare(const Scalars<T>& s) {
-    step = static_cast<Real<T>>(real(s.alpha) * s.size);
-    beta = static_cast<Real<T>>(real(s.beta));
+    step = static_cast<Real<T>>(real_part(s.alpha) * s.size);
+    beta = static_cast<Real<T>>(real_part(s.beta));
   }
   constexpr void at(Offset i, Sum<T>* /*sums*/) const {
     x[i] += p[i] * step;
@@ -55,15 +55,17 @@ struct CgStep : Pass<1> {
   Number<T>* r;
   double alpha = 0;
 
-  constexpr void prepare(const Scalars<T>& s) { alpha = real(s.rho) / real(s.product[0]); }
+  constexpr void prepare(const Scalars<T>& s) {
+    alpha = real_part(s.rho) / real_part(s.product[0]);
+  }
   constexpr void at(Offset i, Sum<T>* sums) const {
     r[i] -= q[i] * static_cast<Real<T>>(alpha);
     sums[0] += square(r[i]);
   }
   constexpr void finish(Scalars<T>& s, const Sum<T>* sums) const {
-    const double curvature = real(s.product[0]);
-    s.halt(definiteness_fault(curvature, real(s.omega)));
-    if (s.progress.halt == Halt::none) s.advance(std::sqrt(real(sums[0])));
+    const double curvature = real_part(s.product[0]);
+    s.halt(definiteness_fault(curvature, real_part(s.omega)));
+    if (s.progress.halt == Halt::none) s.advance(std::sqrt(real_part(sums[0])));
     s.omega = curvature;
     s.alpha = s.progress.halt == Halt::none || s.progress.halt == Halt::converged ? alpha : 0;
   }
@@ -78,7 +80,7 @@ struct CgEnd : Pass<0> {
   Real<T> step = 0;
 
   constexpr void prepare(const Scalars<T>& s) {
-    step = static_cast<Real<T>>(real(s.alpha) * s.size);
+    step = static_cast<Real<T>>(real_part(s.alpha) * s.size);
   }
   constexpr void at(Offset i, Sum<T>* /*sums*/) const {
     if (step != 0) x[i] += p[i] * step;

@@ -141,10 +141,10 @@ std::optional<Interval> Cycles<T>::ritz_interval(const Operators<T>& on, Columns
   for (Offset k = 0; k < steps; ++k) {
     cg_step(cycle, k);
     const Scalars<T> s = on.queue.scalars();
-    const double alpha = real(s.alpha);
+    const double alpha = real_part(s.alpha);
     if (s.progress.steps == k || alpha <= 0) return std::nullopt;
-    diagonal.push_back(1 / alpha + real(s.beta) / last_alpha);
-    beside.push_back(std::sqrt(real(s.beta)) / last_alpha);
+    diagonal.push_back(1 / alpha + real_part(s.beta) / last_alpha);
+    beside.push_back(std::sqrt(real_part(s.beta)) / last_alpha);
     last_alpha = alpha;
     if (s.progress.halt == Halt::converged) break;
   }
@@ -178,8 +178,8 @@ bool Cycles<T>::seem_hermitian(const Operators<T>& on, Columns<T> vectors) {
     on.apply(action, u, vectors[2], v);
     const Scalars<T> back = on.queue.scalars();
     // Either product is about as large as |A u|; half its digits must agree.
-    return square(forward - conj(back.product[0])) <=
-           std::numeric_limits<Real<T>>::epsilon() * real(back.product[1]);
+    return square(forward - conjugate(back.product[0])) <=
+           std::numeric_limits<Real<T>>::epsilon() * real_part(back.product[1]);
   };
   return passes(on.a) && passes(on.m);
 }

@@ -39,7 +39,7 @@ struct Arnoldi {
         weights(dots + 2 * stride) {}
 
   constexpr void rotate(Index i, Sum<T>& a, Sum<T>& b) const {
-    const Sum<T> top = conj(cosines[i]) * a + conj(sines[i]) * b;
+    const Sum<T> top = conjugate(cosines[i]) * a + conjugate(sines[i]) * b;
     b = cosines[i] * b - sines[i] * a;
     a = top;
   }
@@ -62,12 +62,12 @@ struct Project {
   Index j;
 
   constexpr void normalize(Index i) const {
-    const double newest = std::sqrt(real(arnoldi.dots[2 * j + 1]));
-    const double length = i == j ? newest : real(arnoldi.lengths[i]);
+    const double newest = std::sqrt(real_part(arnoldi.dots[2 * j + 1]));
+    const double length = i == j ? newest : real_part(arnoldi.lengths[i]);
     const Sum<T> cosine = arnoldi.dots[2 * i + 1] / (length * newest);
     arnoldi.lengths[i] = length;
     arnoldi.dots[2 * i] = arnoldi.dots[2 * i] / length;
-    arnoldi.gram[j + i * arnoldi.stride] = conj(cosine);
+    arnoldi.gram[j + i * arnoldi.stride] = conjugate(cosine);
     arnoldi.gram[i + j * arnoldi.stride] = i == j ? Sum<T>(0) : cosine;
   }
 
@@ -75,10 +75,10 @@ struct Project {
   constexpr void correct(Index i) const {
     Sum<T> h = arnoldi.dots[2 * i];
     for (Index k = 0; k <= j; ++k) h -= arnoldi.gram[i + k * arnoldi.stride] * arnoldi.dots[2 * k];
-    const double image = std::sqrt(real(arnoldi.dots[2 * j + 2]));
+    const double image = std::sqrt(real_part(arnoldi.dots[2 * j + 2]));
     const double scale = image > 0 ? 1 / image : 0;
     arnoldi.hessenberg[i + j * arnoldi.stride] = h;
-    arnoldi.weights[i] = -h * (scale / real(arnoldi.lengths[i]));
+    arnoldi.weights[i] = -h * (scale / real_part(arnoldi.lengths[i]));
     if (i == j) arnoldi.weights[j + 1] = scale;
   }
 };
@@ -96,8 +96,8 @@ struct Combine {
   constexpr void finish(Scalars<T>& s, const Sum<T>* sums) const {
     if (ends_cycle) return;
     const Index j = count - 1;
-    const double image = std::sqrt(real(arnoldi.dots[2 * count]));
-    const double below = image * std::sqrt(real(sums[0]));
+    const double image = std::sqrt(real_part(arnoldi.dots[2 * count]));
+    const double below = image * std::sqrt(real_part(sums[0]));
     Sum<T>* column = arnoldi.hessenberg + j * arnoldi.stride;
     Sum<T> pivot = column[0];
     for (Index i = 0; i < j; ++i) {
@@ -107,7 +107,7 @@ struct Combine {
       pivot = next;
     }
     const double length = std::hypot(modulus(pivot), below);
-    if (!bounded(length)) return s.halt(Halt::not_finite);
+    if (!is_finite(length)) return s.halt(Halt::not_finite);
     // What is left of A z_j beside the earlier images is rounding error.
     if (length <= std::numeric_limits<Real<T>>::epsilon() * image) return s.halt(Halt::breakdown);
 
@@ -133,7 +133,7 @@ struct BackSubstitute : Pass<1> {
     const auto count = static_cast<Index>(s.progress.steps);
     for (Index j = count - 1; j >= 0; --j) {
       const Sum<T>* column = arnoldi.hessenberg + j * arnoldi.stride;
-      const Sum<T> y = arnoldi.rhs[j] / real(column[j]);
+      const Sum<T> y = arnoldi.rhs[j] / real_part(column[j]);
       for (Index i = 0; i < j; ++i) arnoldi.rhs[i] -= column[i] * y;
       arnoldi.weights[j] = y * s.size;
     }

@@ -156,7 +156,7 @@ struct InvertBlocks {
   constexpr bool all_bounded(Offset first) const {
     bool all = true;
     for (Index k = 0; k < inverses.size; ++k) {
-      for (Index i = 0; i < inverses.size; ++i) all &= bounded(inverses(first + i, k));
+      for (Index i = 0; i < inverses.size; ++i) all &= is_finite(inverses(first + i, k));
     }
     return all;
   }

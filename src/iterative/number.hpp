@@ -1,15 +1,12 @@
-// The four scalars in code that is compiled for both the host and the device.
+// The entries of Krylov vectors, and their products in double precision.
 #pragma once
 
 #include <cmath>
 #include <concepts>
 
-#include "core/pair.hpp"
 #include "core/types.hpp"
 
 namespace frond::detail::iterative {
-
-using arithmetic::Pair;
 
 // What stands for T in vectors, and in sums and coefficients.
 template <class T>
@@ -27,33 +24,6 @@ const Number<T>* numbers(const T* values) {
 }
 
 template <std::floating_point R>
-constexpr R real(R x) {
-  return x;
-}
-template <class R>
-constexpr R real(Pair<R> x) {
-  return x.re;
-}
-
-template <std::floating_point R>
-constexpr R conj(R x) {
-  return x;
-}
-template <class R>
-constexpr Pair<R> conj(Pair<R> x) {
-  return {x.re, -x.im};
-}
-
-template <std::floating_point R>
-constexpr R modulus(R x) {
-  return std::abs(x);
-}
-template <class R>
-constexpr R modulus(Pair<R> x) {
-  return std::hypot(x.re, x.im);
-}
-
-template <std::floating_point R>
 constexpr double widen(R x) {
   return x;
 }
@@ -65,16 +35,11 @@ constexpr Pair<double> widen(Pair<R> x) {
 // conj(a) b and |a|^2, in double precision.
 template <class S>
 constexpr auto inner(S a, S b) {
-  return conj(widen(a)) * widen(b);
+  return conjugate(widen(a)) * widen(b);
 }
 template <class S>
 constexpr double square(S a) {
-  return real(inner(a, a));
-}
-
-template <class S>
-constexpr bool bounded(S x) {
-  return x * S(0) == S(0);  // only an infinity or a NaN times zero is not zero
+  return real_part(inner(a, a));
 }
 
 }  // namespace frond::detail::iterative

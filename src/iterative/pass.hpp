@@ -33,7 +33,7 @@ struct Scalars {
 
   // Counts a step, after which the residual has this length.
   constexpr void advance(double residual) {
-    if (!bounded(residual)) return halt(Halt::not_finite);
+    if (!is_finite(residual)) return halt(Halt::not_finite);
     progress = {progress.steps + 1, residual, residual <= target ? Halt::converged : Halt::none};
   }
   constexpr void halt(Halt reason) { progress.halt = reason; }
@@ -66,10 +66,10 @@ struct Residual : Pass<3> {
     sums[2] += square(widen(value) * shift);
   }
   constexpr void finish(Scalars<T>& s, const Sum<T>* sums) const {
-    const double plain = real(sums[0]);
+    const double plain = real_part(sums[0]);
     s.progress = {};
-    s.size = plain > 0x1p900    ? std::sqrt(real(sums[1])) * shift
-             : plain < 0x1p-900 ? std::sqrt(real(sums[2])) / shift
+    s.size = plain > 0x1p900    ? std::sqrt(real_part(sums[1])) * shift
+             : plain < 0x1p-900 ? std::sqrt(real_part(sums[2])) / shift
                                 : std::sqrt(plain);
   }
 };

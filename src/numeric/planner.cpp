@@ -6,7 +6,7 @@
 #include "numeric/matching/row_matching.hpp"
 #include "numeric/matching/symmetric_matching.hpp"
 #include "symbolic/pattern_graph.hpp"
-#include "symbolic/symbolic_factorization.hpp"
+#include "symbolic/tree/symbolic_factorization.hpp"
 
 namespace frond::detail {
 namespace {

@@ -17,7 +17,7 @@
 #include <atomic>
 
 #include "core/scan.hpp"
-#include "symbolic/forest.hpp"
+#include "symbolic/tree/forest.hpp"
 
 namespace frond::detail {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/array.hpp"
 #include "core/types.hpp"
-#include "symbolic/assembly_tree.hpp"
+#include "symbolic/tree/assembly_tree.hpp"
 
 namespace frond::detail {
 

@@ -4,8 +4,8 @@
 #include <new>
 #include <optional>
 
-#include "api/devices.hpp"
-#include "api/problems.hpp"
+#include "support/devices.hpp"
+#include "support/problems.hpp"
 
 // ThreadSanitizer's operator new cannot be replaced.
 #ifndef FROND_THREAD_SANITIZER

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <thread>
 
-#include "api/devices.hpp"
-#include "api/problems.hpp"
+#include "support/devices.hpp"
+#include "support/problems.hpp"
 
 namespace frond::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "api/problems.hpp"
+#include "support/problems.hpp"
 
 namespace frond::test {
 namespace {

@@ -1,6 +1,6 @@
 // Each misuse throws, and its message names the cause.
-#include "api/devices.hpp"
-#include "api/problems.hpp"
+#include "support/devices.hpp"
+#include "support/problems.hpp"
 
 namespace frond::test {
 namespace {

@@ -1,6 +1,6 @@
 // What a profile counts. Of its times, only that they were taken.
-#include "api/devices.hpp"
-#include "api/problems.hpp"
+#include "support/devices.hpp"
+#include "support/problems.hpp"
 
 namespace frond::test {
 namespace {

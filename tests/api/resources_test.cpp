@@ -1,8 +1,8 @@
 // Predicted memory, memory limits and cancelling.
 #include <algorithm>
 
-#include "api/devices.hpp"
-#include "api/problems.hpp"
+#include "support/devices.hpp"
+#include "support/problems.hpp"
 
 namespace frond::test {
 namespace {

@@ -2,8 +2,8 @@
 #include <random>
 #include <sstream>
 
-#include "api/devices.hpp"
 #include "cli/command.hpp"
+#include "support/devices.hpp"
 
 namespace frond::test {
 namespace {

@@ -1,9 +1,9 @@
 // Matrices and checks for the tests of the iterative methods.
 #pragma once
 
-#include "api/devices.hpp"
-#include "api/problems.hpp"
 #include "gpu/gpu.hpp"
+#include "support/devices.hpp"
+#include "support/problems.hpp"
 
 namespace frond::test {
 

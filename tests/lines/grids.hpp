@@ -7,8 +7,8 @@
 #include <limits>
 #include <vector>
 
-#include "api/devices.hpp"
 #include "gpu/gpu.hpp"
+#include "support/devices.hpp"
 
 namespace frond::test {
 

@@ -7,7 +7,7 @@
 
 #include <numeric>
 
-namespace frond::detail::assembly {
+namespace frond::detail::triplets {
 
 // On an H100, with tetrahedra in a grid's order, 128 took 40% longer, and 512 took 14% longer.
 inline constexpr int patch_threads = 256;
@@ -125,4 +125,4 @@ cudaError_t launch_patches(const Patches& patches, const Sums<S>& sums, const Fi
   return cudaLaunchKernelEx(&config, patch_kernel<S, Fill>, patches, sums, fill);
 }
 
-}  // namespace frond::detail::assembly
+}  // namespace frond::detail::triplets

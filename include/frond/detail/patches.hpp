@@ -20,7 +20,7 @@
 #define FROND_HOST_DEVICE
 #endif
 
-namespace frond::detail::assembly {
+namespace frond::detail::triplets {
 
 using Place = std::uint16_t;  // in a patch's stage, or among its corners
 using RowMask = std::uint16_t;
@@ -130,4 +130,4 @@ template <Scalar T>
 void assemble_by(Assembler<T>& assembler, Batch batch, int size, Update update,
                  const PatchLauncher<T>& launch);
 
-}  // namespace frond::detail::assembly
+}  // namespace frond::detail::triplets

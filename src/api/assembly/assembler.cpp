@@ -1,24 +1,24 @@
 // The public `Assembler`: checks the caller's arrays, and brings them to the back end.
 #include <frond/assembly.hpp>
 
-#include "api/bring.hpp"
-#include "api/guard.hpp"
-#include "api/placement.hpp"
-#include "api/site.hpp"
-#include "assembly/assembly.hpp"
 #include "core/input_pattern.hpp"
 #include "core/message.hpp"
 #include "gpu/annotation.hpp"
-#include "gpu/assembly/assembly.hpp"
 #include "gpu/gpu.hpp"
+#include "gpu/triplets/assembly.hpp"
+#include "numeric/target.hpp"
+#include "solver/bring.hpp"
+#include "solver/guard.hpp"
+#include "solver/planning/placement.hpp"
+#include "triplets/assembly.hpp"
 
 namespace frond {
 namespace detail {
 namespace {
 
-using assembly::Assembly;
-using assembly::Indices;
-using assembly::max_count;
+using triplets::Assembly;
+using triplets::Indices;
+using triplets::max_count;
 
 // The caller's arrays in the memory of a back end, by copies that last as long as this does.
 class Residence {
@@ -56,9 +56,9 @@ void check_triplets(const PatternView& triplets, Offset n) {
 
 void check_elements(const Connectivity& elements) {
   const Offset count = elements.indices().size();
-  if (elements.size() < 1 || elements.size() > assembly::max_element_size) {
+  if (elements.size() < 1 || elements.size() > triplets::max_element_size) {
     refuse({"an element has ", elements.size(), " indices, but must have from 1 to ",
-            assembly::max_element_size});
+            triplets::max_element_size});
   }
   if (count > max_count)
     refuse({"the elements have ", count, " indices; the limit is ", max_count});
@@ -128,13 +128,13 @@ class AssemblerData {
     });
   }
 
-  void assemble_by(Batch batch, int size, Update update, const assembly::PatchLauncher<T>& launch) {
+  void assemble_by(Batch batch, int size, Update update, const triplets::PatchLauncher<T>& launch) {
     const gpu::Annotation range("assemble");
     if (assembly_.executor()->memory() == Memory::host) {
       refuse({"a device functor needs an assembler on a GPU, and this one is on the host"});
     }
     assembly_.assemble_elements(
-        batch, size, update, [&](const assembly::Patches& patches, const assembly::Sums<T>& sums) {
+        batch, size, update, [&](const triplets::Patches& patches, const triplets::Sums<T>& sums) {
           gpu::launch_callers_kernel(context_,
                                      [&] { return launch(patches, sums, context_.stream()); });
         });
@@ -146,8 +146,8 @@ class AssemblerData {
   }
 
   [[nodiscard]] Assembly<T> start_in(Memory memory) const {
-    return {memory == Memory::host ? assembly::make_host_backend<T>(context_)
-                                   : gpu::make_assembly_backend<T>(context_),
+    return {memory == Memory::host ? triplets::make_host_backend<T>(context_)
+                                   : gpu::make_triplets_backend<T>(context_),
             ownership_, map_};
   }
 
@@ -182,7 +182,7 @@ class AssemblerData {
 };
 
 template <Scalar T>
-void assembly::assemble_by(Assembler<T>& assembler, Batch batch, int size, Update update,
+void triplets::assemble_by(Assembler<T>& assembler, Batch batch, int size, Update update,
                            const PatchLauncher<T>& launch) {
   guarded([&] { data_of(assembler).assemble_by(batch, size, update, launch); });
 }
@@ -282,7 +282,7 @@ std::int64_t Assembler<T>::peak_bytes() const {
 
 #define FROND_INSTANTIATE(T)                                                     \
   template class Assembler<T>;                                                   \
-  template void detail::assembly::assemble_by(Assembler<T>&, Batch, int, Update, \
+  template void detail::triplets::assemble_by(Assembler<T>&, Batch, int, Update, \
                                               const PatchLauncher<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 

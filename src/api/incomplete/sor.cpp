@@ -1,13 +1,13 @@
 // The public `Sor`: triangular factors whose values are those of A, scaled.
 #include <frond/sor.hpp>
 
-#include "api/guard.hpp"
-#include "api/incomplete/planning.hpp"
-#include "api/incomplete/solver.hpp"
-#include "api/iterative/rows.hpp"
-#include "api/workspace.hpp"
 #include "core/message.hpp"
 #include "core/scan.hpp"
+#include "solver/guard.hpp"
+#include "solver/incomplete/planning.hpp"
+#include "solver/incomplete/solver.hpp"
+#include "solver/iterative/rows.hpp"
+#include "solver/workspace.hpp"
 
 namespace frond {
 namespace detail {
@@ -52,7 +52,7 @@ struct SorData {
     matrix.reset();
     if (!status || data_of(solver.options).apply_only || solver.input().n() == 0) return;
     const System<T>& system = solver.factored();
-    if (!vectors) vectors = make_vectors<T>(system.site.executor());
+    if (!vectors) vectors = make_vectors<T>(system.target.executor());
     solver.run_applying(1, [&] { matrix = vectors->pack(system.matrix.csr()); });
   }
 
@@ -131,7 +131,7 @@ void Sor<T>::smooth(DenseView<const T> b, DenseView<T> x, Workspace& workspace) 
   const detail::Solver<T>& solver = data().solver;
   const detail::System<T>& system = solver.with_values("smooth");
   const detail::WorkspaceData* work = detail::check_apply<T>(
-      workspace, system.site.executor(), solver.layout_version(), b, x, system.n());
+      workspace, system.target.executor(), solver.layout_version(), b, x, system.n());
   if (work == nullptr) return;
   if (b.data() == x.data()) detail::refuse({"`smooth` needs b and x apart"});
   if (!data().matrix) detail::refuse({"the last `update` did not finish"});

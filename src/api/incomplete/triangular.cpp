@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
-#include "api/guard.hpp"
-#include "api/incomplete/planning.hpp"
-#include "api/incomplete/solver.hpp"
-#include "api/workspace.hpp"
 #include "core/message.hpp"
 #include "core/scan.hpp"
 #include "gpu/gpu.hpp"
+#include "solver/guard.hpp"
+#include "solver/incomplete/planning.hpp"
+#include "solver/incomplete/solver.hpp"
+#include "solver/workspace.hpp"
 #include "symbolic/lists.hpp"
 
 namespace frond {
@@ -149,19 +149,19 @@ void TriangularSolver<T>::multiply(DenseView<const T> x, DenseView<T> y,
   using namespace detail;
   const System<T>& system = *data().solver.system();
   if (!check_blocks<T>(x, y, system.n())) return;
-  const Site<T>& site = system.site;
-  const double entries = site.memory() == Memory::host ? system.matrix.input().nnz : 0;
+  const Target<T>& target = system.target;
+  const double entries = target.memory() == Memory::host ? system.matrix.input().nnz : 0;
   run_guarded(data().solver.context(), entries * static_cast<double>(x.columns()), [&] {
-    const bool stage_x = x.memory() != site.memory() || overlap(x, y);
-    const bool stage_y = y.memory() != site.memory();
-    const Buffer<T> given(site.executor(), stage_x ? x.rows() * x.columns() : 0);
-    const Buffer<T> product(site.executor(), stage_y ? x.rows() * x.columns() : 0);
-    const DenseView<T> from = site.view(given, x.rows(), x.columns());
-    const DenseView<T> to = stage_y ? site.view(product, x.rows(), x.columns()) : y;
-    if (stage_x) site.copy(from, x);
-    site.backend().multiply(system.matrix.csr(operation), stage_x ? from : x, to);
-    if (stage_y) site.copy(y, to);
-    site.executor()->synchronize();
+    const bool stage_x = x.memory() != target.memory() || overlap(x, y);
+    const bool stage_y = y.memory() != target.memory();
+    const Buffer<T> given(target.executor(), stage_x ? x.rows() * x.columns() : 0);
+    const Buffer<T> product(target.executor(), stage_y ? x.rows() * x.columns() : 0);
+    const DenseView<T> from = target.view(given, x.rows(), x.columns());
+    const DenseView<T> to = stage_y ? target.view(product, x.rows(), x.columns()) : y;
+    if (stage_x) target.copy(from, x);
+    target.backend().multiply(system.matrix.csr(operation), stage_x ? from : x, to);
+    if (stage_y) target.copy(y, to);
+    target.executor()->synchronize();
   });
 }
 

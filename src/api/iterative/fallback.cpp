@@ -9,13 +9,13 @@
 #include <limits>
 #include <optional>
 
-#include "api/guard.hpp"
 #include "api/iterative/forecast.hpp"
-#include "api/iterative/kept_matrix.hpp"
-#include "api/placement.hpp"
-#include "api/workspace.hpp"
 #include "core/message.hpp"
 #include "iterative/krylov.hpp"
+#include "solver/guard.hpp"
+#include "solver/iterative/kept_matrix.hpp"
+#include "solver/planning/placement.hpp"
+#include "solver/workspace.hpp"
 
 namespace frond {
 namespace detail {
@@ -73,7 +73,7 @@ class Fallback {
     DenseMatrix<T> kept;  // b, where the first answer would overwrite it
     if (overlap(b, x)) {
       kept = DenseMatrix<T>(b.rows(), b.columns());
-      matrix_.site().copy(kept, b);
+      matrix_.target().copy(kept, b);
       b = std::as_const(kept).view();
     }
     bool resume = data_of(options_).initial_guess;
@@ -113,7 +113,7 @@ class Fallback {
     if (std::isfinite(failure.relative_residual())) return false;
     if (failure.iterations() == 0) return true;
     DenseMatrix<T> copy(b.rows(), b.columns());
-    matrix_.site().copy(copy, b);
+    matrix_.target().copy(copy, b);
     return !std::ranges::all_of(std::span(&copy(0, 0), b.rows() * b.columns()),
                                 [](T entry) { return std::isfinite(std::abs(entry)); });
   }

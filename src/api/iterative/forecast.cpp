@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "api/planning.hpp"
 #include "core/scan.hpp"
+#include "solver/planning/planning.hpp"
 
 namespace frond::detail {
 namespace {

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "api/guard.hpp"
-#include "api/iterative/rows.hpp"
-#include "api/workspace.hpp"
 #include "core/message.hpp"
 #include "iterative/krylov.hpp"
+#include "solver/guard.hpp"
+#include "solver/iterative/rows.hpp"
+#include "solver/workspace.hpp"
 
 namespace frond {
 namespace detail {
@@ -18,18 +18,18 @@ using iterative::numbers;
 template <class T>
 struct JacobiData {
   JacobiData(const MatrixView<T>& a, const Settings& settings, const Context& context)
-      : site(context, a.values().memory(), settings) {}
+      : target(context, a.values().memory(), settings) {}
 
   void invert(const Csr<T>& a, Index size, int base) {
     if (a.n % size != 0) {
       refuse({"block_size is ", size, ", which does not divide the order of the matrix, ", a.n});
     }
-    storage = {site.executor(), std::size_t(a.n) * size};
+    storage = {target.executor(), std::size_t(a.n) * size};
     inverses = {storage.data(), a.n, size};
-    const Buffer<iterative::BlockFault> faults(site.executor(), a.n / size);
-    site.vectors->run(a.n / size, iterative::InvertBlocks<T>{numbers(a), inverses, faults.data()},
-                      stream());
-    const auto found = site.download(faults.data(), faults.size());
+    const Buffer<iterative::BlockFault> faults(target.executor(), a.n / size);
+    target.vectors->run(a.n / size, iterative::InvertBlocks<T>{numbers(a), inverses, faults.data()},
+                        stream());
+    const auto found = target.download(faults.data(), faults.size());
     const auto first = std::ranges::find_if(
         found, [](auto fault) { return fault != iterative::BlockFault::none; });
     if (first == found.end()) return;
@@ -40,9 +40,9 @@ struct JacobiData {
                               singular ? " has no inverse" : " is not finite"})});
   }
 
-  [[nodiscard]] Stream stream() const { return site.executor()->context().stream(); }
+  [[nodiscard]] Stream stream() const { return target.executor()->context().stream(); }
   [[nodiscard]] Workspace workspace(Offset max_rhs, Stream stream, Offset vectors) const {
-    return make_workspace(site.executor(), 0, max_rhs, stream,
+    return make_workspace(target.executor(), 0, max_rhs, stream,
                           [&](Offset /*columns*/) { return vectors * inverses.n * sizeof(T); });
   }
   // Column j of b, or its copy in the first vector of scratch if x is about to overwrite it.
@@ -50,11 +50,11 @@ struct JacobiData {
                         const WorkspaceData& work) const {
     if (b.column(j) != x.column(j)) return numbers(b.column(j));
     auto* copy = reinterpret_cast<Number<T>*>(work.scratch.data());
-    site.vectors->run(inverses.n, iterative::Copy<T>{numbers(b.column(j)), copy}, work.stream);
+    target.vectors->run(inverses.n, iterative::Copy<T>{numbers(b.column(j)), copy}, work.stream);
     return copy;
   }
 
-  VectorSite<T> site;
+  VectorTarget<T> target;
   Buffer<Number<T>> storage;
   iterative::BlockInverses<T> inverses{};
   Status status;
@@ -84,11 +84,11 @@ struct ChebyshevData : JacobiData<T> {
     if (n == 0) return 1;
     constexpr auto linear = iterative::Nature::linear;
     const iterative::Action<T> jacobi{linear, nullptr, [&](const Number<T>* r, Number<T>* z) {
-                                        this->site.vectors->run(
+                                        this->target.vectors->run(
                                             n, iterative::ApplyBlocks<T>{this->inverses, r, z},
                                             this->stream());
                                       }};
-    iterative::Krylov<T> krylov(*this->site.vectors, n);
+    iterative::Krylov<T> krylov(*this->target.vectors, n);
     if (const auto ritz = krylov.ritz_interval({linear, matrix.get()}, jacobi, lanczos_steps)) {
       return ritz->high;
     }
@@ -102,7 +102,7 @@ struct ChebyshevData : JacobiData<T> {
 
   void smooth(DenseView<const T> b, DenseView<T> x, Workspace& workspace, bool from_zero) const {
     const Index n = this->inverses.n;
-    const WorkspaceData* work = check_apply<T>(workspace, this->site.executor(), 0, b, x, n);
+    const WorkspaceData* work = check_apply<T>(workspace, this->target.executor(), 0, b, x, n);
     if (work == nullptr) return;
     if (!from_zero && b.data() == x.data()) refuse({"`smooth` needs b and x apart"});
     Number<T>* d = reinterpret_cast<Number<T>*>(work->scratch.data()) + n;
@@ -115,8 +115,8 @@ struct ChebyshevData : JacobiData<T> {
         if (image != nullptr) matrix->multiply(solution, image, work->stream);
         const auto [keep, weight] = recurrence.next();
         const iterative::ChebyshevStep<T> step{Real<T>(keep), Real<T>(weight), d, solution};
-        this->site.vectors->run(n, iterative::SmoothingStep<T>{step, this->inverses, rhs, image},
-                                work->stream);
+        this->target.vectors->run(n, iterative::SmoothingStep<T>{step, this->inverses, rhs, image},
+                                  work->stream);
       }
     }
   }
@@ -135,10 +135,10 @@ std::shared_ptr<const Data> set_up(const MatrixView<T>& a, const Settings& setti
   std::shared_ptr<Data> data;
   run_guarded(context, packing_work(a, context), [&] {
     data = std::make_shared<Data>(a, settings, context);
-    const Rows<T> rows(data->site, a);
+    const Rows<T> rows(data->target, a);
     data->invert(rows.csr(), static_cast<Index>(settings.block_size), a.pattern().base());
     finish(*data, rows.csr());
-    data->site.executor()->synchronize();
+    data->target.executor()->synchronize();
   });
   return data;
 }
@@ -167,12 +167,13 @@ Status Jacobi<T>::status() const {
 template <Scalar T>
 void Jacobi<T>::apply(DenseView<const T> b, DenseView<T> x, Workspace& workspace) const {
   const auto& inverses = live(data_).inverses;
-  const auto* work = detail::check_apply<T>(workspace, data_->site.executor(), 0, b, x, inverses.n);
+  const auto* work =
+      detail::check_apply<T>(workspace, data_->target.executor(), 0, b, x, inverses.n);
   for (std::int64_t j = 0; work != nullptr && j < b.columns(); ++j) {
     const auto* rhs =
         inverses.size > 1 ? data_->kept(b, x, j, *work) : detail::numbers(b.column(j));
     const detail::iterative::ApplyBlocks<T> map{inverses, rhs, detail::numbers(x.column(j))};
-    data_->site.vectors->run(inverses.n, map, work->stream);
+    data_->target.vectors->run(inverses.n, map, work->stream);
   }
 }
 
@@ -189,7 +190,7 @@ Workspace Jacobi<T>::workspace(std::int64_t max_rhs, Stream stream) const {
 
 template <Scalar T>
 Memory Jacobi<T>::memory() const {
-  return live(data_).site.memory();
+  return live(data_).target.memory();
 }
 
 template <Scalar T>
@@ -197,7 +198,7 @@ ChebyshevSmoother<T>::ChebyshevSmoother(const MatrixView<T>& a, const Options& o
                                         const Context& context)
     : data_(detail::set_up<detail::ChebyshevData<T>>(
           a, detail::data_of(options), context, [&](auto& data, const detail::Csr<T>& rows) {
-            data.matrix = data.site.vectors->pack(rows);
+            data.matrix = data.target.vectors->pack(rows);
             data.steps = detail::data_of(options).smoothing_steps;
             data.estimate(detail::data_of(options));
           })) {}
@@ -240,7 +241,7 @@ Workspace ChebyshevSmoother<T>::workspace(std::int64_t max_rhs, Stream stream) c
 
 template <Scalar T>
 Memory ChebyshevSmoother<T>::memory() const {
-  return live(data_).site.memory();
+  return live(data_).target.memory();
 }
 
 #define FROND_INSTANTIATE(T) \

@@ -3,12 +3,12 @@
 
 #include <limits>
 
-#include "api/guard.hpp"
 #include "api/iterative/operator.hpp"
-#include "api/placement.hpp"
-#include "api/workspace.hpp"
 #include "core/message.hpp"
 #include "gpu/annotation.hpp"
+#include "solver/guard.hpp"
+#include "solver/planning/placement.hpp"
+#include "solver/workspace.hpp"
 
 namespace frond {
 namespace detail {
@@ -36,17 +36,17 @@ class Binding {
     return source_ && source_->matrix() ? &data_of(*source_->matrix()) : nullptr;
   }
 
-  iterative::Action<T> action(const Site<T>& site, Index n, std::string_view name) {
+  iterative::Action<T> action(const Target<T>& target, Index n, std::string_view name) {
     if (!source_) return {};
-    if (source_->memory() != site.memory()) {
+    if (source_->memory() != target.memory()) {
       refuse({"the ", name, " lies in ", name_of(source_->memory()), " memory, but the solver in ",
-              name_of(site.memory()), " memory"});
+              name_of(target.memory()), " memory"});
     }
-    const Context& context = site.executor()->context();
+    const Context& context = target.executor()->context();
     if (const SparseOperatorData<T>* a = matrix()) {
       if (a->n != n) refuse({"b has ", n, " rows, but the order of the ", name, " is ", a->n});
-      if (site.memory() == Memory::device &&
-          a->site.executor()->context().gpu_index() != context.gpu_index()) {
+      if (target.memory() == Memory::device &&
+          a->target.executor()->context().gpu_index() != context.gpu_index()) {
         refuse({"the ", name, " lies on another GPU than the solver's context names"});
       }
       return {nature(), a->matrix.get()};
@@ -55,12 +55,12 @@ class Binding {
       function_ = source_->bind(context.stream());
       version_ = source_->layout_version();
     }
-    site_ = &site;
+    target_ = &target;
     n_ = n;
     return {nature(), nullptr, [this](const iterative::Number<T>* x, iterative::Number<T>* y) {
-              function_({reinterpret_cast<const T*>(x), n_, 1, n_, site_->memory()},
-                        {reinterpret_cast<T*>(y), n_, 1, n_, site_->memory()},
-                        site_->executor()->context().stream());
+              function_({reinterpret_cast<const T*>(x), n_, 1, n_, target_->memory()},
+                        {reinterpret_cast<T*>(y), n_, 1, n_, target_->memory()},
+                        target_->executor()->context().stream());
             }};
   }
 
@@ -68,7 +68,7 @@ class Binding {
   std::shared_ptr<const OperatorSource<T>> source_;
   ApplyFunction<T> function_;
   std::int64_t version_ = 0;
-  const Site<T>* site_ = nullptr;
+  const Target<T>* target_ = nullptr;
   Index n_ = 0;
 };
 
@@ -104,7 +104,7 @@ class KrylovState {
  public:
   KrylovState(const Operator<T>& a, const Operator<T>& m, const Options& options,
               const Context& context)
-      : site(context, source_of(a).memory(), data_of(options)), options(options), a(a), m(m) {
+      : target(context, source_of(a).memory(), data_of(options)), options(options), a(a), m(m) {
     check_eigenvalues(data_of(options));
     if (const SparseOperatorData<T>* matrix = this->a.matrix()) {
       resize(matrix->n).reserve(data_of(options).krylov_method, data_of(options), this->m.nature());
@@ -118,14 +118,14 @@ class KrylovState {
     if (!check_blocks<T>(b, x, order)) return status;
     const auto n = static_cast<Index>(order);
     // The caller's code may have threads of its own, so the team is not held open around it.
-    const bool team = site.memory() == Memory::host && !a.foreign() && !m.foreign();
+    const bool team = target.memory() == Memory::host && !a.foreign() && !m.foreign();
     const double entries = a.matrix() ? static_cast<double>(a.matrix()->nnz) : n;
-    run_guarded(site.executor()->context(), team ? entries : 0,
+    run_guarded(target.executor()->context(), team ? entries : 0,
                 [&] { status = solve_columns(b, x, n); });
     return status;
   }
 
-  VectorSite<T> site;
+  VectorTarget<T> target;
   Options options;
   Binding<T> a;
   Binding<T> m;
@@ -134,32 +134,32 @@ class KrylovState {
 
  private:
   iterative::Krylov<T>& resize(Index n) {
-    return krylov_ && krylov_->n() == n ? *krylov_ : krylov_.emplace(*site.vectors, n);
+    return krylov_ && krylov_->n() == n ? *krylov_ : krylov_.emplace(*target.vectors, n);
   }
 
   StatusData solve_columns(DenseView<const T> b, DenseView<T> x, Index n) {
-    const iterative::Action<T> product = a.action(site, n, "operator");
-    const iterative::Action<T> preconditioner = m.action(site, n, "preconditioner");
+    const iterative::Action<T> product = a.action(target, n, "operator");
+    const iterative::Action<T> preconditioner = m.action(target, n, "preconditioner");
     iterative::Krylov<T>& krylov = resize(n);
-    if (b.memory() != site.memory() || overlap(b, x)) {
-      site.reserve(staged_b_, n * b.columns());
-      site.copy(site.view(staged_b_, n, b.columns()), b);
-      b = site.view(staged_b_, n, b.columns());
+    if (b.memory() != target.memory() || overlap(b, x)) {
+      target.reserve(staged_b_, n * b.columns());
+      target.copy(target.view(staged_b_, n, b.columns()), b);
+      b = target.view(staged_b_, n, b.columns());
     }
-    const bool staged = x.memory() != site.memory();
-    if (staged) site.reserve(staged_x_, n);
+    const bool staged = x.memory() != target.memory();
+    if (staged) target.reserve(staged_x_, n);
 
     StatusData status;
     for (Offset j = 0; j < b.columns(); ++j) {
-      const DenseView<T> column = staged ? site.view(staged_x_, n) : columns_of(x, j);
-      if (staged && data_of(options).initial_guess) site.copy(column, columns_of(x, j));
+      const DenseView<T> column = staged ? target.view(staged_x_, n) : columns_of(x, j);
+      if (staged && data_of(options).initial_guess) target.copy(column, columns_of(x, j));
       merge(status,
             krylov.solve(product, preconditioner, data_of(options), monitor, b.column(j),
                          column.data()),
             j, b.columns());
-      if (staged) site.copy(columns_of(x, j), column);
+      if (staged) target.copy(columns_of(x, j), column);
     }
-    site.executor()->synchronize();
+    target.executor()->synchronize();
     method = krylov.method();
     return status;
   }
@@ -243,12 +243,12 @@ KrylovMethod KrylovSolver<T>::method() const {
 
 template <Scalar T>
 Memory KrylovSolver<T>::memory() const {
-  return state().site.memory();
+  return state().target.memory();
 }
 
 template <Scalar T>
 std::int64_t KrylovSolver<T>::peak_bytes() const {
-  return static_cast<std::int64_t>(state().site.peak_bytes(memory()));
+  return static_cast<std::int64_t>(state().target.peak_bytes(memory()));
 }
 
 #define FROND_INSTANTIATE(T) template class KrylovSolver<T>;

@@ -1,9 +1,9 @@
 // The public `SparseOperator`, and the caller's function as an `Operator`.
 #include "api/iterative/operator.hpp"
 
-#include "api/guard.hpp"
-#include "api/workspace.hpp"
 #include "core/message.hpp"
+#include "solver/guard.hpp"
+#include "solver/workspace.hpp"
 
 namespace frond {
 namespace detail {
@@ -33,11 +33,11 @@ class FunctionSource final : public OperatorSource<T> {
 
 template <class T>
 SparseOperatorData<T>::SparseOperatorData(const MatrixView<T>& a, const Context& context)
-    : site(context, a.values().memory()),
+    : target(context, a.values().memory()),
       n(static_cast<Index>(a.pattern().n())),
       nnz(a.pattern().nnz()),
-      matrix(site.vectors->pack(Rows<T>(site, a).csr())) {
-  site.executor()->synchronize();
+      matrix(target.vectors->pack(Rows<T>(target, a).csr())) {
+  target.executor()->synchronize();
 }
 
 }  // namespace detail
@@ -57,7 +57,7 @@ const detail::SparseOperatorData<T>& SparseOperator<T>::data() const {
 template <Scalar T>
 void SparseOperator<T>::apply(DenseView<const T> x, DenseView<T> y, Workspace& workspace) const {
   using detail::iterative::numbers;
-  const auto* work = detail::check_apply<T>(workspace, data().site.executor(), 0, x, y, n());
+  const auto* work = detail::check_apply<T>(workspace, data().target.executor(), 0, x, y, n());
   if (work == nullptr) return;
   if (x.data() == y.data()) detail::refuse({"a product cannot overwrite its own operand"});
   for (std::int64_t j = 0; j < x.columns(); ++j) {
@@ -67,18 +67,18 @@ void SparseOperator<T>::apply(DenseView<const T> x, DenseView<T> y, Workspace& w
 
 template <Scalar T>
 Workspace SparseOperator<T>::workspace(std::int64_t max_rhs) const {
-  return workspace(max_rhs, data().site.executor()->context().stream());
+  return workspace(max_rhs, data().target.executor()->context().stream());
 }
 
 template <Scalar T>
 Workspace SparseOperator<T>::workspace(std::int64_t max_rhs, Stream stream) const {
-  return detail::make_workspace(data().site.executor(), 0, max_rhs, stream,
+  return detail::make_workspace(data().target.executor(), 0, max_rhs, stream,
                                 [](detail::Offset /*columns*/) { return 0; });
 }
 
 template <Scalar T>
 Memory SparseOperator<T>::memory() const {
-  return data().site.memory();
+  return data().target.memory();
 }
 
 template <Scalar T>

@@ -3,7 +3,7 @@
 
 #include <frond/operator.hpp>
 
-#include "api/iterative/rows.hpp"
+#include "solver/iterative/rows.hpp"
 
 namespace frond::detail {
 
@@ -11,7 +11,7 @@ template <class T>
 struct SparseOperatorData {
   SparseOperatorData(const MatrixView<T>& a, const Context& context);
 
-  VectorSite<T> site;
+  VectorTarget<T> target;
   Index n;
   Offset nnz;
   std::unique_ptr<iterative::PackedMatrix<T>> matrix;

@@ -1,10 +1,10 @@
 #include "api/lines/grid.hpp"
 
-#include "api/guard.hpp"
-#include "api/success.hpp"
 #include "core/message.hpp"
 #include "gpu/gpu.hpp"
 #include "gpu/lines/lines.hpp"
+#include "solver/guard.hpp"
+#include "solver/refinement/success.hpp"
 
 namespace frond {
 

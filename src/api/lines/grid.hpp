@@ -6,9 +6,9 @@
 #include <array>
 #include <memory>
 
-#include "api/workspace.hpp"
 #include "core/tasks.hpp"
 #include "lines/sweep.hpp"
+#include "solver/workspace.hpp"
 
 namespace frond::detail {
 

@@ -1,11 +1,11 @@
 // The public `ShiftedLaplacian` and `AdiPreconditioner`.
 #include <limits>
 
-#include "api/guard.hpp"
 #include "api/lines/grid.hpp"
 #include "core/message.hpp"
 #include "gpu/annotation.hpp"
 #include "lines/adi.hpp"
+#include "solver/guard.hpp"
 
 namespace frond {
 namespace detail {

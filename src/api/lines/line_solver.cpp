@@ -1,9 +1,9 @@
 // The public `LineSolver`: checks each call, and brings the coefficients to the back end.
-#include "api/bring.hpp"
-#include "api/guard.hpp"
 #include "api/lines/grid.hpp"
 #include "core/message.hpp"
 #include "gpu/annotation.hpp"
+#include "solver/bring.hpp"
+#include "solver/guard.hpp"
 
 namespace frond {
 namespace detail {

@@ -12,7 +12,7 @@ constexpr int loading_lanes = 4;  // to a row
 
 template <class S>
 FROND_INLINE RealOf<S> larger_part(S x) {
-  return max(magnitude(real_part(x)), magnitude(imaginary_part(x)));
+  return max(modulus(real_part(x)), modulus(imaginary_part(x)));
 }
 
 // Past the first cache, which may hold the line as it was before another block wrote to it.

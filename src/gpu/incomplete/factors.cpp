@@ -6,8 +6,8 @@
 
 #include "core/scan.hpp"
 #include "gpu/incomplete/kernels.hpp"
+#include "gpu/incomplete/schedule/row_tiles.hpp"
 #include "gpu/runtime/cuda.hpp"
-#include "gpu/schedule/row_tiles.hpp"
 
 namespace frond::detail::gpu {
 namespace {
@@ -101,7 +101,7 @@ class DeviceIncompleteFactors final : public IncompleteFactors<T> {
   void apply(Operation operation, DenseView<const T> b, DenseView<T> x, std::byte* scratch,
              Stream stream) const override {
     const DeviceScope scope(device_->context().gpu_index());
-    const Passes passes = passes_of(recipe_, upper_values_.size() == 0, operation);
+    const TriangleSolves passes = triangle_solves(recipe_, upper_values_.size() == 0, operation);
     const Index* rows = row_order_.data();
     const Index* columns = column_order_.size() > 0 ? column_order_.data() : rows;
     if (operation != Operation::plain) std::swap(rows, columns);
@@ -127,14 +127,14 @@ class DeviceIncompleteFactors final : public IncompleteFactors<T> {
                                        divide_up<Offset>(items, row_block_warps)));
   }
 
-  [[nodiscard]] const DeviceTriangle& triangle_of(const Pass& pass) const {
+  [[nodiscard]] const DeviceTriangle& triangle_of(const TriangleSolve& pass) const {
     const auto& own = pass.lower ? lower_transposed_ : upper_transposed_;
     if (pass.transposed && own) return *own;
     return pass.forward() ? lower_ : upper_;
   }
 
   // Without its vectors.
-  [[nodiscard]] RowSweep<T> sweep_of(const Pass& pass) const {
+  [[nodiscard]] RowSweep<T> sweep_of(const TriangleSolve& pass) const {
     const DeviceTriangle& triangle = triangle_of(pass);
     return {.rows = triangle.rows(),
             .tile_first = triangle.tile_first(),
@@ -147,7 +147,7 @@ class DeviceIncompleteFactors final : public IncompleteFactors<T> {
             .stride = n_};
   }
 
-  void apply_passes(const Passes& passes, Index width, NumberedColumns<const T> b,
+  void apply_passes(const TriangleSolves& passes, Index width, NumberedColumns<const T> b,
                     NumberedColumns<T> x, std::byte* scratch, Stream stream) const {
     auto* tickets = reinterpret_cast<unsigned*>(scratch);
     T* vectors = reinterpret_cast<T*>(scratch + ticket_bytes);

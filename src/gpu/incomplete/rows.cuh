@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/incomplete/kernels.hpp"
-#include "gpu/kernels/common.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace frond::detail::gpu {
 

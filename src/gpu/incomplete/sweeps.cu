@@ -3,8 +3,8 @@
 // A waiting sweep is one launch for the whole triangle (Liu, Li, Hogg, Duff and Vinter, 2016). A
 // lane loads its entries before it looks at y, so a level costs one trip to the L2 cache and back.
 #include "gpu/incomplete/rows.cuh"
-#include "gpu/kernels/polling.cuh"
-#include "gpu/schedule/row_tiles.hpp"
+#include "gpu/incomplete/schedule/row_tiles.hpp"
+#include "gpu/runtime/polling.cuh"
 
 namespace frond::detail::gpu {
 namespace {

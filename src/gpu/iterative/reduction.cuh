@@ -2,7 +2,7 @@
 // adds them in a fixed order and finishes the pass.
 #pragma once
 
-#include "gpu/kernels/common.cuh"
+#include "gpu/runtime/kernel.cuh"
 #include "iterative/pass.hpp"
 
 namespace frond::detail::gpu {

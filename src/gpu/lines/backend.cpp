@@ -1,7 +1,7 @@
 // The CUDA back end for structured grids.
-#include "gpu/kernels/algebra.hpp"
 #include "gpu/lines/kernels.hpp"
 #include "gpu/lines/lines.hpp"
+#include "gpu/matrix/algebra.hpp"
 #include "gpu/runtime/cuda.hpp"
 
 namespace frond::detail::gpu {

@@ -54,8 +54,8 @@ __global__ void __launch_bounds__(warp_size)
       store(factors.arrays.scale + place, scale);
       store(factors.arrays.forward + place, -lower * scale);
       store(factors.arrays.backward + place, backward);
-      surveyor.add({magnitude(lower), magnitude(rows[j].diagonal), magnitude(upper),
-                    magnitude(fill), magnitude(pivot), magnitude(scale)},
+      surveyor.add({modulus(lower), modulus(rows[j].diagonal), modulus(upper), modulus(fill),
+                    modulus(pivot), modulus(scale)},
                    start + k * batch.inner, limits);
     }
   }

@@ -1,7 +1,7 @@
 // The shifted Laplacian's stencil. A thread takes some consecutive points along the last axis, so
 // that it has their neighbours on that axis at hand.
-#include "gpu/kernels/common.cuh"
 #include "gpu/lines/kernels.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace frond::detail::gpu {
 namespace {

@@ -1,8 +1,8 @@
 // Moves a thread's segment of a line between the array and its registers: see lines/tiling.hpp.
 #pragma once
 
-#include "gpu/kernels/common.cuh"
 #include "gpu/lines/kernels.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace frond::detail::gpu {
 

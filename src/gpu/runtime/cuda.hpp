@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cuda_runtime.h>
+#include <frond/context.hpp>
 
 #include <memory>
 #include <type_traits>
 
-#include "gpu/schedule/descriptors.hpp"
+#include "core/types.hpp"
+#include "gpu/runtime/address.hpp"
 
 namespace frond::detail::gpu {
 

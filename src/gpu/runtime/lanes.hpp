@@ -8,8 +8,8 @@
 #include <array>
 #include <memory>
 
+#include "gpu/multifrontal/schedule/program.hpp"
 #include "gpu/runtime/cuda.hpp"
-#include "gpu/schedule/program.hpp"
 
 namespace frond::detail::gpu {
 

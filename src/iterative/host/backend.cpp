@@ -9,7 +9,7 @@
 #include "iterative/host/half_matrix.hpp"
 #include "iterative/host/matrix.hpp"
 #include "iterative/host/team.hpp"
-#include "numeric/host/vectorized.hpp"
+#include "numeric/dense/vectorized.hpp"
 
 namespace frond::detail::iterative {
 namespace {
@@ -147,7 +147,7 @@ class HostQueue final : public Queue<T> {
   void run_known(Offset rows, const Combine<T>& pass) {
     W sums[2];
     add_chunks(rows * pass.count, rows, chunk_rows, sums, [&](Offset begin, Offset end, W* part) {
-      auto keep = static_cast<Real<T>>(real(pass.arnoldi.weights[pass.count]));
+      auto keep = static_cast<Real<T>>(real_part(pass.arnoldi.weights[pass.count]));
       Index k = 0;
       for (; k + together <= pass.count; k += together) {
         combine_rows<together>(pass, k, std::exchange(keep, 1), begin, end);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/scan.hpp"
-#include "numeric/host/vectorized.hpp"
+#include "numeric/dense/vectorized.hpp"
 
 namespace frond::detail::iterative {
 namespace {
@@ -36,7 +36,8 @@ struct Run {
       Index entry = place(i, begin);
       for (; entry < a.offsets[i + 1] && a.columns[entry] < i; ++entry) {
         const Index j = a.columns[entry];
-        if (column_at(j) != i || a.values[next[j - begin]++] != conj(a.values[entry])) return false;
+        if (column_at(j) != i || a.values[next[j - begin]++] != conjugate(a.values[entry]))
+          return false;
       }
       next[i - begin] = entry + (entry < a.offsets[i + 1] && a.columns[entry] == i ? 1 : 0);
     }
@@ -109,7 +110,7 @@ void multiply_group(Index row, const Index* indices, const S* values, const S* x
     S mirrored = y[columns[k]];
     for (int i = 0; i < Rows; ++i) {
       sums[i] += values[i] * operand;
-      mirrored += conj(values[i]) * own[i];
+      mirrored += conjugate(values[i]) * own[i];
     }
     y[columns[k]] = mirrored;
   }

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstring>
 
-#include "numeric/host/vectorized.hpp"
+#include "numeric/dense/vectorized.hpp"
 
 namespace frond::detail::iterative {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/tasks.hpp"
-#include "numeric/host/vectorized.hpp"
+#include "numeric/dense/vectorized.hpp"
 
 namespace frond::detail::lines {
 

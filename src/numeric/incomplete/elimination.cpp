@@ -9,8 +9,8 @@
 #include <mutex>
 #include <numeric>
 
-#include "numeric/host/scalars.hpp"
-#include "numeric/host/vectorized.hpp"
+#include "core/scalar.hpp"
+#include "numeric/dense/vectorized.hpp"
 #include "numeric/incomplete/stored.hpp"
 
 namespace frond::detail::host {

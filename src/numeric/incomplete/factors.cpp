@@ -45,7 +45,7 @@ class HostIncompleteFactors final : public IncompleteFactors<T> {
 
   void apply(Operation operation, DenseView<const T> b, DenseView<T> x, std::byte* scratch,
              Stream /*stream*/) const override {
-    const Passes passes = passes_of(recipe_, plan_->upper.nnz() == 0, operation);
+    const TriangleSolves passes = triangle_solves(recipe_, plan_->upper.nnz() == 0, operation);
     const bool plain = operation == Operation::plain;
     const Index* rows = plan_->natural ? nullptr : plan_->row_order.data();
     const Index* columns = plan_->natural ? nullptr : plan_->column_order.data();

@@ -68,7 +68,7 @@ struct Inversion {
 };
 
 // The solve with one triangle.
-struct Pass {
+struct TriangleSolve {
   bool lower;       // which is stored
   bool transposed;  // whether its transpose is solved with
   bool conjugated;
@@ -77,21 +77,24 @@ struct Pass {
   [[nodiscard]] bool forward() const { return lower != transposed; }
 };
 
-struct Passes {
-  std::array<Pass, 2> all;
+struct TriangleSolves {
+  std::array<TriangleSolve, 2> all;
   int count;
 };
 
 // `lower_alone` says which triangle a factor of the recipe `triangle` has.
-inline Passes passes_of(Recipe recipe, bool lower_alone, Operation operation) {
+inline TriangleSolves triangle_solves(Recipe recipe, bool lower_alone, Operation operation) {
   const bool adjoint = operation == Operation::adjoint;
   const bool turned = operation != Operation::plain;
-  if (recipe == Recipe::triangle) return {{Pass{lower_alone, turned, adjoint, true}}, 1};
+  if (recipe == Recipe::triangle) return {{TriangleSolve{lower_alone, turned, adjoint, true}}, 1};
   if (turned && !is_symmetric(recipe)) {
-    return {{Pass{false, true, adjoint, true}, Pass{true, true, adjoint, false}}, 2};
+    return {{TriangleSolve{false, true, adjoint, true}, TriangleSolve{true, true, adjoint, false}},
+            2};
   }
   const bool conjugated = turned && adjoint != is_hermitian(recipe);
-  return {{Pass{true, false, conjugated, false}, Pass{false, false, conjugated, true}}, 2};
+  return {{TriangleSolve{true, false, conjugated, false},
+           TriangleSolve{false, false, conjugated, true}},
+          2};
 }
 
 template <class T>

@@ -38,7 +38,8 @@ struct Numbered {
 // Solves one triangle for b. The result goes to x, in the plan's numbering, and to `copy` if that
 // is set. b may be x. Under `neumann`, `spare` holds 2 n values.
 template <class T>
-void solve_triangle(const StoredFactors<T>& factors, const Pass& pass, const Inversion& inversion,
-                    Numbered<const T> b, T* x, Numbered<T> copy, T* spare, std::byte* flags);
+void solve_triangle(const StoredFactors<T>& factors, const TriangleSolve& pass,
+                    const Inversion& inversion, Numbered<const T> b, T* x, Numbered<T> copy,
+                    T* spare, std::byte* flags);
 
 }  // namespace frond::detail::host

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "core/scan.hpp"
-#include "numeric/host/vectorized.hpp"
+#include "numeric/dense/vectorized.hpp"
 #include "numeric/incomplete/stored.hpp"
 
 namespace frond::detail::host {
@@ -153,8 +153,9 @@ Array<char> find_shifted_rows(const Pattern& triangle) {
 }
 
 template <class T>
-void solve_triangle(const StoredFactors<T>& factors, const Pass& pass, const Inversion& inversion,
-                    Numbered<const T> b, T* x, Numbered<T> copy, T* spare, std::byte* flags) {
+void solve_triangle(const StoredFactors<T>& factors, const TriangleSolve& pass,
+                    const Inversion& inversion, Numbered<const T> b, T* x, Numbered<T> copy,
+                    T* spare, std::byte* flags) {
   const Index n = factors.plan.n();
   const Pattern& pattern = pass.lower ? factors.plan.lower : factors.plan.upper;
   const Triangle<T> t{pattern.offsets.data(),
@@ -183,8 +184,8 @@ void solve_triangle(const StoredFactors<T>& factors, const Pass& pass, const Inv
   sweep(last, x, copy);
 }
 
-#define FROND_INSTANTIATE(T)                                                           \
-  template void solve_triangle(const StoredFactors<T>&, const Pass&, const Inversion&, \
+#define FROND_INSTANTIATE(T)                                                                    \
+  template void solve_triangle(const StoredFactors<T>&, const TriangleSolve&, const Inversion&, \
                                Numbered<const T>, T*, Numbered<T>, T*, std::byte*);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 

@@ -10,13 +10,13 @@
 
 #include <cmath>
 
-#include "symbolic/column_counts.hpp"
 #include "symbolic/ordering/classic.hpp"
 #include "symbolic/ordering/dissection.hpp"
 #include "symbolic/ordering/effort.hpp"
 #include "symbolic/ordering/probe.hpp"
 #include "symbolic/ordering/renumbering.hpp"
 #include "symbolic/ordering/subgraph.hpp"
+#include "symbolic/tree/column_counts.hpp"
 
 namespace frond::detail {
 namespace {
@@ -106,7 +106,7 @@ class Chooser {
   [[nodiscard]] FactorSize measure(const Array<Index>& order) const {
     const EliminationTree tree = elimination_tree(graph_, order);
     const FactorCost cost = factor_cost(graph_, tree, column_counts(graph_, tree));
-    Buffer<Index> depth(tree.size());
+    PooledArray<Index> depth(tree.size());
     Index height = 0;
     for (Index k = tree.size() - 1; k >= 0; --k) {
       const Index own = graph_.weights.empty() ? 1 : graph_.weights[tree.order[k]];

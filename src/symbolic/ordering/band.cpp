@@ -23,11 +23,12 @@ constexpr Mark unassigned = 254;
 constexpr Mark seam = 253;
 
 // The vertices of one side that belong to the band.
-Buffer<Index> widen(const Subgraph& graph, const Separator& separator, Side side, Mark* marks) {
+PooledArray<Index> widen(const Subgraph& graph, const Separator& separator, Side side,
+                         Mark* marks) {
   const Side* sides = separator.sides.data();
   const double whole = separator.weights[side];
-  Buffer<Index> added;
-  Buffer<Index> layer = separator.vertices;
+  PooledArray<Index> added;
+  PooledArray<Index> layer = separator.vertices;
   Index weight = 0;
   for (int count = 0; count < most_layers; ++count) {
     if (count >= least_layers && weight >= least_share * whole) break;
@@ -49,8 +50,8 @@ Buffer<Index> widen(const Subgraph& graph, const Separator& separator, Side side
 // Grows patches breadth first from scattered vertices of the separator. A vertex that meets another
 // patch becomes a seam.
 void grow_patches(const Subgraph& graph, const Separator& separator, Offset size,
-                  std::uint64_t seed, Mark* marks, std::vector<Buffer<Index>>& patches) {
-  Buffer<Index> queue(size + 1);
+                  std::uint64_t seed, Mark* marks, std::vector<PooledArray<Index>>& patches) {
+  PooledArray<Index> queue(size + 1);
   Index end = 0;
   for (std::size_t patch = 0; patch < patches.size(); ++patch) {
     const Index v = separator.vertices[scramble(seed + patch) % separator.vertices.size()];
@@ -80,26 +81,27 @@ void grow_patches(const Subgraph& graph, const Separator& separator, Offset size
 }  // namespace
 
 Band make_band(const Subgraph& graph, const Separator& separator, std::uint64_t seed) {
-  Buffer<Mark> marks(graph.n(), outside);
+  PooledArray<Mark> marks(graph.n(), outside);
   for (const Index v : separator.vertices) marks[v] = unassigned;
-  std::array<Buffer<Index>, 2> flanks;
+  std::array<PooledArray<Index>, 2> flanks;
   each_of(2, graph.is_large(), [&](Offset side) {
     flanks[side] = widen(graph, separator, static_cast<Side>(side), marks.data());
   });
 
   const Offset count = std::ssize(separator.vertices) / patch_size;
-  Band band{
-      std::vector<Buffer<Index>>(count < least_patches ? 1 : std::min<Offset>(count, most_blocks)),
-      filled_buffer(graph.n(), none),
-      {}};
+  Band band{std::vector<PooledArray<Index>>(
+                count < least_patches ? 1 : std::min<Offset>(count, most_blocks)),
+            filled_buffer(graph.n(), none),
+            {}};
   if (band.patches.size() == 1) {
-    Buffer<Index>& all = band.patches[0] = separator.vertices;
-    for (const Buffer<Index>& flank : flanks) all.insert(all.end(), flank.begin(), flank.end());
+    PooledArray<Index>& all = band.patches[0] = separator.vertices;
+    for (const PooledArray<Index>& flank : flanks)
+      all.insert(all.end(), flank.begin(), flank.end());
   } else {
     const Offset size = std::ssize(separator.vertices) + flanks[0].size() + flanks[1].size();
     grow_patches(graph, separator, size, seed, marks.data(), band.patches);
   }
-  for (const Buffer<Index>& patch : band.patches) {
+  for (const PooledArray<Index>& patch : band.patches) {
     for (Index k = 0; k < patch.size(); ++k) band.place[patch[k]] = k;
   }
   for (const Index v : separator.vertices) {

@@ -7,9 +7,9 @@ namespace frond::detail {
 
 // No edge joins two patches, so each can be changed without regard to the others.
 struct Band {
-  std::vector<Buffer<Index>> patches;
-  Buffer<Index> place;  // of each vertex of the graph in its patch, or `none`
-  Buffer<Index> seams;  // the separator's vertices that are in no patch
+  std::vector<PooledArray<Index>> patches;
+  PooledArray<Index> place;  // of each vertex of the graph in its patch, or `none`
+  PooledArray<Index> seams;  // the separator's vertices that are in no patch
 };
 
 // `seed` decides where the seams run.

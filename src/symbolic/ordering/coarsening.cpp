@@ -18,12 +18,12 @@ constexpr double least_shrinking = 2.5;
 // Lives only as long as the coarsening: separators have no use for the weights of edges.
 struct Contraction {
   Subgraph graph;
-  Buffer<Index> edge_weights;
+  PooledArray<Index> edge_weights;
 };
 
 class Matcher {
  public:
-  Matcher(const Subgraph& graph, const Buffer<Index>& edge_weights, std::uint64_t seed)
+  Matcher(const Subgraph& graph, const PooledArray<Index>& edge_weights, std::uint64_t seed)
       : graph_(graph),
         edge_weights_(edge_weights),
         heaviest_(std::max(2, 2 * (graph.total_weight / coarsest_size))),
@@ -31,7 +31,7 @@ class Matcher {
         mate_(filled_buffer(graph.n(), none)) {}
 
   // Each vertex's mate, or itself.
-  Buffer<Index> match() && {
+  PooledArray<Index> match() && {
     const Index n = graph_.n();
     const Index block = block_size(n);
     parallel_for(n, block, [&](Index begin, Index end) { match_within(begin, end); });
@@ -73,7 +73,7 @@ class Matcher {
   }
 
   void match_by_proposals() {
-    Buffer<Index> proposal(graph_.n());
+    PooledArray<Index> proposal(graph_.n());
     for_each_index(graph_.n(), list_grain(graph_), [&](Index v) {
       if (mate_[v] == none) proposal[v] = favourite(v, [&](Index u) { return mate_[u] == none; });
     });
@@ -85,10 +85,10 @@ class Matcher {
   }
 
   const Subgraph& graph_;
-  const Buffer<Index>& edge_weights_;
+  const PooledArray<Index>& edge_weights_;
   Index heaviest_;  // that a pair may be
   std::uint32_t salt_;
-  Buffer<Index> mate_;
+  PooledArray<Index> mate_;
 };
 
 // A hash table of where each target was last written. Entries from earlier lists count as empty.
@@ -118,13 +118,13 @@ class Slots {
     Index target;
     Index slot;
   };
-  Buffer<Entry> entries_;
+  PooledArray<Entry> entries_;
 };
 
 // Merges each vertex with its mate. `leaders` has the lesser of each pair, and `group` its place.
-Contraction contract(const Subgraph& fine, const Buffer<Index>& edge_weights,
-                     const Buffer<Index>& mate, const Buffer<Index>& leaders,
-                     const Buffer<Index>& group) {
+Contraction contract(const Subgraph& fine, const PooledArray<Index>& edge_weights,
+                     const PooledArray<Index>& mate, const PooledArray<Index>& leaders,
+                     const PooledArray<Index>& group) {
   const auto n = static_cast<Index>(leaders.size());
   const auto sum_over_pair = [&](Index c, const auto& term) {
     return term(leaders[c]) + (mate[leaders[c]] != leaders[c] ? term(mate[leaders[c]]) : 0);
@@ -134,9 +134,9 @@ Contraction contract(const Subgraph& fine, const Buffer<Index>& edge_weights,
   };
   const Index grain = list_grain(fine);
   const std::vector<Index> room = chunk_offsets(n, listed, grain);
-  Contraction coarse{
-      {Buffer<Subgraph::List>(n), Buffer<Index>(room.back()), Buffer<Index>(n), fine.total_weight},
-      Buffer<Index>(room.back())};
+  Contraction coarse{{PooledArray<Subgraph::List>(n), PooledArray<Index>(room.back()),
+                      PooledArray<Index>(n), fine.total_weight},
+                     PooledArray<Index>(room.back())};
   parallel_for(n, grain, [&](Index begin, Index end) {
     Index* targets = coarse.graph.targets.data();
     Index* sums = coarse.edge_weights.data();
@@ -170,14 +170,14 @@ Contraction contract(const Subgraph& fine, const Buffer<Index>& edge_weights,
 
 Hierarchy coarsen(const Subgraph& graph, std::uint64_t seed) {
   Hierarchy hierarchy;
-  Buffer<Index> edge_weights;
+  PooledArray<Index> edge_weights;
   while (true) {
     const Subgraph& fine = hierarchy.empty() ? graph : hierarchy.back().graph;
     if (fine.n() <= coarsest_size) break;
-    const Buffer<Index> mate = Matcher(fine, edge_weights, seed = scramble(seed)).match();
-    const Buffer<Index> leaders = select(fine.n(), [&](Index v) { return mate[v] >= v; });
+    const PooledArray<Index> mate = Matcher(fine, edge_weights, seed = scramble(seed)).match();
+    const PooledArray<Index> leaders = select(fine.n(), [&](Index v) { return mate[v] >= v; });
     if (leaders.size() > stalled * fine.n()) break;
-    Buffer<Index> group(fine.n());
+    PooledArray<Index> group(fine.n());
     for_each_index(static_cast<Index>(leaders.size()),
                    [&](Index c) { group[leaders[c]] = group[mate[leaders[c]]] = c; });
     Contraction coarse = contract(fine, edge_weights, mate, leaders, group);
@@ -192,16 +192,17 @@ Hierarchy coarsen(const Subgraph& graph, std::uint64_t seed) {
   return hierarchy;
 }
 
-Hierarchy restrict_to(const Hierarchy& whole, const Subgraph& part, const Buffer<Index>& kept) {
+Hierarchy restrict_to(const Hierarchy& whole, const Subgraph& part,
+                      const PooledArray<Index>& kept) {
   Hierarchy hierarchy;
-  Buffer<Index> kept_groups;
+  PooledArray<Index> kept_groups;
   for (const Level& level : whole) {
     const Subgraph& fine = hierarchy.empty() ? part : hierarchy.back().graph;
     if (fine.n() <= 2 * coarsest_size) break;
-    const Buffer<Index> group = gather(level.group, hierarchy.empty() ? kept : kept_groups);
-    const Buffer<Index> weights = sum_by_group(fine.weights, group, level.graph.n());
+    const PooledArray<Index> group = gather(level.group, hierarchy.empty() ? kept : kept_groups);
+    const PooledArray<Index> weights = sum_by_group(fine.weights, group, level.graph.n());
     kept_groups = select(level.graph.n(), [&](Index c) { return weights[c] > 0; });
-    const Buffer<Index> place = places_in(kept_groups, level.graph.n());
+    const PooledArray<Index> place = places_in(kept_groups, level.graph.n());
     hierarchy.push_back({gather(place, group), induce(level.graph, weights, kept_groups, place)});
   }
   return hierarchy;

@@ -8,9 +8,9 @@
 namespace frond::detail {
 namespace {
 
-Buffer<Index> find_roots(const Subgraph& graph) {
+PooledArray<Index> find_roots(const Subgraph& graph) {
   const Index n = graph.n();
-  Buffer<Index> parent(n);
+  PooledArray<Index> parent(n);
   for_each_index(n, list_grain(graph), [&](Index v) {
     Index least = v;
     for (const Index u : graph.neighbours(v)) least = std::min(least, u);
@@ -36,7 +36,7 @@ Buffer<Index> find_roots(const Subgraph& graph) {
       }
     }
   });
-  Buffer<Index> root(n);
+  PooledArray<Index> root(n);
   for_each_index(n, [&](Index v) { root[v] = find(v); });
   return root;
 }
@@ -47,7 +47,7 @@ Components::Components(const Subgraph& graph)
     : root_(find_roots(graph)), roots_(select(graph.n(), [&](Index v) { return root_[v] == v; })) {}
 
 Separator Components::heaviest(const Subgraph& graph) const {
-  const Buffer<Index> weight = sum_by_group(graph.weights, root_, graph.n());
+  const PooledArray<Index> weight = sum_by_group(graph.weights, root_, graph.n());
   const Index root = *std::ranges::max_element(roots_, {}, [&](Index r) { return weight[r]; });
   return make_separator(graph.n(), {weight[root], graph.total_weight - weight[root], 0},
                         [&](Index v) { return root_[v] == root ? left : right; });
@@ -55,8 +55,8 @@ Separator Components::heaviest(const Subgraph& graph) const {
 
 Components::Lists Components::lists() const {
   const auto n = static_cast<Index>(root_.size());
-  Lists lists{Buffer<Index>(n), Buffer<Index>(count() + 1), Buffer<Index>(n)};
-  Buffer<Index> by_root = filled_buffer(n, 0);  // the sizes, and then the offsets
+  Lists lists{PooledArray<Index>(n), PooledArray<Index>(count() + 1), PooledArray<Index>(n)};
+  PooledArray<Index> by_root = filled_buffer(n, 0);  // the sizes, and then the offsets
   for (Index v = 0; v < n; ++v) lists.place[v] = by_root[root_[v]]++;
   lists.offsets[0] = 0;
   for (Index c = 0; c < count(); ++c) {

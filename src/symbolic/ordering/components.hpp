@@ -15,15 +15,15 @@ class Components {
   [[nodiscard]] Separator heaviest(const Subgraph& graph) const;
 
   struct Lists {
-    Buffer<Index> vertices;  // component after component, each ascending
-    Buffer<Index> offsets;
-    Buffer<Index> place;  // of each vertex within its component
+    PooledArray<Index> vertices;  // component after component, each ascending
+    PooledArray<Index> offsets;
+    PooledArray<Index> place;  // of each vertex within its component
   };
   [[nodiscard]] Lists lists() const;
 
  private:
-  Buffer<Index> root_;  // of each vertex: the least in its component
-  Buffer<Index> roots_;
+  PooledArray<Index> root_;  // of each vertex: the least in its component
+  PooledArray<Index> roots_;
 };
 
 }  // namespace frond::detail

@@ -5,19 +5,19 @@
 #include <algorithm>
 #include <memory>
 
-#include "symbolic/column_counts.hpp"
 #include "symbolic/ordering/components.hpp"
 #include "symbolic/ordering/minimum_degree.hpp"
 #include "symbolic/ordering/renumbering.hpp"
 #include "symbolic/ordering/search.hpp"
+#include "symbolic/tree/column_counts.hpp"
 
 namespace frond::detail {
 namespace {
 
 struct Piece {
-  Buffer<Index> vertices;  // in the whole graph
-  Index first = 0;         // its first place in the order
-  Subgraph graph;          // empty in a leaf
+  PooledArray<Index> vertices;  // in the whole graph
+  Index first = 0;              // its first place in the order
+  Subgraph graph;               // empty in a leaf
   Survey survey;
   bool connected = false;  // if known to be
 };
@@ -48,16 +48,16 @@ class Dissection {
   }
 
   // One order, or two if the top separator is so thick that minimum degree alone may do better.
-  std::vector<Buffer<Index>> run() && {
+  std::vector<PooledArray<Index>> run() && {
     process(whole_);
-    whole_.vertices = Buffer<Index>();
+    whole_.vertices = PooledArray<Index>();
     whole_.survey = Survey();
     tasks_.wait();
     if (order_.empty()) progress_.advance(share_);
-    std::vector<Buffer<Index>> orders;
+    std::vector<PooledArray<Index>> orders;
     orders.push_back(std::move(order_));
     if (doubtful_) {
-      Buffer<Index> all(whole_.graph.n());
+      PooledArray<Index> all(whole_.graph.n());
       std::iota(all.begin(), all.end(), 0);
       order_by_minimum_degree(whole_.graph, all, orders.emplace_back(all.size()).data());
     }
@@ -93,8 +93,8 @@ class Dissection {
     }
     cuts.push_back(piece.graph.n());
     parallel_each(std::ssize(cuts) - 1, [&](Offset k) {
-      const Buffer<Index> kept(lists.vertices.begin() + cuts[k],
-                               lists.vertices.begin() + cuts[k + 1]);
+      const PooledArray<Index> kept(lists.vertices.begin() + cuts[k],
+                                    lists.vertices.begin() + cuts[k + 1]);
       spawn(piece, kept, lists.place, piece.first + cuts[k], true);
     });
   }
@@ -114,8 +114,8 @@ class Dissection {
   }
 
   // Orders the vertices `kept` of a piece, now if they make a leaf, or else in a task.
-  void spawn(const Piece& piece, const Buffer<Index>& kept, const Buffer<Index>& place, Index first,
-             bool connected) {
+  void spawn(const Piece& piece, const PooledArray<Index>& kept, const PooledArray<Index>& place,
+             Index first, bool connected) {
     if (kept.size() <= leaf_size_) return order_leaf(gather(piece.vertices, kept), first);
     auto part =
         std::make_shared<Piece>(Piece{gather(piece.vertices, kept), first, {}, {}, connected});
@@ -124,7 +124,7 @@ class Dissection {
     tasks_.run([this, part] { process(*part); });
   }
 
-  void order_leaf(const Buffer<Index>& vertices, Index first) {
+  void order_leaf(const PooledArray<Index>& vertices, Index first) {
     order_by_minimum_degree(whole_.graph, vertices, order_.data() + first);
     report(static_cast<Index>(vertices.size()));
   }
@@ -134,7 +134,7 @@ class Dissection {
   }
 
   Piece whole_;
-  Buffer<Index> order_;
+  PooledArray<Index> order_;
   int effort_;
   Index leaf_size_;
   std::atomic<bool> doubtful_ = false;
@@ -147,7 +147,7 @@ class Dissection {
 
 Array<Index> order_by_dissection(const Graph& graph, const Reduction& reduction, int effort,
                                  Progress& progress, double share) {
-  Buffer<Index> kept = reduction.kept;
+  PooledArray<Index> kept = reduction.kept;
   arrange_for_locality(graph, reduction.weights, kept);
   Subgraph reduced = induce(graph, reduction.weights, kept, places_in(kept, graph.n()));
   std::vector<Array<Index>> orders;

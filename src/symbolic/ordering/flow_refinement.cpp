@@ -20,14 +20,14 @@ constexpr Index absent = -2;  // the mate of a head or a tail that does not exis
 struct Network {
   Subgraph graph;
   // `mate[left]` is indexed by tail and `mate[right]` by head.
-  std::array<Buffer<Index>, 2> mate;
+  std::array<PooledArray<Index>, 2> mate;
 };
 
 Network make_network(const Subgraph& graph, const Separator& separator,
-                     const Buffer<Index>& vertices, const Buffer<Index>& place) {
+                     const PooledArray<Index>& vertices, const PooledArray<Index>& place) {
   const auto n = static_cast<Index>(vertices.size());
   Network network{induce(graph, graph.weights, vertices, place),
-                  {Buffer<Index>(n), Buffer<Index>(n)}};
+                  {PooledArray<Index>(n), PooledArray<Index>(n)}};
   for_each_index(n, list_grain(graph), [&](Index k) {
     unsigned rims = 0;
     const auto neighbours = graph.neighbours(vertices[k]);
@@ -43,8 +43,8 @@ Network make_network(const Subgraph& graph, const Separator& separator,
 }
 
 // The length of the shortest alternating path from each end of the kind `side` to a free one.
-void measure_distances(const Network& network, Side side, Buffer<Index>& distance,
-                       Buffer<Index>& queue) {
+void measure_distances(const Network& network, Side side, PooledArray<Index>& distance,
+                       PooledArray<Index>& queue) {
   const Index n = network.graph.n();
   const Index* across = network.mate[opposite(side)].data();
   Index size = 0;
@@ -54,7 +54,7 @@ void measure_distances(const Network& network, Side side, Buffer<Index>& distanc
     queue[size] = v;
     size += free ? 1 : 0;
   }
-  Buffer<std::uint8_t> open(n);
+  PooledArray<std::uint8_t> open(n);
   for (Index v = 0; v < n; ++v) open[v] = across[v] >= 0 ? 1 : 0;
   for (Index head = 0; head < size; ++head) {
     const Index v = queue[head];
@@ -73,7 +73,7 @@ void measure_distances(const Network& network, Side side, Buffer<Index>& distanc
 }
 
 // Matches `tail` to the head nearest to a free one. Returns the tail that it displaced, or `none`.
-Index push(Network& network, Index tail, Buffer<Index>& distance) {
+Index push(Network& network, Index tail, PooledArray<Index>& distance) {
   const auto key = [&](Index head) { return (Offset{distance[head]} << 32) | head; };
   Offset best = key(tail);
   Offset second = Offset{unreached} << 32;
@@ -91,9 +91,9 @@ Index push(Network& network, Index tail, Buffer<Index>& distance) {
   return displaced;
 }
 
-void maximize_matching(Network& network, Buffer<Index>& distance, Buffer<Index>& queue) {
+void maximize_matching(Network& network, PooledArray<Index>& distance, PooledArray<Index>& queue) {
   const Index n = network.graph.n();
-  Buffer<Index> active = select(n, [&](Index v) { return network.mate[left][v] == none; });
+  PooledArray<Index> active = select(n, [&](Index v) { return network.mate[left][v] == none; });
   while (!active.empty()) {
     measure_distances(network, right, distance, queue);
     for (Offset pushes = 0; !active.empty() && pushes <= n / 2;) {
@@ -105,10 +105,10 @@ void maximize_matching(Network& network, Buffer<Index>& distance, Buffer<Index>&
 }
 
 // Koenig's construction of the smallest separator that is nearest to the rim on `side`.
-Buffer<Side> nearest_cut(const Network& network, Side side, Buffer<Index>& distance,
-                         Buffer<Index>& queue) {
+PooledArray<Side> nearest_cut(const Network& network, Side side, PooledArray<Index>& distance,
+                              PooledArray<Index>& queue) {
   measure_distances(network, side, distance, queue);
-  Buffer<Side> sides(network.graph.n());
+  PooledArray<Side> sides(network.graph.n());
   for (Index v = 0; v < network.graph.n(); ++v) {
     const Index mate = network.mate[opposite(side)][v];
     const bool covered = mate == absent || (mate != none && distance[mate] != unreached);
@@ -119,17 +119,18 @@ Buffer<Side> nearest_cut(const Network& network, Side side, Buffer<Index>& dista
 
 // New sides for the vertices of a patch.
 struct Cut {
-  Buffer<Side> sides;
+  PooledArray<Side> sides;
   SideWeights change{};
 };
 
 // The smallest cuts nearest to each rim.
 std::array<Cut, 2> smallest_cuts(const Subgraph& graph, const Separator& separator,
-                                 const Buffer<Index>& vertices, const Buffer<Index>& place) {
+                                 const PooledArray<Index>& vertices,
+                                 const PooledArray<Index>& place) {
   Network network = make_network(graph, separator, vertices, place);
   const Index n = network.graph.n();
-  Buffer<Index> distance(n);
-  Buffer<Index> queue(n + 1);
+  PooledArray<Index> distance(n);
+  PooledArray<Index> queue(n + 1);
   maximize_matching(network, distance, queue);
   std::array<Cut, 2> cuts;
   for (const Side side : {left, right}) {
@@ -164,7 +165,7 @@ bool refine_by_flow(const Subgraph& graph, Separator& separator, std::uint64_t s
       separator.weights = weights;
       best = &cut;
     }
-    const Buffer<Index>& vertices = band.patches[p];
+    const PooledArray<Index>& vertices = band.patches[p];
     for (std::size_t k = 0; k < vertices.size(); ++k) {
       if (best != nullptr) separator.sides[vertices[k]] = best->sides[k];
       if (separator.sides[vertices[k]] == middle) separator.vertices.push_back(vertices[k]);

@@ -20,15 +20,15 @@ using Distance = Distances::value_type;
 constexpr Distance unreached = std::numeric_limits<Distance>::max();
 
 struct Search {
-  Buffer<Index> order;        // of the visits
-  Buffer<Distance> distance;  // of each vertex
+  PooledArray<Index> order;        // of the visits
+  PooledArray<Distance> distance;  // of each vertex
 };
 
 // Stops at the end of the level that brings it to `limit` vertices, or when distances would
 // overflow.
 Search breadth_first(const Subgraph& graph, Index root, Index limit) {
   const Index n = graph.n();
-  Search search{Buffer<Index>(n), Buffer<Distance>(n, unreached)};
+  Search search{PooledArray<Index>(n), PooledArray<Distance>(n, unreached)};
   Index* queue = search.order.data();
   Distance* distance = search.distance.data();
   Index size = 0;
@@ -65,9 +65,9 @@ bool is_smooth_around(const Subgraph& graph, Index centre) {
   return dead_ends <= most_dead_ends * inside;
 }
 
-double correlation(const Buffer<Distance>& a, const Buffer<Distance>& b) {
+double correlation(const PooledArray<Distance>& a, const PooledArray<Distance>& b) {
   const auto n = static_cast<double>(a.size());
-  const auto covariance = [n](const Buffer<Distance>& x, const Buffer<Distance>& y) {
+  const auto covariance = [n](const PooledArray<Distance>& x, const PooledArray<Distance>& y) {
     const auto mean = [n](const auto& z) { return std::reduce(z.begin(), z.end(), Offset{}) / n; };
     const auto product = [](Offset p, Offset q) { return p * q; };
     return std::inner_product(x.begin(), x.end(), y.begin(), Offset{}, std::plus(), product) / n -
@@ -81,11 +81,11 @@ double correlation(const Buffer<Distance>& a, const Buffer<Distance>& b) {
 std::vector<Index> spread_out(const Subgraph& graph) {
   const Index n = graph.n();
   std::vector<Index> chosen;
-  std::vector<Buffer<Distance>> known;
-  Buffer<float> product(n, 1);
+  std::vector<PooledArray<Distance>> known;
+  PooledArray<float> product(n, 1);
   Index next = breadth_first(graph, 0, n).order.back();
   for (int k = 0; k < 2 * most_landmarks && chosen.size() < most_landmarks; ++k) {
-    Buffer<Distance> distance = breadth_first(graph, next, n).distance;
+    PooledArray<Distance> distance = breadth_first(graph, next, n).distance;
     for (Index v = 0; v < n; ++v) product[v] *= distance[v] * 0x1p-8F;
     const auto opposes = [&](const auto& other) { return correlation(distance, other) < opposed; };
     if (std::ranges::none_of(known, opposes)) {
@@ -101,10 +101,10 @@ std::vector<Index> spread_out(const Subgraph& graph) {
 struct Profile {
   Distances least;
   Index length;
-  Buffer<Index> weights;  // landmark after landmark
+  PooledArray<Index> weights;  // landmark after landmark
 };
 
-Profile make_profile(const Subgraph& graph, const Buffer<Distances>& distances) {
+Profile make_profile(const Subgraph& graph, const PooledArray<Distances>& distances) {
   const Index n = graph.n();
   const Index grain = std::max(4 * vertex_grain, n / 32 + 1);
   const Index chunks = divide_up<Offset>(n, grain);
@@ -166,7 +166,7 @@ std::vector<Index> choose_landmarks(const Subgraph& graph, const Hierarchy& hier
   if (level == 0) return landmarks;
 
   // Each coarse landmark gives way to its member of least degree.
-  Buffer<std::int8_t> owner(at(level).n(), none);
+  PooledArray<std::int8_t> owner(at(level).n(), none);
   for (std::size_t j = 0; j < landmarks.size(); ++j) owner[landmarks[j]] = j;
   while (level > 0) owner = gather(owner, hierarchy[--level].group);
   std::ranges::fill(landmarks, none);
@@ -177,9 +177,10 @@ std::vector<Index> choose_landmarks(const Subgraph& graph, const Hierarchy& hier
   return landmarks;
 }
 
-Buffer<Distances> measure_distances(const Subgraph& graph, const std::vector<Index>& landmarks) {
+PooledArray<Distances> measure_distances(const Subgraph& graph,
+                                         const std::vector<Index>& landmarks) {
   const Index n = graph.n();
-  std::vector<Buffer<Distance>> known(landmarks.size());
+  std::vector<PooledArray<Distance>> known(landmarks.size());
   std::atomic<bool> too_long = false;
   each_of(std::ssize(known), graph.is_large(), [&](Offset j) {
     if (too_long) return;
@@ -190,14 +191,14 @@ Buffer<Distances> measure_distances(const Subgraph& graph, const std::vector<Ind
   if (too_long) return {};
   std::array<const Distance*, most_landmarks> columns{};
   for (int j = 0; j < most_landmarks; ++j) columns[j] = known[j % known.size()].data();
-  Buffer<Distances> distances(n);
+  PooledArray<Distances> distances(n);
   for_each_index(n, [&](Index v) {
     for (int j = 0; j < most_landmarks; ++j) distances[v][j] = columns[j][v];
   });
   return distances;
 }
 
-Separator level_separator(const Subgraph& graph, const Buffer<Distances>& distances) {
+Separator level_separator(const Subgraph& graph, const PooledArray<Distances>& distances) {
   const Profile profile = make_profile(graph, distances);
   SideWeights best{};
   double best_cost = separator_cost(best);

@@ -22,9 +22,10 @@ bool has_smooth_levels(const Subgraph& graph);
 std::vector<Index> choose_landmarks(const Subgraph& graph, const Hierarchy& hierarchy);
 
 // The distances of each vertex of a connected graph. Empty if it is too long for them to fit.
-Buffer<Distances> measure_distances(const Subgraph& graph, const std::vector<Index>& landmarks);
+PooledArray<Distances> measure_distances(const Subgraph& graph,
+                                         const std::vector<Index>& landmarks);
 
 // The cheapest level of any landmark. Its cost is infinite if none has vertices on both sides.
-Separator level_separator(const Subgraph& graph, const Buffer<Distances>& distances);
+Separator level_separator(const Subgraph& graph, const PooledArray<Distances>& distances);
 
 }  // namespace frond::detail

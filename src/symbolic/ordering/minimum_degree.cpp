@@ -32,7 +32,7 @@ class Numbering {
   [[nodiscard]] const std::vector<Index>& vertices() const { return vertices_; }
 
  private:
-  Buffer<Index> slots_;
+  PooledArray<Index> slots_;
   std::vector<Index> vertices_;
 };
 
@@ -70,7 +70,7 @@ class Buckets {
   };
   Index variables_;
   Index lowest_;
-  Buffer<Link> links_;
+  PooledArray<Link> links_;
 };
 
 class QuotientGraph {
@@ -313,19 +313,19 @@ class QuotientGraph {
 
   Index interior_;  // the variables before the halo
   Buckets queue_;
-  Buffer<Variable> variables_;
+  PooledArray<Variable> variables_;
   std::vector<Index> weights_;  // 0 once a variable is eliminated or merged into another
   Index remaining_ = 0;         // their sum
   float unit_ = 1;              // the reciprocal of their first mean
-  Buffer<Index> lists_;
-  Buffer<Element> elements_;
-  Buffer<Index> members_;  // the elements' lists, in the order of `pivots_`
+  PooledArray<Index> lists_;
+  PooledArray<Element> elements_;
+  PooledArray<Index> members_;  // the elements' lists, in the order of `pivots_`
   Offset used_ = 0;
   std::vector<Index> pivots_;
   Index step_ = 0;
-  Buffer<Index> next_member_;
-  Buffer<Index> same_hash_;
-  Buffer<Offset> marks_;
+  PooledArray<Index> next_member_;
+  PooledArray<Index> same_hash_;
+  PooledArray<Offset> marks_;
   Offset mark_ = 0;
 };
 

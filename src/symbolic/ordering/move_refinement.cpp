@@ -59,7 +59,7 @@ class GainQueue {
   float scale_;
   std::uint64_t occupied_ = 0;
   std::array<Index, 64> heads_{};
-  Buffer<Entry> entries_;
+  PooledArray<Entry> entries_;
   Index count_ = 0;
 };
 
@@ -140,18 +140,18 @@ class Mover {
   }
 
   void keep_only(std::size_t moved, std::size_t pulled, Side from) {
-    Buffer<Side>& sides = separator_.sides;
+    PooledArray<Side>& sides = separator_.sides;
     for (std::size_t k = moved; k < moved_.size(); ++k) sides[moved_[k]] = middle;
     for (std::size_t k = pulled; k < pulled_.size(); ++k) sides[pulled_[k]] = from;
     if (moved == 0) return;
-    Buffer<Index>& vertices = separator_.vertices;
+    PooledArray<Index>& vertices = separator_.vertices;
     vertices.insert(vertices.end(), pulled_.data(), pulled_.data() + pulled);
     std::erase_if(vertices, [&](Index v) { return sides[v] != middle; });
   }
 
   const Subgraph& graph_;
   Separator& separator_;
-  Buffer<Index> gains_;  // of moving each vertex of the middle; unset for the others
+  PooledArray<Index> gains_;  // of moving each vertex of the middle; unset for the others
   GainQueue queue_;
   std::vector<Index> moved_;
   std::vector<Index> pulled_;

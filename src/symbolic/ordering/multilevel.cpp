@@ -10,9 +10,9 @@ namespace {
 // Grows the left side breadth first until it is as heavy as the right. The queue is the separator.
 Separator grow(const Subgraph& graph, std::uint64_t seed) {
   const Index n = graph.n();
-  Separator separator{Buffer<Side>(n, right), {}, {0, graph.total_weight, 0}};
+  Separator separator{PooledArray<Side>(n, right), {}, {0, graph.total_weight, 0}};
   SideWeights& weights = separator.weights;
-  Buffer<Index>& queue = separator.vertices;
+  PooledArray<Index>& queue = separator.vertices;
   queue.reserve(n);
   const auto shift = [&](Index v, Side to) {
     weights[separator.sides[v]] -= graph.weights[v];

@@ -16,10 +16,10 @@ OrderingResult order_graph(const Graph& graph, const OrderingRequest& request, P
   OrderingResult result{{}, request.method};
   switch (request.method) {
     case Ordering::automatic:
-      with_buffer_pool([&] { result = order_automatically(graph, request, progress, share); });
+      with_array_pool([&] { result = order_automatically(graph, request, progress, share); });
       return result;
     case Ordering::nd:
-      with_buffer_pool([&] {
+      with_array_pool([&] {
         result.order = order_by_dissection(graph, reduce(graph), request.effort, progress, share);
       });
       return result;

@@ -29,13 +29,13 @@ struct Ball {
 
 // The balls around `centre`, of rising radius, up to about `limit` vertices. None, if there
 // are too many dead ends.
-std::vector<Ball> grow_balls(const Graph& graph, const Buffer<Index>& weights, Index centre,
+std::vector<Ball> grow_balls(const Graph& graph, const PooledArray<Index>& weights, Index centre,
                              Index limit) {
   std::vector<bool> seen(graph.n());
   std::vector<bool> inside(graph.n());
   seen[centre] = true;
   Index dead_ends = 0;
-  Buffer<Index> queue(1, centre);
+  PooledArray<Index> queue(1, centre);
   std::vector<Ball> balls;
   double volume = weights[centre];
   std::size_t head = 0;
@@ -64,7 +64,7 @@ std::vector<Ball> grow_balls(const Graph& graph, const Buffer<Index>& weights, I
 }  // namespace
 
 double probe_flops(const Graph& graph, const Reduction& reduction) {
-  const Buffer<Index>& kept = reduction.kept;
+  const PooledArray<Index>& kept = reduction.kept;
   const auto count = static_cast<Index>(kept.size());
   const Index limit = std::min(count / 16, most_ball);
   if (limit < least_ball) return 0;

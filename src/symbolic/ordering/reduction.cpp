@@ -20,19 +20,19 @@ Index degree(const Graph& graph, Index v) {
 // Indistinguishable vertices are adjacent and have the same closed neighbourhood, so the same hash
 // of it. Equal hashes are taken on trust: a collision can cost fill, but never validity.
 template <class Test>
-Buffer<Index> find_leaders(const Graph& graph, const Test& takes_part) {
+PooledArray<Index> find_leaders(const Graph& graph, const Test& takes_part) {
   const Index n = graph.n();
   const auto spread = [](Index v) {
     const std::uint64_t x = (static_cast<std::uint64_t>(v) + 1) * 0x9e3779b97f4a7c15;
     return x * (x >> 32);
   };
-  Buffer<std::uint32_t> hash(n);
+  PooledArray<std::uint32_t> hash(n);
   for_each_index(n, list_grain(graph), [&](Index v) {
     std::uint64_t sum = spread(v);
     for (const Index u : graph.neighbours(v)) sum += spread(u);
     hash[v] = static_cast<std::uint32_t>(sum >> 32);
   });
-  Buffer<Index> least(n);
+  PooledArray<Index> least(n);
   for_each_index(n, list_grain(graph), [&](Index v) {
     Index best = v;
     const std::uint32_t own = hash[v];
@@ -41,7 +41,7 @@ Buffer<Index> find_leaders(const Graph& graph, const Test& takes_part) {
     }
     least[v] = takes_part(v) ? best : none;
   });
-  Buffer<Index> leader(n);
+  PooledArray<Index> leader(n);
   for_each_index(n, [&](Index v) {
     leader[v] = least[v] == none || least[least[v]] == least[v] ? least[v] : v;
   });
@@ -61,7 +61,7 @@ Reduction reduce(const Graph& graph) {
   reduction.last = select(n, [&](Index v) { return degree(graph, v) > dense; });
   std::stable_sort(reduction.last.begin(), reduction.last.end(),
                    [&](Index a, Index b) { return degree(graph, a) < degree(graph, b); });
-  const Buffer<Index> leader = find_leaders(
+  const PooledArray<Index> leader = find_leaders(
       graph, [&](Index v) { return degree(graph, v) > 1 && degree(graph, v) <= dense; });
   reduction.kept = select(n, [&](Index v) { return leader[v] == v; });
 
@@ -86,7 +86,7 @@ Reduction reduce(const Graph& graph) {
 }
 
 Array<Index> expand(const Graph& graph, const Reduction& reduction,
-                    const Buffer<Index>& kept_order) {
+                    const PooledArray<Index>& kept_order) {
   const auto count = static_cast<Index>(kept_order.size());
   const auto for_each_member = [&](Index v, const auto& visit) {
     for (; v != none; v = reduction.next.empty() ? none : reduction.next[v]) visit(v);

@@ -22,7 +22,7 @@ using Claim = std::uint8_t;
 
 class Cells {
  public:
-  Cells(const Graph& graph, const Buffer<Index>& weights, const Buffer<Index>& vertices)
+  Cells(const Graph& graph, const PooledArray<Index>& weights, const PooledArray<Index>& vertices)
       : graph_(graph), claims_(graph.n()) {
     for_each_index(graph.n(), [&](Index v) { claims_[v] = weights[v] > 0 ? unclaimed : settled; });
     const auto n = static_cast<Index>(vertices.size());
@@ -46,12 +46,13 @@ class Cells {
   }
 
   // Components without a seed come last.
-  void list(Buffer<Index>& vertices) const {
-    const Buffer<Index> rest = select(graph_.n(), [&](Index v) { return claims_[v] == unclaimed; });
+  void list(PooledArray<Index>& vertices) const {
+    const PooledArray<Index> rest =
+        select(graph_.n(), [&](Index v) { return claims_[v] == unclaimed; });
     std::vector<Offset> first(1, 0);
     for (const Cell& cell : cells_) first.push_back(first.back() + std::ssize(cell.members));
     parallel_each(std::ssize(first), [&](Offset c) {
-      const Buffer<Index>& members = c < std::ssize(cells_) ? cells_[c].members : rest;
+      const PooledArray<Index>& members = c < std::ssize(cells_) ? cells_[c].members : rest;
       std::copy(members.begin(), members.end(), vertices.begin() + first[c]);
     });
   }
@@ -62,9 +63,9 @@ class Cells {
   static_assert(most_blocks < settled);
 
   struct alignas(64) Cell {
-    Buffer<Index> members;
+    PooledArray<Index> members;
     Index front = 0;  // the first of the members that joined in the last step
-    Buffer<Index> claimed;
+    PooledArray<Index> claimed;
   };
 
   void settle(Cell& cell, Claim own) {
@@ -97,13 +98,14 @@ class Cells {
   }
 
   const Graph& graph_;
-  Buffer<Claim> claims_;
+  PooledArray<Claim> claims_;
   std::vector<Cell> cells_;
 };
 
 }  // namespace
 
-bool is_local(const Graph& graph, const Buffer<Index>& weights, const Buffer<Index>& vertices) {
+bool is_local(const Graph& graph, const PooledArray<Index>& weights,
+              const PooledArray<Index>& vertices) {
   if (vertices.empty()) return true;
   const Index reach = graph.n() / most_blocks;
   Offset edges = 0;
@@ -118,8 +120,8 @@ bool is_local(const Graph& graph, const Buffer<Index>& weights, const Buffer<Ind
   return short_edges >= least_short_share * edges;
 }
 
-void arrange_for_locality(const Graph& graph, const Buffer<Index>& weights,
-                          Buffer<Index>& vertices) {
+void arrange_for_locality(const Graph& graph, const PooledArray<Index>& weights,
+                          PooledArray<Index>& vertices) {
   if (is_local(graph, weights, vertices)) return;
   Cells cells(graph, weights, vertices);
   cells.grow();

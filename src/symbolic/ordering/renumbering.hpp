@@ -2,15 +2,16 @@
 #pragma once
 
 #include "symbolic/graph.hpp"
-#include "symbolic/ordering/buffer.hpp"
+#include "symbolic/ordering/pooled_array.hpp"
 
 namespace frond::detail {
 
 // In both, `vertices` are those of positive weight, ascending.
-bool is_local(const Graph& graph, const Buffer<Index>& weights, const Buffer<Index>& vertices);
+bool is_local(const Graph& graph, const PooledArray<Index>& weights,
+              const PooledArray<Index>& vertices);
 
 // Reorders `vertices`, unless they are local already.
-void arrange_for_locality(const Graph& graph, const Buffer<Index>& weights,
-                          Buffer<Index>& vertices);
+void arrange_for_locality(const Graph& graph, const PooledArray<Index>& weights,
+                          PooledArray<Index>& vertices);
 
 }  // namespace frond::detail

@@ -83,7 +83,7 @@ Separator hold_contest(const Subgraph& graph, Survey& survey, const SearchEffort
   }
   survey.lead = level.cost() < refined_win * best.cost() ? level.cost() / unrefined : 0;
   if (effort.flow_rounds == 0 && level.cost() > clear_loss * best.cost()) {
-    survey.distances = Buffer<Distances>();
+    survey.distances = PooledArray<Distances>();
   }
   if (level.cost() < best.cost()) best = std::move(level);
   polish(graph, best, effort.flow_rounds, seed);
@@ -99,7 +99,7 @@ Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffo
   return separator;
 }
 
-Survey restrict_to(const Survey& whole, const Subgraph& part, const Buffer<Index>& kept) {
+Survey restrict_to(const Survey& whole, const Subgraph& part, const PooledArray<Index>& kept) {
   Survey survey{whole.made, restrict_to(whole.hierarchy, part, kept), {}, whole.lead, whole.above};
   if (!whole.distances.empty()) survey.distances = gather(whole.distances, kept);
   return survey;

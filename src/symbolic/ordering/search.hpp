@@ -10,8 +10,8 @@ namespace frond::detail {
 // What the searches know of a graph. It is made once for each component, and handed down.
 struct Survey {
   bool made = false;
-  Hierarchy hierarchy;          // empty while levels do better
-  Buffer<Distances> distances;  // empty once levels have done worse
+  Hierarchy hierarchy;               // empty while levels do better
+  PooledArray<Distances> distances;  // empty once levels have done worse
   // If levels won the last contest, the factor by which moves then improved the level; else 0.
   double lead = 0;
   // The weights of the last two separators above, the older first; 0 where there is none.
@@ -24,6 +24,6 @@ Separator find_separator(const Subgraph& graph, Survey& survey, const SearchEffo
                          std::uint64_t seed);
 
 // The survey of `part`, which is the graph among the vertices `kept` of the one surveyed.
-Survey restrict_to(const Survey& whole, const Subgraph& part, const Buffer<Index>& kept);
+Survey restrict_to(const Survey& whole, const Subgraph& part, const PooledArray<Index>& kept);
 
 }  // namespace frond::detail

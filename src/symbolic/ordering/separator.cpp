@@ -2,12 +2,12 @@
 
 namespace frond::detail {
 
-Halves split(const Buffer<Side>& sides) {
+Halves split(const PooledArray<Side>& sides) {
   const auto n = static_cast<Index>(sides.size());
   const std::array before{chunk_offsets(n, [&](Index v) { return sides[v] == left ? 1 : 0; }),
                           chunk_offsets(n, [&](Index v) { return sides[v] == right ? 1 : 0; })};
-  Halves halves{{Buffer<Index>(before[left].back()), Buffer<Index>(before[right].back())},
-                Buffer<Index>(n)};
+  Halves halves{{PooledArray<Index>(before[left].back()), PooledArray<Index>(before[right].back())},
+                PooledArray<Index>(n)};
   parallel_for(n, vertex_grain, [&](Index begin, Index end) {
     Index ignored = 0;
     const std::array kept{halves.kept[left].data(), halves.kept[right].data(), &ignored + 1};

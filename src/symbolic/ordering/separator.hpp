@@ -33,8 +33,8 @@ inline double separator_cost(const SideWeights& weights) {
 }
 
 struct Separator {
-  Buffer<Side> sides;
-  Buffer<Index> vertices;  // those in the middle
+  PooledArray<Side> sides;
+  PooledArray<Index> vertices;  // those in the middle
   SideWeights weights{};
 
   [[nodiscard]] double cost() const { return separator_cost(weights); }
@@ -43,7 +43,7 @@ struct Separator {
 // The separator with vertex v on `side_of(v)`, whose sides are known to have these weights.
 template <class SideOf>
 Separator make_separator(Index n, const SideWeights& weights, const SideOf& side_of) {
-  Separator separator{Buffer<Side>(n), {}, weights};
+  Separator separator{PooledArray<Side>(n), {}, weights};
   Side* sides = separator.sides.data();
   for_each_index(n, [&, sides](Index v) { sides[v] = side_of(v); });
   separator.vertices = select(n, [sides](Index v) { return sides[v] == middle; });
@@ -51,11 +51,11 @@ Separator make_separator(Index n, const SideWeights& weights, const SideOf& side
 }
 
 struct Halves {
-  std::array<Buffer<Index>, 2> kept;  // the vertices of each side, ascending
-  Buffer<Index> place;                // of each vertex on its side; `none` in the middle
+  std::array<PooledArray<Index>, 2> kept;  // the vertices of each side, ascending
+  PooledArray<Index> place;                // of each vertex on its side; `none` in the middle
 };
 
-Halves split(const Buffer<Side>& sides);
+Halves split(const PooledArray<Side>& sides);
 
 // Moves single vertices, giving up a pass after `patience` moves that found nothing better.
 void refine_by_moves(const Subgraph& graph, Separator& separator, Index patience);

@@ -2,15 +2,16 @@
 
 namespace frond::detail {
 
-Buffer<Index> places_in(const Buffer<Index>& kept, Index n) {
-  Buffer<Index> place = filled_buffer(n, none);
+PooledArray<Index> places_in(const PooledArray<Index>& kept, Index n) {
+  PooledArray<Index> place = filled_buffer(n, none);
   for_each_index(static_cast<Index>(kept.size()), [&](Index k) { place[kept[k]] = k; });
   return place;
 }
 
-Buffer<Index> sum_by_group(const Buffer<Index>& weights, const Buffer<Index>& group, Index count) {
+PooledArray<Index> sum_by_group(const PooledArray<Index>& weights, const PooledArray<Index>& group,
+                                Index count) {
   const auto n = static_cast<Index>(group.size());
-  Buffer<Index> sums = filled_buffer(count, 0);
+  PooledArray<Index> sums = filled_buffer(count, 0);
   // An atomic sum costs several plain ones, so it pays only when many threads share the work.
   if (n < 16 * vertex_grain || thread_count() < 4) {
     for (Index v = 0; v < n; ++v) sums[group[v]] += weights[v];

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/scan.hpp"
-#include "symbolic/ordering/buffer.hpp"
+#include "symbolic/ordering/pooled_array.hpp"
 
 namespace frond::detail {
 
@@ -38,9 +38,9 @@ struct Subgraph {
     Index begin;
     Index end;
   };
-  Buffer<List> lists;
-  Buffer<Index> targets;
-  Buffer<Index> weights;
+  PooledArray<List> lists;
+  PooledArray<Index> targets;
+  PooledArray<Index> weights;
   Index total_weight = 0;
 
   [[nodiscard]] Index n() const { return static_cast<Index>(lists.size()); }
@@ -71,8 +71,8 @@ inline void each_of(Offset count, bool large, Callback<Offset> body) {
   for (Offset k = 0; k < count; ++k) body(k);
 }
 
-inline Buffer<Index> filled_buffer(Index n, Index value) {
-  Buffer<Index> array(n);
+inline PooledArray<Index> filled_buffer(Index n, Index value) {
+  PooledArray<Index> array(n);
   for_each_index(n, [data = array.data(), value](Index i) { data[i] = value; });
   return array;
 }
@@ -92,9 +92,9 @@ std::vector<Index> chunk_offsets(Index n, const Size& size, Index grain = vertex
 
 // The i in [0, n) that pass the test, ascending.
 template <class Test>
-Buffer<Index> select(Index n, const Test& test) {
+PooledArray<Index> select(Index n, const Test& test) {
   const std::vector<Index> offsets = chunk_offsets(n, [&](Index i) { return test(i) ? 1 : 0; });
-  Buffer<Index> chosen(offsets.back());
+  PooledArray<Index> chosen(offsets.back());
   parallel_for(n, vertex_grain, [&](Index i, Index /*end*/) {
     Index* out = chosen.data() + offsets[i / vertex_grain];
     for (const Index* last = chosen.data() + offsets[i / vertex_grain + 1]; out != last; ++i) {
@@ -107,27 +107,28 @@ Buffer<Index> select(Index n, const Test& test) {
 
 // `values[places[k]]` for each k.
 template <class T>
-Buffer<T> gather(const Buffer<T>& values, const Buffer<Index>& places) {
-  Buffer<T> result(places.size());
+PooledArray<T> gather(const PooledArray<T>& values, const PooledArray<Index>& places) {
+  PooledArray<T> result(places.size());
   for_each_index(static_cast<Index>(places.size()),
                  [&](Index k) { result[k] = values[places[k]]; });
   return result;
 }
 
 // Where each of [0, n) is in `kept`, or `none`.
-Buffer<Index> places_in(const Buffer<Index>& kept, Index n);
+PooledArray<Index> places_in(const PooledArray<Index>& kept, Index n);
 
 // For each of `count` groups, the sum of `weights[v]` over the v with `group[v]` equal to it.
-Buffer<Index> sum_by_group(const Buffer<Index>& weights, const Buffer<Index>& group, Index count);
+PooledArray<Index> sum_by_group(const PooledArray<Index>& weights, const PooledArray<Index>& group,
+                                Index count);
 
 // The graph among the vertices `kept`, numbered by their `place` there, with weights taken from
 // `weights`, which like `place` is indexed by the vertices of `graph`.
 template <class AnyGraph>
-Subgraph induce(const AnyGraph& graph, const Buffer<Index>& weights, const Buffer<Index>& kept,
-                const Buffer<Index>& place) {
+Subgraph induce(const AnyGraph& graph, const PooledArray<Index>& weights,
+                const PooledArray<Index>& kept, const PooledArray<Index>& place) {
   const auto n = static_cast<Index>(kept.size());
   const Index grain = list_grain(graph);
-  Subgraph part{Buffer<Subgraph::List>(n), {}, Buffer<Index>(n)};
+  Subgraph part{PooledArray<Subgraph::List>(n), {}, PooledArray<Index>(n)};
   // Until they are copied, the lists are those of `graph`.
   const auto locate = [&](Index k) {
     const auto list = graph.neighbours(kept[k]);

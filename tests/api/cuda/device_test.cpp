@@ -1,7 +1,7 @@
 // What needs CUDA's own calls: arrays on the device, streams, graphs and the caller's allocator.
-#include "api/cuda/resources.hpp"
-#include "api/devices.hpp"
-#include "api/problems.hpp"
+#include "support/cuda_resources.hpp"
+#include "support/devices.hpp"
+#include "support/problems.hpp"
 
 namespace frond::test {
 namespace {

@@ -1,6 +1,6 @@
 // What needs CUDA's own calls: arrays on the device, streams, graphs and the caller's allocator.
-#include "api/cuda/resources.hpp"
 #include "iterative/support.hpp"
+#include "support/cuda_resources.hpp"
 
 namespace frond::test {
 namespace {

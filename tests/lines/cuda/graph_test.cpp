@@ -1,6 +1,6 @@
 // Line solves and ADI on the caller's stream and allocator, and in the caller's graphs.
-#include "api/cuda/resources.hpp"
 #include "lines/grids.hpp"
+#include "support/cuda_resources.hpp"
 
 namespace frond::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/tasks.hpp"
 #include "numeric/matching/mild_levels.hpp"
-#include "symbolic/brute_force.hpp"
+#include "symbolic/tree/brute_force.hpp"
 
 namespace frond::detail::brute_force {
 namespace {

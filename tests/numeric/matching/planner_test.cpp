@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/tasks.hpp"
-#include "symbolic/brute_force.hpp"
+#include "symbolic/tree/brute_force.hpp"
 
 namespace frond::detail::brute_force {
 namespace {

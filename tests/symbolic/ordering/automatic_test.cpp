@@ -1,9 +1,9 @@
 // What the automatic ordering chooses.
 #include <gtest/gtest.h>
 
-#include "symbolic/column_counts.hpp"
 #include "symbolic/ordering/graphs.hpp"
 #include "symbolic/ordering/probe.hpp"
+#include "symbolic/tree/column_counts.hpp"
 
 namespace frond::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "symbolic/column_counts.hpp"
 #include "symbolic/ordering/graphs.hpp"
+#include "symbolic/tree/column_counts.hpp"
 
 namespace frond::detail {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "symbolic/column_counts.hpp"
 #include "symbolic/ordering/graphs.hpp"
+#include "symbolic/tree/column_counts.hpp"
 
 namespace frond::detail {
 namespace {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "core/tasks.hpp"
-#include "symbolic/elimination_tree.hpp"
 #include "symbolic/ordering/ordering.hpp"
+#include "symbolic/tree/elimination_tree.hpp"
 
 namespace frond::detail::graphs {
 

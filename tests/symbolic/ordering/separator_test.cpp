@@ -14,13 +14,13 @@ namespace {
 using namespace graphs;
 
 Subgraph subgraph_of(const Edges& edges) {
-  const Buffer<Index> all = select(edges.n, [](Index) { return true; });
+  const PooledArray<Index> all = select(edges.n, [](Index) { return true; });
   return induce(edges.graph(), filled_buffer(edges.n, 1), all, all);
 }
 
 void expect_valid(const Subgraph& graph, const Separator& separator) {
   SideWeights weights{};
-  Buffer<Index> in_middle;
+  PooledArray<Index> in_middle;
   for (Index v = 0; v < graph.n(); ++v) {
     const Side side = separator.sides[v];
     weights[side] += graph.weights[v];
@@ -30,7 +30,7 @@ void expect_valid(const Subgraph& graph, const Separator& separator) {
     }
   }
   EXPECT_EQ(separator.weights, weights);
-  Buffer<Index> listed = separator.vertices;
+  PooledArray<Index> listed = separator.vertices;
   std::ranges::sort(listed);
   EXPECT_EQ(listed, in_middle);
 }
@@ -65,7 +65,7 @@ TEST(Separator, FlowInPatchesLeavesAValidOne) {
   Separator separator = thick_slab(graph.n(), 36);
   const Band band = make_band(graph, separator, 1);
   ASSERT_GT(band.patches.size(), 4);
-  for (const Buffer<Index>& patch : band.patches) {
+  for (const PooledArray<Index>& patch : band.patches) {
     for (const Index v : patch) {
       for (const Index u : graph.neighbours(v)) {
         ASSERT_TRUE(band.place[u] == none || patch.at(band.place[u]) == u);
@@ -95,30 +95,29 @@ TEST(Separator, FromAnInheritedHierarchyIsValid) {
 
 void hold_and_drop(Offset job) {
   std::mt19937 random(job);
-  std::vector<Buffer<Offset>> held(12);
+  std::vector<PooledArray<Offset>> held(12);
   for (Offset round = 0; round < 300; ++round) {
-    Buffer<Offset>& buffer = held[random() % held.size()];
+    PooledArray<Offset>& buffer = held[random() % held.size()];
     ASSERT_TRUE(std::ranges::all_of(buffer, [&](Offset x) { return x == buffer.front(); }));
-    buffer = Buffer<Offset>(random() % (Offset{1} << (10 + round % 8)), 4 * round + job);
+    buffer = PooledArray<Offset>(random() % (Offset{1} << (10 + round % 8)), 4 * round + job);
   }
 }
 
-TEST(Buffer, NeverOverlapsAnother) {
-  with_threads(4, [] {
-    with_buffer_pool([] { parallel_each(4, [](Offset job) { hold_and_drop(job); }); });
-  });
+TEST(PooledArray, NeverOverlapsAnother) {
+  with_threads(
+      4, [] { with_array_pool([] { parallel_each(4, [](Offset job) { hold_and_drop(job); }); }); });
 }
 
-TEST(Buffer, APoolBelongsToOneCall) {
+TEST(PooledArray, APoolBelongsToOneCall) {
   with_threads(4, [] {
-    with_buffer_pool([] {
+    with_array_pool([] {
       const auto* const own = team_pool();
       ASSERT_NE(own, nullptr);
       parallel_each(64, [&](Offset) { EXPECT_EQ(team_pool(), own); });
-      with_buffer_pool([&] { EXPECT_EQ(team_pool(), own); });
+      with_array_pool([&] { EXPECT_EQ(team_pool(), own); });
       std::jthread([&] {
         EXPECT_EQ(team_pool(), nullptr);
-        with_buffer_pool([&] { EXPECT_NE(team_pool(), own); });
+        with_array_pool([&] { EXPECT_NE(team_pool(), own); });
       }).join();
     });
     EXPECT_EQ(team_pool(), nullptr);

@@ -1,0 +1,67 @@
+// Operations on vectors, an entry a thread.
+#include "gpu/matrix/algebra.hpp"
+#include "gpu/runtime/kernel.cuh"
+
+namespace frond::detail::gpu {
+namespace {
+
+constexpr int threads = 256;
+
+template <class T>
+__global__ void gather_kernel(ValueMap map, const T* input, T* values) {
+  const Offset k = grid_thread_id();
+  if (k >= map.count) return;
+  const Offset end = map.offsets ? map.offsets[k + 1] : k + 1;
+  Native<T> sum(0);
+  for (Offset item = map.offsets ? map.offsets[k] : k; item < end; ++item) {
+    const Index source = map.sources[item];
+    sum += conjugate_if(source < 0, load(input + (source < 0 ? ~source : source)));
+  }
+  store(values + k, sum);
+}
+
+template <class T>
+__global__ void combine_kernel(Offset n, Native<T> alpha, const T* x, Native<T> beta, T* y) {
+  const Offset i = grid_thread_id();
+  if (i >= n) return;
+  const Native<T> scaled = alpha * load(x + i);
+  store(y + i, beta == Native<T>(0) ? scaled : scaled + beta * load(y + i));
+}
+
+template <class T>
+__global__ void weigh_kernel(Index n, const T* x, const Real<T>* weights, bool divide, T* y) {
+  const Offset i = grid_thread_id();
+  if (i < n) store(y + i, divide ? load(x + i) / weights[i] : load(x + i) * weights[i]);
+}
+
+template <class T>
+Native<T> native(T x) {
+  if constexpr (is_complex<T>) {
+    return {x.real(), x.imag()};
+  } else {
+    return x;
+  }
+}
+
+}  // namespace
+
+template <class T>
+void VectorKernels<T>::gather(const ValueMap& map, const T* input, T* values, Stream stream) {
+  launch(gather_kernel<T>, cover(map.count, threads), stream, map, input, values);
+}
+
+template <class T>
+void VectorKernels<T>::combine(Offset n, T alpha, const T* x, T beta, T* y, Stream stream) {
+  launch(combine_kernel<T>, cover(n, threads), stream, n, native(alpha), x, native(beta), y);
+}
+
+template <class T>
+void VectorKernels<T>::weigh(Index n, const T* x, const Real<T>* weights, bool divide, T* y,
+                             Stream stream) {
+  launch(weigh_kernel<T>, cover(n, threads), stream, n, x, weights, divide, y);
+}
+
+#define FROND_INSTANTIATE(T) template struct VectorKernels<T>;
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail::gpu

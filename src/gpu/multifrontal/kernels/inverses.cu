@@ -1,0 +1,105 @@
+// Inverts the diagonal blocks of finished factors, so that a solve multiplies where it would have
+// substituted. The inverse X of a triangle T goes, transposed, into the unused space above it; the
+// diagonal, which holds reciprocals, serves both.
+//
+// Multiplying by X can leave a residual |T| |X| times that of substitution (Higham, Accuracy and
+// Stability of Numerical Algorithms, chapter 14), so a block is marked only if that is small.
+#include "gpu/multifrontal/kernels/fronts.cuh"
+
+namespace frond::detail::gpu {
+namespace {
+
+// On kkt and stokes, solves were as accurate with this bound as with substitution, and as fast as
+// with no bound.
+constexpr float max_amplification = 256;
+
+// Whether this thread's rows of |T| |X| and of |T^T| |X^T| have small sums.
+template <class S>
+FROND_INLINE bool amplifies_little(Dense<S, Index> a, Index count) {
+  using R = RealOf<S>;
+  __shared__ R row_sums[tile_size];
+  __shared__ R column_sums[tile_size];
+  const Index j = thread_id();
+  const R reciprocal = j < count ? modulus(a(j, j)) : 0;
+  R row = reciprocal;
+  R column = reciprocal;
+  for (Index k = 0; k < count && j < count; ++k) {
+    if (k != j) (k < j ? row : column) += modulus(a(min(j, k), max(j, k)));
+  }
+  row_sums[j] = row;
+  column_sums[j] = column;
+  __syncthreads();
+  row = reciprocal > 0 ? row / reciprocal : 0;
+  column = reciprocal > 0 ? column / reciprocal : 0;
+  for (Index k = 0; k < count && j < count; ++k) {
+    const R size = modulus(a(max(j, k), min(j, k)));
+    if (k < j) row += size * row_sums[k];
+    if (k > j) column += size * column_sums[k];
+  }
+  return row <= max_amplification && column <= max_amplification;
+}
+
+template <class S>
+__global__ void invert_kernel(SolveJob pass, const SolveTile* blocks) {
+  const SolveTile block = blocks[blockIdx.x];
+  const Front front = pass.fronts[block.front];
+  const int half = blockIdx.y;
+  const Index count = min(Index{tile_size}, front.eliminated - block.begin);
+  const Dense<S> panel = panel_of<S>(front, half).from(block.begin, block.begin);
+  const Dense<S, Index> a{dynamic_shared<S>(), count | 1};
+  const Index j = thread_id();
+  constexpr int in_flight = 16;
+  for (Index k = 0; k <= j && j < count; k += in_flight) {
+    S entries[in_flight];
+#pragma unroll
+    for (int t = 0; t < in_flight; ++t) entries[t] = panel(j, min(k + t, j));
+#pragma unroll
+    for (int t = 0; t < in_flight; ++t) a(j, min(k + t, j)) = entries[t];
+  }
+  __syncthreads();
+
+  // A thread finds column j of X, four rows at a time.
+  constexpr int rows = 4;
+  const Index first = j / warp_size * warp_size;
+  for (Index i = first; i < count; i += rows) {
+    S sums[rows] = {};
+#pragma unroll 4
+    for (Index k = first; k < i; ++k) {
+      const S x = k >= j ? a(j, k) : S(0);
+#pragma unroll
+      for (int t = 0; t < rows; ++t)
+        sums[t] = minus_product(sums[t], a(min(i + t, count - 1), k), x);
+    }
+#pragma unroll
+    for (int t = 0; t < rows; ++t) {
+      if (i + t >= count || i + t < j) continue;
+      const S x = i + t == j ? a(j, j) : a(j, i + t) = sums[t] * a(i + t, i + t);
+#pragma unroll
+      for (int u = t + 1; u < rows; ++u) {
+        if (i + u < count) sums[u] = minus_product(sums[u], a(i + u, i + t), x);
+      }
+    }
+  }
+  __syncthreads();
+
+  const bool good = __syncthreads_and(amplifies_little(a, count)) != 0;
+  if (j == 0) pass.inverted[Offset{half} * pass.n + block.pivot_offset + block.begin] = good;
+  for (Index k = 1; k < count && good; ++k) {
+    if (j < k) panel(j, k) = a(j, k);
+  }
+}
+
+}  // namespace
+
+template <class T>
+void SolveKernels<T>::invert(const SolveJob& pass, SolveTiles blocks, Index size, Stream stream) {
+  const Grid grid{dim3(blocks.count, pass.halves()), round_up(size, warp_size),
+                  sizeof(T) * size * (size | 1)};
+  launch(invert_kernel<Native<T>>, grid, stream, pass, blocks.tiles);
+}
+
+#define FROND_INSTANTIATE(T) \
+  template void SolveKernels<T>::invert(const SolveJob&, SolveTiles, Index, Stream);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,45 @@
+#include "gpu/multifrontal/pivot_list.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace frond::detail::gpu {
+namespace {
+
+std::complex<double> phase_of(const PivotRecord& pivot) {
+  return {pivot.phase[0], pivot.phase[1]};
+}
+
+}  // namespace
+
+std::vector<NullPivot> null_pivots_of(std::span<const PivotRecord> pivots, const Plan& plan) {
+  std::vector<NullPivot> nulls;
+  for (std::size_t k = 0; k < pivots.size(); ++k) {
+    if (phase_of(pivots[k]) != 0.0) continue;
+    nulls.push_back({plan.row_order[k], plan.column_order[pivots[k].column]});
+  }
+  std::sort(nulls.begin(), nulls.end(), [](NullPivot a, NullPivot b) { return a.row < b.row; });
+  return nulls;
+}
+
+ScaledDeterminant determinant_of(std::span<const PivotRecord> pivots, const Plan& plan) {
+  ScaledDeterminant determinant;
+  std::vector<Index> column_of(pivots.size());
+  for (std::size_t k = 0; k < pivots.size(); ++k) {
+    column_of[plan.row_order[k]] = plan.column_order[pivots[k].column];
+    if (phase_of(pivots[k]) == 0.0) continue;
+    determinant.log_magnitude += pivots[k].log_magnitude;
+    determinant.phase *= phase_of(pivots[k]);
+  }
+  // Each exchange that brings a pivot to the diagonal changes the sign.
+  for (Index i = 0; i < std::ssize(column_of); ++i) {
+    while (column_of[i] != i) {
+      std::swap(column_of[i], column_of[column_of[i]]);
+      determinant.phase = -determinant.phase;
+    }
+  }
+  determinant.phase /= std::abs(determinant.phase);
+  return determinant;
+}
+
+}  // namespace frond::detail::gpu

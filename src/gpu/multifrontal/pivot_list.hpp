@@ -1,0 +1,28 @@
+// The pivots of factors on the device, brought to the host, and what follows from them.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "gpu/multifrontal/kernels/kernels.hpp"
+#include "numeric/executor.hpp"
+#include "numeric/factors.hpp"
+#include "symbolic/plan.hpp"
+
+namespace frond::detail::gpu {
+
+// One for each row, in the plan's order.
+template <class T>
+Array<PivotRecord> list_pivots(const std::shared_ptr<Executor>& device, const Tree& tree) {
+  const Buffer<PivotRecord> listed(device, tree.n);
+  PivotKernels<T>::list(tree, listed.data(), device->context().stream());
+  Array<PivotRecord> pivots(tree.n);
+  device->copy(pivots.data(), listed.data(), pivots.size());
+  return pivots;
+}
+
+std::vector<NullPivot> null_pivots_of(std::span<const PivotRecord> pivots, const Plan& plan);
+ScaledDeterminant determinant_of(std::span<const PivotRecord> pivots, const Plan& plan);
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,65 @@
+#include "gpu/multifrontal/resident_tree.hpp"
+
+#include <algorithm>
+
+#include "gpu/runtime/cuda.hpp"
+
+namespace frond::detail::gpu {
+
+ResidentTree::ResidentTree(const std::shared_ptr<Executor>& device, const Plan& plan, Method method)
+    : header_(device, 1), fronts_(device, plan.tree.front_count()) {
+  const auto allocate = [&](Index size) { return arrays_.emplace_back(device, size).data(); };
+  const auto copy = [&](std::span<const Index> array) {
+    return arrays_.emplace_back(device, array).data();
+  };
+  const auto copy_map = [&](const EntryMap& map) {
+    return EntryArrays{copy(map.offsets), copy(map.entry), copy(map.place)};
+  };
+  const auto invert = [&](const Index* order) {
+    Index* place = allocate(plan.tree.n());
+    invert_order(order, plan.tree.n(), place, device->context().stream());
+    return place;
+  };
+  job_.fronts = fronts_.data();
+  job_.boundary = copy(plan.tree.boundary_list);
+  job_.relative = copy(plan.tree.relative_list);
+  job_.row_order = copy(plan.row_order);
+  job_.column_order = plan.symmetric ? job_.row_order : copy(plan.column_order);
+  job_.input = &header_.data()->input;
+  job_.front_count = plan.tree.front_count();
+  job_.n = plan.tree.n();
+  job_.cholesky = method == Method::cholesky;
+  job_.lu = method == Method::lu;
+  job_.hermitian = method == Method::cholesky || method == Method::ldlh;
+  job_.lower_entries = copy_map(plan.lower);
+  job_.upper_entries = copy_map(plan.upper);
+  job_.tally = &header_.data()->tally;
+  job_.eliminated = allocate(job_.front_count);
+  row_place_ = invert(job_.row_order);
+  column_place_ = plan.symmetric ? row_place_ : invert(job_.column_order);
+}
+
+void ResidentTree::start(const Input& input, Stream stream) const {
+  const Header header{input, {}};
+  upload(header_.data(), &header, 1, stream);
+}
+
+Tally ResidentTree::read_tally(Stream stream) const {
+  Tally tally;
+  download(&tally, job_.tally, 1, stream);
+  return tally;
+}
+
+Job ResidentTree::job(const Pivoting& pivoting, bool exploring) const {
+  Job job = job_;
+  // Below 1/2 some symmetric pivot always passes, with room for rounding. LU is held to the same:
+  // a step sees only 32 rows, so nearer 1 it would delay almost every column.
+  constexpr double max_threshold = 0.45;
+  job.threshold = std::min(pivoting.threshold, max_threshold);
+  job.null_tolerance = pivoting.null_tolerance;
+  job.perturbation = pivoting.perturbation;
+  job.exploring = exploring;
+  return job;
+}
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,43 @@
+// A plan's index arrays and its fronts' descriptors, in device memory.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gpu/multifrontal/kernels/kernels.hpp"
+#include "numeric/executor.hpp"
+#include "numeric/factors.hpp"
+#include "symbolic/plan.hpp"
+
+namespace frond::detail::gpu {
+
+class ResidentTree {
+ public:
+  // Uploads the index arrays, on the executor's stream.
+  ResidentTree(const std::shared_ptr<Executor>& device, const Plan& plan, Method method);
+
+  // Starts a factorization: sets its input, and clears the tally.
+  void start(const Input& input, Stream stream) const;
+  [[nodiscard]] Tally read_tally(Stream stream) const;  // waits
+
+  [[nodiscard]] Front* fronts() const { return fronts_.data(); }
+  [[nodiscard]] Job job(const Pivoting& pivoting, bool exploring) const;
+  [[nodiscard]] const Tree& tree() const { return job_; }
+  [[nodiscard]] const Index* row_place() const { return row_place_; }
+  [[nodiscard]] const Index* column_place() const { return column_place_; }
+
+ private:
+  struct Header {
+    Input input;
+    Tally tally;
+  };
+
+  Buffer<Header> header_;
+  Buffer<Front> fronts_;
+  std::vector<Buffer<Index>> arrays_;
+  Job job_{};
+  const Index* row_place_;
+  const Index* column_place_;
+};
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,105 @@
+#include "gpu/multifrontal/schedule/elimination.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace frond::detail::gpu {
+namespace {
+
+// Rounds in a front that can delay. Later ones find few pivots, and each costs a chain of steps.
+constexpr int max_rounds = 3;
+
+}  // namespace
+
+Elimination::Elimination(Index front, Index summed, bool root, Address step_scratch)
+    : front_(front), root_(root), step_scratch_(step_scratch) {
+  windows_.back().end = summed;
+  open_inside(windows_.size() - 1);
+  plan_step();
+}
+
+void Elimination::advance(const StepTask& step) {
+  actions_.clear();
+  const Index accepted = step.accepted();
+  if (accepted < step.width) actions_.emplace_back(RestoreTask{step});
+  eliminated_ += accepted;
+  update(eliminated_, windows_[0]);
+
+  // A few columns that found no pivot in the block stay where they are: their partners in a 2x2
+  // pivot may come with the next block.
+  const bool stalled = 2 * step.pivots <= step.width;
+  std::vector<Index> failed;
+  for (Index k = accepted; k < step.width; ++k) {
+    if (k < step.pivots ? (step.violations >> k & 1) != 0 : stalled) {
+      failed.push_back(step.begin + k);
+    }
+  }
+  park(failed, windows_[0]);
+  plan_step();
+}
+
+void Elimination::update(Index column_begin, Window& window) {
+  if (column_begin < window.end && window.applied < eliminated_) {
+    actions_.emplace_back(
+        ColumnTask{0, front_, column_begin, window.end, window.applied, eliminated_});
+  }
+  window.applied = eliminated_;
+}
+
+// Moves `columns`, ascending, to the end of the window's active part.
+void Elimination::park(std::span<const Index> columns, Window& window) {
+  window.parked += static_cast<Index>(columns.size());
+  SwapTask swap{0, front_, eliminated_, 0, {}, {}};
+  Index target = window.active_end();
+  for (const Index column : columns) {
+    if (column >= window.active_end()) break;
+    while (std::binary_search(columns.begin(), columns.end(), target)) ++target;
+    swap.from[swap.count] = column;
+    swap.to[swap.count] = target++;
+    if (++swap.count == block_width) {
+      actions_.emplace_back(swap);
+      swap.count = 0;
+    }
+  }
+  if (swap.count > 0) actions_.emplace_back(swap);
+}
+
+void Elimination::open_inside(std::size_t level) {
+  for (; level > 0; --level) {
+    const Index end =
+        std::min(eliminated_ + window_widths[level - 1], windows_[level].active_end());
+    windows_[level - 1] = {end, 0, eliminated_};
+  }
+}
+
+bool Elimination::another_round() {
+  Window& whole = windows_.back();
+  if (whole.parked == 0 || eliminated_ == round_start_ || (!root_ && rounds_ == max_rounds)) {
+    return false;
+  }
+  ++rounds_;
+  round_start_ = eliminated_;
+  whole.parked = 0;
+  return true;
+}
+
+void Elimination::plan_step() {
+  std::size_t level = 0;
+  while (eliminated_ == windows_[level].active_end()) {
+    if (level + 1 == windows_.size()) {
+      if (another_round()) break;
+      return;
+    }
+    const Window& inner = windows_[level];
+    Window& outer = windows_[++level];
+    update(inner.end, outer);
+    std::vector<Index> parked(inner.parked);
+    std::iota(parked.begin(), parked.end(), eliminated_);
+    park(parked, outer);
+  }
+  open_inside(level);
+  const Index width = std::min(block_width, windows_[0].active_end() - eliminated_);
+  actions_.emplace_back(StepTask{0, front_, eliminated_, width, step_scratch_, width, 0});
+}
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,184 @@
+#include "gpu/multifrontal/schedule/front_layout.hpp"
+
+#include <algorithm>
+
+#include "core/tasks.hpp"
+
+namespace frond::detail::gpu {
+namespace {
+
+// The small kernel eliminates one column at a time, which loses to blocked steps beyond this.
+constexpr Index max_small_columns = 64;
+// Panels with this many rows have their columns aligned to cache lines, at a cost of at most 6%.
+constexpr Index aligned_rows = 256;
+constexpr Offset cache_line = 128;
+
+// Hands out consecutive addresses. From a base of zero, it measures.
+struct Cursor {
+  Address next = 0;
+
+  Address take(Offset bytes, Offset alignment = 16) {
+    const Address block = round_up(next, alignment);
+    next = block + bytes;
+    return block;
+  }
+  [[nodiscard]] Offset measured() const { return static_cast<Offset>(next); }
+};
+
+Address take_panel(const Front& front, const Arithmetic& arithmetic, Cursor& cursor) {
+  return cursor.take(Offset{front.stride} * front.summed * arithmetic.scalar_bytes,
+                     front.size() >= aligned_rows ? cache_line : 16);
+}
+
+void place_factors(Front& front, const Arithmetic& arithmetic, Cursor& cursor) {
+  const Offset index_bytes = Offset{sizeof(Index)} * front.summed;
+  front.stride = front.size() >= aligned_rows ? round_up(front.size(), 16) : front.size();
+  front.lower = take_panel(front, arithmetic, cursor);
+  front.upper = arithmetic.lu() ? take_panel(front, arithmetic, cursor) : front.lower;
+  front.inverse_d =
+      cursor.take(arithmetic.has_d() ? 2 * arithmetic.scalar_bytes * front.summed : 0);
+  front.rows = cursor.take(index_bytes);
+  front.columns = arithmetic.lu() ? cursor.take(index_bytes) : front.rows;
+}
+
+void place_contribution(Front& front, const Arithmetic& arithmetic, Cursor& cursor) {
+  const Offset entries = ContributionLayout(front.boundary).size() * arithmetic.halves();
+  front.contribution = cursor.take(entries * arithmetic.scalar_bytes,
+                                   front.boundary >= aligned_rows ? cache_line : 16);
+}
+
+Offset step_scratch_bytes(const Front& front, const Arithmetic& arithmetic) {
+  const Offset copy = Offset{front.size()} * std::min(block_width, front.summed) *
+                      arithmetic.halves() * arithmetic.scalar_bytes;
+  return Offset{sizeof(StepScratch)} + (arithmetic.method == Method::cholesky ? 0 : copy);
+}
+
+// The front's class, or the number of classes if it is large.
+std::size_t small_class(const Front& front, const Arithmetic& arithmetic) {
+  if (front.summed > max_small_columns) return small_classes.size();
+  const Offset bytes = SmallLayout(front, arithmetic.lu()).bytes(front, arithmetic.scalar_bytes);
+  std::size_t k = 0;
+  while (k < small_classes.size() && bytes > small_classes[k].shared_bytes) ++k;
+  return k;
+}
+
+// Consecutive fronts of a batch, which one thread places.
+struct Run {
+  Cursor factors, contributions, scratch;
+  PlacedBatch placed = {};
+
+  void place(FrontTable& table, Index f, const Arithmetic& arithmetic, bool final) {
+    Front& front = table.fronts[f];
+    if (!final) {
+      front.summed = front.own;
+      for (Index c = front.child_begin; c < front.child_end; ++c) {
+        front.summed += table.fronts[c].delayed();
+      }
+      front.eliminated = front.summed;
+    }
+    place_factors(front, arithmetic, factors);
+    place_contribution(front, arithmetic, contributions);
+
+    const std::size_t size_class = small_class(front, arithmetic);
+    const bool large = size_class == small_classes.size();
+    if (arithmetic.has_d() && (large || !SmallLayout(front, false).contributes)) {
+      front.upper = take_panel(front, arithmetic, scratch);
+    }
+    if (large) {
+      const Address step = scratch.take(step_scratch_bytes(front, arithmetic), cache_line);
+      if (final) placed.large.push_back({f, step});
+    } else if (final) {
+      placed.small[size_class].push_back(f);
+    }
+  }
+};
+
+// Obtains one block for all that the runs have measured with a cursor, and points each at its part.
+template <class Obtain>
+Address share_block(std::span<Run> runs, Cursor Run::*cursor, const Obtain& obtain) {
+  Cursor whole;
+  for (Run& run : runs) run.*cursor = {whole.take((run.*cursor).measured(), cache_line)};
+  const Address block = obtain(whole.measured());
+  for (Run& run : runs) (run.*cursor).next += block;
+  return block;
+}
+
+template <class Item>
+void append(std::vector<Item>& to, const std::vector<Item>& from) {
+  to.insert(to.end(), from.begin(), from.end());
+}
+
+}  // namespace
+
+FrontLayout::FrontLayout(FrontTable& table, const HostSplit& split, Arithmetic arithmetic,
+                         Arena& arena)
+    : table_(table), split_(split), arithmetic_(arithmetic), arena_(arena) {
+  arena_.reset();
+}
+
+PlacedBatch FrontLayout::open(Range batch) {
+  std::vector<Run> runs(divide_up(batch.size(), front_grain));
+  const auto place_all = [&](bool final) {
+    parallel_for(batch.size(), front_grain, [&](Index begin, Index end) {
+      Run run = runs[begin / front_grain];  // a copy, which shares no cache line with another
+      for (Index f = batch.begin + begin; f < batch.begin + end; ++f) {
+        if (!split_.has(f)) run.place(table_, f, arithmetic_, final);
+      }
+      runs[begin / front_grain] = std::move(run);
+    });
+  };
+  const auto borrow = [&](Offset bytes) { return arena_.borrow(bytes); };
+
+  place_all(false);
+  share_block(runs, &Run::factors, [&](Offset bytes) { return arena_.keep(bytes); });
+  pending_.push_back({batch, share_block(runs, &Run::contributions, borrow)});
+  scratch_ = share_block(runs, &Run::scratch, borrow);
+  place_all(true);
+
+  PlacedBatch placed;
+  for (const Run& run : runs) {
+    for (std::size_t k = 0; k < small_classes.size(); ++k)
+      append(placed.small[k], run.placed.small[k]);
+    append(placed.large, run.placed.large);
+  }
+  return placed;
+}
+
+void FrontLayout::close(Range batch) {
+  arena_.give_back(scratch_);
+  const Range children = table_.children(batch);
+  std::erase_if(pending_, [&](const Pending& block) {
+    const bool used_up = block.batch.begin >= children.begin && block.batch.end <= children.end;
+    if (used_up) arena_.give_back(block.contributions);
+    return used_up;
+  });
+}
+
+PlacedImport FrontLayout::import() {
+  const auto place_all = [&](Cursor factors, Cursor contributions) {
+    for (const Index f : split_.fronts) place_factors(table_.fronts[f], arithmetic_, factors);
+    for (const Index f : split_.roots)
+      place_contribution(table_.fronts[f], arithmetic_, contributions);
+    return PlacedImport{0, factors.measured(), 0, contributions.measured()};
+  };
+  PlacedImport placed = place_all({}, {});
+  placed.factors = arena_.keep(placed.factor_bytes);
+  placed.contributions = arena_.borrow(placed.contribution_bytes);
+  place_all({placed.factors}, {placed.contributions});
+  return placed;
+}
+
+Offset planned_arena_bytes(FrontTable& table, const HostSplit& split,
+                           std::span<const Range> batches, Arithmetic arithmetic) {
+  constexpr Offset boundless = Offset{1} << 60;
+  Arena arena([](Offset /*bytes*/) { return Address{Arena::alignment}; }, boundless);
+  FrontLayout layout(table, split, arithmetic, arena);
+  layout.import();
+  for (const Range batch : batches) {
+    layout.open(batch);
+    layout.close(batch);
+  }
+  return arena.high_water();
+}
+
+}  // namespace frond::detail::gpu

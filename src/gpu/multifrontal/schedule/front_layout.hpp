@@ -1,0 +1,92 @@
+// Sizes fronts by what their children delayed, sorts them by the kernels that suit them, and gives
+// them their memory, one batch at a time.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "gpu/multifrontal/schedule/arena.hpp"
+#include "gpu/multifrontal/schedule/front_table.hpp"
+#include "gpu/multifrontal/schedule/host_split.hpp"
+#include "numeric/factors.hpp"
+
+namespace frond::detail::gpu {
+
+struct Arithmetic {
+  Method method;
+  Offset scalar_bytes;
+
+  [[nodiscard]] bool lu() const { return method == Method::lu; }
+  [[nodiscard]] bool has_d() const { return method == Method::ldlh || method == Method::ldlt; }
+  [[nodiscard]] Index halves() const { return lu() ? 2 : 1; }
+};
+
+// Small fronts are launched in classes, so that one SM holds many of the smallest.
+struct SmallClass {
+  int shared_bytes;
+  int threads;
+
+  // Few fronts leave room to spend more threads on each. Both counts were fastest on poisson2d.
+  [[nodiscard]] int threads_for(Index fronts) const {
+    return fronts > 500 ? threads : std::min(4 * threads, 256);
+  }
+};
+inline constexpr std::array<SmallClass, 5> small_classes{
+    {{3 << 10, 32}, {6 << 10, 32}, {13 << 10, 64}, {27 << 10, 64}, {48 << 10, 128}}};
+
+struct LargeFront {
+  Index front;
+  Address step_scratch;
+};
+
+struct PlacedBatch {
+  std::array<std::vector<Index>, small_classes.size()> small;
+  std::vector<LargeFront> large;
+};
+
+// Where a set of fronts went: two blocks, each filled in the order of the fronts.
+struct PlacedImport {
+  Address factors = 0;
+  Offset factor_bytes = 0;
+  Address contributions = 0;
+  Offset contribution_bytes = 0;
+};
+
+class FrontLayout {
+ public:
+  // Resets the arena.
+  FrontLayout(FrontTable& table, const HostSplit& split, Arithmetic arithmetic, Arena& arena);
+
+  [[nodiscard]] FrontTable& table() const { return table_; }
+  [[nodiscard]] const HostSplit& split() const { return split_; }
+  [[nodiscard]] Arithmetic arithmetic() const { return arithmetic_; }
+  [[nodiscard]] Arena& arena() const { return arena_; }
+
+  // Places the device's fronts in `batch`, each to eliminate all it can.
+  PlacedBatch open(Range batch);
+  // Frees what the open batch no longer needs, with the contributions of its children.
+  void close(Range batch);
+
+  // Places the host's fronts, which have their sizes set, before any batch.
+  PlacedImport import();
+
+ private:
+  struct Pending {
+    Range batch;
+    Address contributions;
+  };
+
+  FrontTable& table_;
+  const HostSplit& split_;
+  Arithmetic arithmetic_;
+  Arena& arena_;
+  Address scratch_ = 0;
+  std::vector<Pending> pending_;
+};
+
+// The arena that holds a factorization in which no pivot is delayed.
+Offset planned_arena_bytes(FrontTable& table, const HostSplit& split,
+                           std::span<const Range> batches, Arithmetic arithmetic);
+
+}  // namespace frond::detail::gpu

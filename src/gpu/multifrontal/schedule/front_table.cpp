@@ -1,0 +1,119 @@
+#include "gpu/multifrontal/schedule/front_table.hpp"
+
+#include <algorithm>
+
+#include "core/scan.hpp"
+
+namespace frond::detail::gpu {
+namespace {
+
+// Wide levels run while most of the factor's room is still free, so contributions of two thirds of
+// its size hardly raise the peak. Below the floor, fewer launches matter more than memory.
+constexpr double budget_share = 2.0 / 3;
+constexpr Offset budget_floor = Offset{1} << 26;
+
+// Sums of the contributions' sizes over ranges of fronts.
+class ContributionSums {
+ public:
+  explicit ContributionSums(const FrontTable& table)
+      : before_(prefix_sums<Offset>(
+            table.size(),
+            [&](Index f) { return ContributionLayout(table.fronts[f].boundary).size(); },
+            front_grain)) {}
+  Offset operator()(Range range) const { return before_[range.end] - before_[range.begin]; }
+
+ private:
+  Array<Offset> before_;
+};
+
+std::vector<Range> batches_within(Offset budget, const FrontTable& table,
+                                  const ContributionSums& contributions) {
+  const auto fits = [&](Range range) {
+    for (; range.size() > 0; range = table.children(range)) {
+      if (contributions(range) + contributions(table.children(range)) > budget) return false;
+    }
+    return true;
+  };
+
+  // Built backwards: a forest's roots, and then what lies below them.
+  std::vector<Range> batches;
+  std::vector<Range> forests(table.levels.begin(), table.levels.begin() + !table.levels.empty());
+  while (!forests.empty()) {
+    Range roots = forests.back();
+    forests.pop_back();
+    for (; roots.size() == 1; roots = table.children(roots)) batches.push_back(roots);
+    if (fits(roots)) {
+      for (; roots.size() > 0; roots = table.children(roots)) batches.push_back(roots);
+    } else {
+      const Index middle = roots.begin + roots.size() / 2;
+      forests.push_back({roots.begin, middle});
+      forests.push_back({middle, roots.end});
+    }
+  }
+  std::reverse(batches.begin(), batches.end());
+  return batches;
+}
+
+}  // namespace
+
+FrontTable::FrontTable(const AssemblyTree& tree)
+    : fronts(tree.front_count()),
+      tree_index(indices_where(size(), [&](Index f) { return tree.parent[f] == none; })) {
+  const auto roots = static_cast<Index>(tree_index.size());
+  tree_index.resize(size());
+  Array<Index> child_begin(size() + 1);
+  child_begin[0] = roots;
+  for (Range level{0, roots}; level.size() > 0; level = {level.end, child_begin[level.end]}) {
+    levels.push_back(level);
+    for (Index f = level.begin; f < level.end; ++f) {
+      child_begin[f + 1] = child_begin[f] + static_cast<Index>(tree.children(tree_index[f]).size());
+    }
+    for_each_index(level.size(), front_grain, [&](Index k) {
+      Index next = child_begin[level.begin + k];
+      for (const Index child : tree.children(tree_index[level.begin + k]))
+        tree_index[next++] = child;
+    });
+  }
+
+  const Array<Index> place = inverse_permutation(tree_index);
+  for_each_index(size(), front_grain, [&](Index f) {
+    const Index source = tree_index[f];
+    Front front{};
+    front.boundary_offset = tree.boundary_offsets[source];
+    front.first = tree.first[source];
+    front.own = front.summed = front.eliminated = tree.own_count(source);
+    front.boundary = tree.boundary_count(source);
+    front.parent = f < roots ? none : place[tree.parent[source]];
+    front.child_begin = child_begin[f];
+    front.child_end = child_begin[f + 1];
+    fronts[f] = front;
+  });
+}
+
+std::vector<Range> make_batches(const FrontTable& table, Offset budget) {
+  return batches_within(budget, table, ContributionSums(table));
+}
+
+std::vector<Range> make_batches(const FrontTable& table) {
+  const ContributionSums contributions(table);
+  // No grouping can go below the largest family.
+  struct Sizes {
+    Offset factor = 0;
+    Offset family = 0;
+
+    Sizes operator+(Sizes other) const {
+      return {factor + other.factor, std::max(family, other.family)};
+    }
+    Sizes& operator+=(Sizes other) { return *this = *this + other; }
+  };
+  const auto sizes_of = [&](Index f) {
+    const Front& front = table.fronts[f];
+    return Sizes{Offset{front.own} * (front.own + front.boundary),
+                 contributions({f, f + 1}) + contributions(table.children({f, f + 1}))};
+  };
+  const auto sizes = sum_over<Sizes>(table.size(), sizes_of, front_grain);
+  const auto share = static_cast<Offset>(budget_share * static_cast<double>(sizes.factor));
+  return batches_within(std::max({budget_floor, share, 2 * sizes.family}), table, contributions);
+}
+
+}  // namespace frond::detail::gpu

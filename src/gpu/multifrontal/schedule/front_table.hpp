@@ -1,0 +1,47 @@
+// The device's view of the assembly tree: fronts in breadth-first order from the roots, so that a
+// level of any forest, and the children of any range, are each a range again.
+#pragma once
+
+#include <vector>
+
+#include "core/array.hpp"
+#include "gpu/multifrontal/schedule/descriptors.hpp"
+#include "symbolic/tree/assembly_tree.hpp"
+
+namespace frond::detail::gpu {
+
+// Fronts in one chunk of a parallel pass over their descriptors: tens of microseconds of work.
+inline constexpr Index front_grain = 2048;
+
+struct Range {
+  Index begin = 0;
+  Index end = 0;
+
+  [[nodiscard]] Index size() const { return end - begin; }
+  bool operator==(const Range&) const = default;
+};
+
+struct FrontTable {
+  // With no pivot delayed and no memory placed.
+  explicit FrontTable(const AssemblyTree& tree);
+
+  [[nodiscard]] Index size() const { return static_cast<Index>(fronts.size()); }
+  // Of a range that is not empty.
+  [[nodiscard]] Range children(Range range) const {
+    return {fronts[range.begin].child_begin, fronts[range.end - 1].child_end};
+  }
+
+  Array<Front> fronts;
+  Array<Index> tree_index;    // each front's number in the tree
+  std::vector<Range> levels;  // by depth, the roots first
+};
+
+// Batches of fronts to factor together, children before parents. Each is a level of a group of
+// subtrees, and the groups follow in post-order. They are as wide as can be while the contributions
+// of two neighbouring batches hold at most `budget` entries.
+std::vector<Range> make_batches(const FrontTable& table, Offset budget);
+
+// The same, with a budget in proportion to the factor.
+std::vector<Range> make_batches(const FrontTable& table);
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,72 @@
+// Writes the commands that assemble and eliminate the large fronts of one batch, all in step, so
+// that each launch serves every front.
+//
+// The largest products go to cuBLAS on the side lanes, a block column at a time, and the main lane
+// looks ahead: it goes on with the next window of columns while they run.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "gpu/multifrontal/schedule/elimination.hpp"
+#include "gpu/multifrontal/schedule/front_layout.hpp"
+#include "gpu/multifrontal/schedule/program.hpp"
+
+namespace frond::detail::gpu {
+
+// The task that makes a front's whole contribution.
+void add_contribution_task(TaskBatch<ColumnTask>& batch, Index f, const Front& front);
+
+// What cuBLAS needs for each lane: nothing, if no front is large enough for it.
+Offset library_workspace_bytes(const FrontTable& table);
+
+class LargeFronts {
+ public:
+  // Starts with their assembly.
+  LargeFronts(FrontTable& table, std::span<const LargeFront> fronts, Arithmetic arithmetic,
+              Program& program);
+
+  // Goes as far as the next launch of steps. Returns their tasks, with the outcome that no pivot
+  // fails, and where they lie on the device; there are none once all eliminations have ended.
+  struct Steps {
+    std::span<StepTask> tasks;
+    Address address;
+  };
+  Steps launch_steps();
+  // Goes on from the outcomes in those tasks.
+  void advance();
+
+  // Finishes the roots, sets what each front eliminated, and starts the contributions: either on
+  // the side lanes, or as tasks in `contributions`.
+  void finish(Arena& arena, TaskBatch<ColumnTask>& contributions);
+
+ private:
+  struct State {
+    Elimination elimination;
+    bool by_library;        // its contribution is gathered first, and updated by cuBLAS
+    Index contributed = 0;  // the pivots that such a contribution has met
+    Index settled;          // columns from here on may have products running on them
+    std::size_t next = 0;   // among the elimination's actions
+  };
+
+  void assemble();
+  template <class Task, class Add>
+  bool take_next(const Add& add);
+  void prepare_steps();
+  void add_update(State& state, ColumnTask task, TaskBatch<ColumnTask>& batch);
+  void settle(const State& state, Index column_end);
+  void contribute(State& state);
+  void multiply(const ColumnTask& task, int half, Address target, Index target_stride, int lane);
+  [[nodiscard]] Front& front_of(const State& state) const;
+  [[nodiscard]] Address entry(const Front& front, int half, Index i, Index j) const;
+
+  FrontTable& table_;
+  Arithmetic arithmetic_;
+  Program& program_;
+  std::vector<State> states_;
+  std::vector<State*> active_;
+  std::vector<StepTask> steps_;
+  bool gathering_ = false;  // contributions may still be under assembly on a side lane
+};
+
+}  // namespace frond::detail::gpu

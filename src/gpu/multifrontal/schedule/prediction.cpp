@@ -1,0 +1,38 @@
+#include "gpu/multifrontal/schedule/prediction.hpp"
+
+#include "gpu/multifrontal/schedule/front_layout.hpp"
+#include "gpu/multifrontal/schedule/large_fronts.hpp"
+#include "gpu/multifrontal/schedule/solve_schedule.hpp"
+
+namespace frond::detail::gpu {
+
+Offset arena_slack(Method method, Offset planned_bytes) {
+  // A few delayed pivots should not cost a new chunk as large as a whole level.
+  return method == Method::cholesky ? 0 : planned_bytes / 32;
+}
+
+Offset task_chunk_bytes(Index front_count, Offset planned_bytes) {
+  // A front has a few tasks of 24 to 32 bytes, and a large one has more in proportion to its size.
+  return 4096 + 64 * Offset{front_count} + planned_bytes / 1024;
+}
+
+std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t scalar_bytes,
+                                 Index front_threshold) {
+  FrontTable table(plan.tree);
+  const Offset arena =
+      planned_arena_bytes(table, HostSplit(table, front_threshold), make_batches(table),
+                          {method, static_cast<Offset>(scalar_bytes)});
+  std::size_t indices =
+      4 * plan.tree.boundary_list.size() + (plan.symmetric ? 4 : 6) * plan.row_order.size();
+  for (const EntryMap* map : {&plan.lower, &plan.upper}) {
+    indices += map->offsets.size() + 2 * map->entry.size();
+  }
+  const std::size_t each_front = sizeof(Front) + sizeof(Index);
+  return arena + arena_slack(method, arena) + task_chunk_bytes(table.size(), arena) +
+         indices * sizeof(Index) + table.size() * each_front +
+         SolveSchedule(table).tiles.size() * sizeof(SolveTile) +
+         library_workspace_bytes(table) * lane_count + findings_bytes + sizeof(Tally) +
+         3 * sizeof(Address);
+}
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,155 @@
+// A factorization as a list of commands on a few lanes, which are streams. The device runs it as it
+// grows, and later factorizations replay it.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "core/array.hpp"
+#include "gpu/multifrontal/schedule/descriptors.hpp"
+
+namespace frond::detail::gpu {
+
+// The main lane carries the chain of dependent steps, and comes first when lanes compete.
+inline constexpr int main_lane = 0;
+inline constexpr int side_lanes = 4;
+inline constexpr int lane_count = 1 + side_lanes;
+
+enum class Kernel {  // see kernels/kernels.hpp
+  gather,
+  add_entries,
+  inherit,
+  small,
+  restore,
+  update,
+  swap,
+  step,
+  finish,
+  contribute,
+};
+
+struct Launch {
+  Kernel kernel;
+  int lane = main_lane;
+  int small_class = 0;
+  Address tasks = 0;
+  Index count = 0;
+  Index tiles = 0;
+};
+
+// C -= A B^T, or A B^H, by cuBLAS.
+struct Product {
+  int lane;
+  Index rows;
+  Index columns;
+  Index depth;
+  Address a;
+  Address b;
+  Index stride;  // of both
+  Address c;
+  Index c_stride;
+};
+
+// What follows on `lane` waits for all that is now on `other`.
+struct Wait {
+  int lane;
+  int other;
+};
+
+// This much more of the work is done once the main lane gets here.
+struct Checkpoint {
+  double fraction;
+};
+
+using Command = std::variant<Launch, Product, Wait, Checkpoint>;
+
+struct Upload {
+  Address to;
+  std::span<const std::byte> bytes;
+};
+
+// A command follows all earlier ones on its own lane and on the main lane.
+class Program {
+ public:
+  // `obtain(bytes)` supplies device memory for tasks, in chunks of at least `chunk_bytes`.
+  Program(std::function<Address(Offset)> obtain, Offset chunk_bytes);
+
+  void clear();
+
+  // Returns where the tasks will lie on the device.
+  template <class Task>
+  Address launch(Launch launch, std::span<const Task> tasks) {
+    if (tasks.empty()) return 0;
+    launch.tasks = store(std::as_bytes(tasks));
+    launch.count = static_cast<Index>(tasks.size());
+    add(launch, launch.lane);
+    return launch.tasks;
+  }
+  void multiply(const Product& product) { add(product, product.lane); }
+  // Makes the main lane wait for the others.
+  void join();
+  void checkpoint(double fraction) { commands_.emplace_back(Checkpoint{fraction}); }
+
+  [[nodiscard]] std::span<const Command> commands() const { return commands_; }
+
+  // What was added since the last call. The uploads go first, on the main lane.
+  struct News {
+    std::vector<Upload> uploads;
+    std::span<const Command> commands;
+  };
+  News take_news();
+
+ private:
+  struct Chunk {
+    Address base;
+    Array<std::byte> mirror;
+    std::size_t used = 0;
+    std::size_t taken = 0;
+  };
+
+  Address store(std::span<const std::byte> bytes);
+  void add(const Command& command, int lane);
+
+  std::function<Address(Offset)> obtain_;
+  Offset chunk_bytes_;
+  std::vector<Chunk> chunks_;
+  std::vector<Command> commands_;
+  std::size_t taken_ = 0;
+  std::array<bool, lane_count> in_step_{};  // has waited for the main lane's last command
+  std::array<bool, lane_count> busy_{};     // has commands that the main lane has not waited for
+};
+
+// Cuts a program at checkpoints, where all lanes have joined, into at most `count` stages of about
+// equal work.
+std::vector<std::span<const Command>> split_into_stages(std::span<const Command> commands,
+                                                        int count);
+
+// Collects the tasks of one launch, and numbers their tiles.
+template <class Task>
+class TaskBatch {
+ public:
+  void add(Task task, Index tiles) {
+    task.first_tile = tiles_;
+    tiles_ += tiles;
+    tasks_.push_back(task);
+  }
+  [[nodiscard]] bool empty() const { return tasks_.empty(); }
+
+  // Leaves the batch empty.
+  Address launch(Program& program, Kernel kernel, int lane = main_lane) {
+    const Address address =
+        program.launch<Task>({.kernel = kernel, .lane = lane, .tiles = tiles_}, tasks_);
+    tasks_.clear();
+    tiles_ = 0;
+    return address;
+  }
+
+ private:
+  std::vector<Task> tasks_;
+  Index tiles_ = 0;
+};
+
+}  // namespace frond::detail::gpu

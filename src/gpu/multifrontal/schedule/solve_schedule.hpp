@@ -1,0 +1,39 @@
+// The work of a solve. Each sweep is two launches: one for the subtrees of small fronts, which take
+// a warp each, and one for the tiles of all the others.
+#pragma once
+
+#include <array>
+
+#include "core/array.hpp"
+#include "gpu/multifrontal/schedule/front_table.hpp"
+
+namespace frond::detail::gpu {
+
+// Diagonal blocks are inverted in classes, so that one SM holds many of the smallest.
+inline constexpr std::array<Index, 4> block_classes{16, 32, 48, tile_size};
+
+// Where the tile that starts at row `begin` ends, unless the pivots or the front end sooner. The
+// tiles below the pivots fall in with the cache lines, so that none is read twice.
+constexpr Index tile_end(Index begin) {
+  return begin / 16 * 16 + tile_size;
+}
+
+// Each list is a range of `tiles`, and an item waits only for items before it in its sweep.
+struct SolveSchedule {
+  explicit SolveSchedule(const FrontTable& table);
+
+  Range small;  // children first
+  Range forward;
+  Range backward;
+  std::array<Range, block_classes.size()> blocks;
+  Array<SolveTile> tiles;
+};
+
+// Several right-hand sides are solved for in groups, as wide as a tensor core's product.
+inline constexpr int group_width = 8;
+
+constexpr int max_groups(Offset scalar_bytes) {
+  return scalar_bytes > 8 ? 2 : 4;
+}
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,151 @@
+#include "gpu/multifrontal/schedule/walk.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/scan.hpp"
+#include "gpu/annotation.hpp"
+
+namespace frond::detail::gpu {
+namespace {
+
+constexpr double checkpoint_share = 1.0 / 64;
+// A tiny front takes about 50 ns of the device, which is the time of so many flops.
+constexpr double front_work = 1e6;
+
+double planned_work(const FrontTable& table, Range fronts) {
+  const auto work = [&](Index k) {
+    const Front& front = table.fronts[fronts.begin + k];
+    const double rows = front.own + front.boundary;
+    return front.own * rows * rows + front_work;
+  };
+  return sum_over<double>(fronts.size(), work, front_grain);
+}
+
+}  // namespace
+
+Walk::Walk(FrontLayout& layout, Program& program, Machine& machine, bool exploring,
+           std::vector<Section>* sections)
+    : layout_(layout),
+      table_(layout.table()),
+      program_(program),
+      machine_(machine),
+      exploring_(exploring),
+      sections_(sections) {
+  program_.clear();
+}
+
+bool Walk::factor(std::span<const Range> batches) {
+  const double total = planned_work(table_, {0, table_.size()});
+  double unreported = 0;
+  for (const Range batch : batches) {
+    if (!factor(batch)) return false;
+    unreported += planned_work(table_, batch) / total;
+    if (unreported < checkpoint_share) continue;
+    program_.checkpoint(std::exchange(unreported, 0));
+    run();  // so that the device works while the rest is planned
+  }
+  program_.checkpoint(unreported);
+  run();
+  return true;
+}
+
+bool Walk::factor(Range batch) {
+  const Annotation range("batch", batch.size());
+  const PlacedBatch placed = layout_.open(batch);
+  change(batch);
+  for (int k = small_classes.size() - 1, used = 0; k >= 0; --k) {
+    if (placed.small[k].empty()) continue;
+    const bool alone = std::ssize(placed.small[k]) == batch.size();
+    const int lane = alone ? main_lane : 1 + used++ % side_lanes;
+    program_.launch<Index>({.kernel = Kernel::small, .lane = lane, .small_class = k},
+                           placed.small[k]);
+  }
+  end_section(placed, false);
+
+  TaskBatch<ColumnTask> contributions;
+  LargeFronts large(table_, placed.large, layout_.arithmetic(), program_);
+  eliminate(large);
+  if (exploring_ && !read_small(batch, placed)) return false;
+  large.finish(layout_.arena(), contributions);
+  change(batch);
+  if (sections_) contributions.launch(program_, Kernel::contribute);
+  end_section(placed, true);
+
+  bool any_small = false;
+  for (const std::vector<Index>& fronts : placed.small) {
+    for (const Index f : fronts) {
+      if (SmallLayout(table_.fronts[f], false).contributes) continue;
+      add_contribution_task(contributions, f, table_.fronts[f]);
+      any_small = true;
+    }
+  }
+  if (any_small) program_.join();
+  contributions.launch(program_, Kernel::contribute);
+  program_.join();
+  end_section(placed, false);
+  layout_.close(batch);
+  return true;
+}
+
+void Walk::eliminate(LargeFronts& large) {
+  for (auto steps = large.launch_steps(); !steps.tasks.empty(); steps = large.launch_steps()) {
+    if (exploring_) {
+      run();
+      machine_.read_steps(steps.address, steps.tasks);
+    }
+    for (const StepTask& step : steps.tasks) {
+      if (step.accepted() == step.width) continue;
+      for (const Index part : {step.front, step.begin, step.pivots, Index(step.violations)}) {
+        note(part);
+      }
+    }
+    large.advance();
+  }
+}
+
+bool Walk::read_small(Range batch, const PlacedBatch& placed) {
+  const auto listed = [](const std::vector<Index>& fronts) { return !fronts.empty(); };
+  if (std::any_of(placed.small.begin(), placed.small.end(), listed)) program_.join();
+  run();
+  std::vector<Index> eliminated(batch.size());
+  if (!machine_.read_eliminated(batch, eliminated)) return false;
+  for (const std::vector<Index>& fronts : placed.small) {
+    for (const Index f : fronts) {
+      Front& front = table_.fronts[f];
+      front.eliminated = eliminated[f - batch.begin];
+      if (front.delayed() > 0) note(Offset{f} << 32 | front.delayed());
+    }
+  }
+  return true;
+}
+
+void Walk::end_section(const PlacedBatch& placed, bool large) {
+  if (!sections_) return;
+  program_.join();
+  Section section{sections_->empty() ? 0 : sections_->back().end, program_.commands().size(), {}};
+  if (large) {
+    for (const LargeFront& front : placed.large) section.fronts.push_back(front.front);
+  } else {
+    for (const std::vector<Index>& fronts : placed.small) {
+      section.fronts.insert(section.fronts.end(), fronts.begin(), fronts.end());
+    }
+  }
+  if (section.fronts.empty() || section.begin == section.end) return;
+  sections_->push_back(std::move(section));
+}
+
+void Walk::change(Range fronts) {
+  if (changed_.size() == 0) changed_ = fronts;
+  changed_ = {std::min(changed_.begin, fronts.begin), std::max(changed_.end, fronts.end)};
+}
+
+void Walk::run() {
+  machine_.run(std::exchange(changed_, {}));
+}
+
+void Walk::note(std::uint64_t value) {
+  fingerprint_ = (fingerprint_ + value + 1) * 0x9e3779b97f4a7c15U;
+}
+
+}  // namespace frond::detail::gpu

@@ -1,0 +1,103 @@
+#include "gpu/multifrontal/substitution.hpp"
+
+#include <algorithm>
+
+#include "gpu/multifrontal/schedule/update_slots.hpp"
+#include "gpu/runtime/cuda.hpp"
+
+namespace frond::detail::gpu {
+namespace {
+
+// A wider pass reads the factors less often, which pays while its vectors are much the smaller.
+Offset widest_pass(const AssemblyTree& tree, int halves, Offset scalar_bytes) {
+  constexpr Offset factor_share = 3;
+  constexpr Offset always_allowed = Offset{1} << 23;
+  Offset factor = 0;
+  for (Index f = 0; f < tree.front_count(); ++f) {
+    factor += Offset{halves} * tree.own_count(f) * (tree.own_count(f) + tree.boundary_count(f));
+  }
+  const Offset group = group_width * (2 * Offset{tree.n()} + tree.boundary_offsets.back());
+  Offset groups = max_groups(scalar_bytes);
+  while (groups > 1 && groups * group > std::max(always_allowed, factor / factor_share))
+    groups /= 2;
+  return groups * group_width;
+}
+
+}  // namespace
+
+template <class T>
+Substitution<T>::Substitution(std::shared_ptr<Executor> device, const ResidentTree& resident,
+                              const AssemblyTree& tree)
+    : device_(std::move(device)),
+      inverted_(device_, Offset{resident.tree().halves()} * tree.n()),
+      max_width_(widest_pass(tree, resident.tree().halves(), sizeof(T))) {
+  const UpdateSlots slots(tree);
+  slots_ = {device_, std::span(slots.slots)};
+  slot_starts_ = {device_, std::span(slots.starts)};
+  static_cast<Tree&>(pass_) = resident.tree();
+  pass_.row_place = resident.row_place();
+  pass_.column_place = resident.column_place();
+  pass_.slot_starts = slot_starts_.data();
+  pass_.slots = slots_.data();
+  pass_.inverted = inverted_.data();
+  pass_.slot_count = tree.boundary_offsets.back();
+}
+
+template <class T>
+void Substitution<T>::schedule(const FrontTable& table) {
+  tiles_ = {};
+  schedule_.emplace(table);
+  const Array<SolveTile> tiles = std::move(schedule_->tiles);
+  tiles_ = {device_, std::span(tiles)};
+}
+
+template <class T>
+void Substitution<T>::invert_blocks(Stream stream) const {
+  for (std::size_t k = 0; schedule_ && k < block_classes.size(); ++k) {
+    SolveKernels<T>::invert(pass_, listed(schedule_->blocks[k]), block_classes[k], stream);
+  }
+}
+
+template <class T>
+Address Substitution<T>::place(SolveJob& pass, Offset rhs_count, Address scratch) const {
+  const auto take = [&](Offset bytes) {
+    return std::exchange(scratch, scratch + round_up(bytes, 128));
+  };
+  pass.width = rhs_count == 1 ? 1 : std::min(round_up(rhs_count, group_width), max_width_);
+  const Offset row_bytes = pass.width * Offset{sizeof(T)};
+  pass.values = take(pass.n * row_bytes);
+  pass.halfway = take((pass.n + pass.slot_count) * row_bytes);
+  pass.arrived = at<unsigned>(take(pass.front_count * Offset{sizeof(unsigned)}));
+  return scratch;
+}
+
+template <class T>
+std::size_t Substitution<T>::scratch_bytes(Offset rhs_count) const {
+  SolveJob pass = pass_;
+  return place(pass, rhs_count, 0);
+}
+
+// A^H x = b is A^T conj(x) = conj(b), and the transpose of a Hermitian matrix is its conjugate.
+template <class T>
+void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView<T> x,
+                            std::byte* scratch, Stream stream) const {
+  using Kernels = SolveKernels<T>;
+  SolveJob pass = pass_;
+  pass.transposed = pass.lu && operation != Operation::plain;
+  pass.conjugated = operation == (pass.hermitian ? Operation::transpose : Operation::adjoint);
+  for (Offset j = 0; schedule_ && j < b.columns(); j += pass.width) {
+    place(pass, b.columns() - j, address_of(scratch));
+    const Offset columns = std::min<Offset>(pass.width, b.columns() - j);
+    Kernels::load(pass, {b.column(j), b.rows(), columns, b.stride()}, stream);
+    Kernels::sweep_small(pass, true, listed(schedule_->small), stream);
+    Kernels::sweep_tiles(pass, true, listed(schedule_->forward), stream);
+    Kernels::sweep_tiles(pass, false, listed(schedule_->backward), stream);
+    Kernels::sweep_small(pass, false, listed(schedule_->small), stream);
+    Kernels::store(pass, {x.column(j), x.rows(), columns, x.stride()}, stream);
+  }
+}
+
+#define FROND_INSTANTIATE(T) template class Substitution<T>;
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail::gpu

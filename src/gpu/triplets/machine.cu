@@ -1,0 +1,66 @@
+// The device's scan and radix sort, which are CUB's, and the end of a selection.
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+#include "gpu/triplets/machine.cuh"
+
+namespace frond::detail::gpu {
+namespace {
+
+using triplets::Key;
+using triplets::length;
+
+// Makes a call of CUB's twice: for the size of its scratch memory, and for its work.
+template <class Call>
+void with_scratch(const DeviceMachine& machine, const Call& call) {
+  const Context& context = machine.executor->context();
+  const DeviceScope scope(context.gpu_index());
+  std::size_t bytes = 0;
+  check(call(nullptr, bytes, context.stream()));
+  const Buffer<char> scratch = machine.array<char>(bytes);
+  check(call(scratch.data(), bytes, context.stream()));
+}
+
+__global__ void list_votes_kernel(Index count, const unsigned* votes, const Index* offsets,
+                                  Index* chosen) {
+  const Offset word = grid_thread_id();
+  if (word >= count) return;
+  Index* next = chosen + offsets[word];
+  for (unsigned vote = votes[word]; vote != 0; vote &= vote - 1) {
+    *next++ = Index(word * warp_size + __ffs(vote) - 1);
+  }
+}
+
+}  // namespace
+
+void DeviceMachine::scan(Index* counts, Index count) const {
+  with_scratch(*this, [&](void* scratch, std::size_t& bytes, Stream stream) {
+    return cub::DeviceScan::ExclusiveSum(scratch, bytes, counts, count, stream);
+  });
+}
+
+void DeviceMachine::sort(Buffer<Key>& keys, Buffer<Index>& items, int bits) const {
+  const Index count = length(keys);
+  if (count == 0) return;
+  Buffer<Key> other_keys = array<Key>(count);
+  Buffer<Index> other_items = array<Index>(count);
+  cub::DoubleBuffer<Key> both_keys(keys.data(), other_keys.data());
+  cub::DoubleBuffer<Index> both_items(items.data(), other_items.data());
+  with_scratch(*this, [&](void* scratch, std::size_t& bytes, Stream stream) {
+    return cub::DeviceRadixSort::SortPairs(scratch, bytes, both_keys, both_items, count, 0, bits,
+                                           stream);
+  });
+  if (both_keys.Current() != keys.data()) std::swap(keys, other_keys);
+  if (both_items.Current() != items.data()) std::swap(items, other_items);
+}
+
+Buffer<Index> DeviceMachine::list_votes(const Buffer<unsigned>& votes,
+                                        const Buffer<Index>& counts) const {
+  const Index words = length(votes);
+  scan(counts.data(), words + 1);
+  Buffer<Index> chosen = array<Index>(read(counts, words));
+  run(list_votes_kernel, cover(words, threads), words, votes.data(), counts.data(), chosen.data());
+  return chosen;
+}
+
+}  // namespace frond::detail::gpu

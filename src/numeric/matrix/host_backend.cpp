@@ -1,0 +1,231 @@
+// The host's operations on matrices and vectors. Sums run in a fixed order, and maxima in any.
+#include "numeric/backend.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <mutex>
+
+#include "core/scalar.hpp"
+#include "core/scan.hpp"
+#include "numeric/matrix/products.hpp"
+#include "numeric/multifrontal/factors.hpp"
+
+namespace frond::detail {
+namespace host {
+namespace {
+
+// e such that 2^(e - 1) <= x < 2^e, or 0 for 0.
+int exponent_of(double x) {
+  const auto biased = static_cast<int>(std::bit_cast<std::uint64_t>(x) >> 52);
+  if (biased != 0) return biased - 1022;
+  return x == 0 ? 0 : std::ilogb(x) + 1;
+}
+
+// For |e| < 1023.
+double power_of_two(int e) {
+  return std::bit_cast<double>(static_cast<std::uint64_t>(e + 1023) << 52);
+}
+
+struct Asymmetry {
+  double worst = 0;
+
+  template <class T, class Diagonal>
+  void note(T x, T y, const Diagonal& diagonal_size) {
+    if (is_complex<T> && x == y) return;
+    double size = std::max(magnitude(x), magnitude(y));
+    const double difference = magnitude(Wide<T>(x) - Wide<T>(y));
+    if (difference <= worst * size) return;
+    if (difference > plain_asymmetry<T> * size && worst < gross_asymmetry)
+      size = std::max(size, diagonal_size());
+    worst = std::max(worst, magnitude(Wide<T>(x) / size - Wide<T>(y) / size));
+  }
+};
+
+template <class T>
+class HostBackend final : public Backend<T> {
+  using R = Real<T>;
+
+ public:
+  explicit HostBackend(std::shared_ptr<Executor> executor) : executor_(std::move(executor)) {}
+
+  [[nodiscard]] const std::shared_ptr<Executor>& executor() const override { return executor_; }
+  [[nodiscard]] std::unique_ptr<Factors<T>> make_factors(std::shared_ptr<const Plan> plan,
+                                                         Method method) const override {
+    return host::make_factors<T>(executor_, plan, method);
+  }
+
+  void gather(const ValueMap& map, const T* input, T* values) const override {
+    const auto source = [&](Index item) {
+      const Index s = map.sources[item];
+      return s >= 0 ? input[s] : conjugate(input[~s]);
+    };
+    if (map.offsets == nullptr) {
+      return for_each_index(map.count, item_grain, [&](Index k) { values[k] = source(k); });
+    }
+    for_each_index(map.count, item_grain, [&](Index k) {
+      T sum{};
+      for (Index item = map.offsets[k]; item < map.offsets[k + 1]; ++item) sum += source(item);
+      values[k] = sum;
+    });
+  }
+
+  [[nodiscard]] ValueFacts inspect(const Csr<T>& a, const Index* mirror) const override {
+    ValueFacts facts;
+    if (mirror == nullptr) {
+      facts.asymmetry = facts.non_hermiticity = std::numeric_limits<double>::infinity();
+    }
+    SpinLock lock;
+    parallel_for(a.n, grain_of(a), [&](Index begin, Index end) {
+      const ValueFacts part = inspect_rows(a, mirror, {begin, end});
+      const std::lock_guard guard(lock);
+      if (facts.first_not_finite == none ||
+          (part.first_not_finite != none && part.first_not_finite < facts.first_not_finite)) {
+        facts.first_not_finite = part.first_not_finite;
+      }
+      facts.asymmetry = std::max(facts.asymmetry, part.asymmetry);
+      facts.non_hermiticity = std::max(facts.non_hermiticity, part.non_hermiticity);
+      facts.positive_diagonal = facts.positive_diagonal && part.positive_diagonal;
+    });
+    return facts;
+  }
+
+  void row_norms(const Csr<T>& a, R* norms) const override {
+    for_each_index(a.n, row_grain, [&](Index i) {
+      double sum = 0;
+      for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) sum += magnitude(value_of(a, k));
+      norms[i] =
+          sum == 0 ? 1 : static_cast<R>(std::min<double>(sum, std::numeric_limits<R>::max()));
+    });
+  }
+
+  void diagonal_scale(const Csr<T>& a, R* scale) const override {
+    for_each_index(a.n, row_grain, [&](Index i) {
+      const int e = exponent_of(magnitude(diagonal_of(a, i)));
+      scale[i] = static_cast<R>(power_of_two(-(e >> 1)));
+    });
+  }
+
+  int rescale_rows(const Csr<T>& a, const R* row_scale, const R* column_scale,
+                   R* next) const override {
+    int worst = 0;
+    SpinLock lock;
+    parallel_for(a.n, grain_of(a), [&](Index begin, Index end) {
+      int part = 0;
+      for (Index i = begin; i < end; ++i) {
+        double largest = 0;
+        for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+          largest = std::max(largest, magnitude(value_of(a, k)) * column_scale[a.columns[k]]);
+        }
+        largest *= row_scale[i];
+        // A row whose products all underflow must not pass for an empty one.
+        for (Index k = a.offsets[i]; largest == 0 && k < a.offsets[i + 1]; ++k) {
+          if (value_of(a, k) != T(0)) largest = std::numeric_limits<double>::min();
+        }
+        const int e = exponent_of(largest);
+        next[i] = static_cast<R>(row_scale[i] * power_of_two(-(e / 2)));
+        part = std::max(part, std::abs(e));
+      }
+      const std::lock_guard guard(lock);
+      worst = std::max(worst, part);
+    });
+    return worst;
+  }
+
+  void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) const override {
+    host::multiply(a, x, y);
+  }
+
+  void residual(const Csr<T>& a, const R* row_norms, DenseView<const T> b, DenseView<const T> x,
+                DenseView<T> r, std::span<ResidualNorms> norms) const override {
+    const std::size_t wanted = residual_scratch<T>(a.n, x.columns());
+    if (wanted == 0) return host::residual(a, row_norms, b, x, r, norms, nullptr);
+    Buffer<Wide<T>> scratch = exchange_spare({});
+    if (scratch.size() < wanted) scratch = {executor_, wanted};
+    host::residual(a, row_norms, b, x, r, norms, scratch.data());
+    exchange_spare(std::move(scratch));
+  }
+
+  void combine(Offset n, T alpha, const T* x, T beta, T* y) const override {
+    parallel_for(n, item_grain, [&](Offset begin, Offset end) {
+      if (beta == T{}) {
+        for (Offset i = begin; i < end; ++i) y[i] = alpha * x[i];
+      } else {
+        for (Offset i = begin; i < end; ++i) y[i] = alpha * x[i] + beta * y[i];
+      }
+    });
+  }
+
+  void weigh(Index n, const T* x, const R* weights, bool divide, T* y) const override {
+    for_each_index(n, item_grain,
+                   [&](Index i) { y[i] = divide ? x[i] / weights[i] : x[i] * weights[i]; });
+  }
+
+ private:
+  Buffer<Wide<T>> exchange_spare(Buffer<Wide<T>> buffer) const {
+    const std::lock_guard guard(spare_lock_);
+    return std::exchange(spare_, std::move(buffer));
+  }
+
+  // The search has no branch on the columns, which ascend.
+  static T diagonal_of(const Csr<T>& a, Index i) {
+    Index k = a.offsets[i];
+    Index count = a.offsets[i + 1] - k;
+    if (count == 0) return T{};
+    for (; count > 1; count -= count / 2) k += a.columns[k + count / 2] <= i ? count / 2 : 0;
+    return a.columns[k] == i ? value_of(a, k) : T{};
+  }
+
+  static ValueFacts inspect_rows(const Csr<T> a, const Index* mirror, Range rows) {
+    ValueFacts facts;
+    const Range entries{a.offsets[rows.begin], a.offsets[rows.end]};
+    if (a.entry != nullptr || !all_finite(a.values + entries.begin, entries.size())) {
+      for (Index k = entries.end - 1; k >= entries.begin; --k) {
+        if (!is_finite(value_of(a, k))) facts.first_not_finite = k;
+      }
+    }
+    Asymmetry asymmetry;
+    Asymmetry non_hermiticity;
+    // Most symmetric matrices are exactly so, which a loop without branches shows.
+    Index unequal = is_complex<T> || a.entry != nullptr ? 1 : 0;
+    if (mirror != nullptr && unequal == 0) {
+      for (Index k = entries.begin; k < entries.end; ++k)
+        unequal += a.values[k] != a.values[mirror[k]] ? 1 : 0;
+    }
+    for (Index k = entries.begin; mirror != nullptr && unequal > 0 && k < entries.end; ++k) {
+      const T value = value_of(a, k);
+      const T opposite = value_of(a, mirror[k]);
+      const auto diagonal_size = [&] {
+        return std::sqrt(magnitude(diagonal_of(a, a.columns[k]))) *
+               std::sqrt(magnitude(diagonal_of(a, a.columns[mirror[k]])));
+      };
+      asymmetry.note(value, opposite, diagonal_size);
+      if (is_complex<T>) non_hermiticity.note(value, conjugate(opposite), diagonal_size);
+    }
+    facts.asymmetry = asymmetry.worst;
+    facts.non_hermiticity = is_complex<T> ? non_hermiticity.worst : asymmetry.worst;
+    for (Index i = rows.begin; i < rows.end && facts.positive_diagonal; ++i) {
+      facts.positive_diagonal = std::real(diagonal_of(a, i)) > 0;
+    }
+    return facts;
+  }
+
+  std::shared_ptr<Executor> executor_;
+  mutable SpinLock spare_lock_;
+  mutable Buffer<Wide<T>> spare_;  // the last residual's scratch, whose pages are no longer fresh
+};
+
+}  // namespace
+}  // namespace host
+
+template <class T>
+std::shared_ptr<Backend<T>> make_host_backend(std::shared_ptr<Executor> host) {
+  return std::make_shared<host::HostBackend<T>>(std::move(host));
+}
+
+#define FROND_INSTANTIATE(T) \
+  template std::shared_ptr<Backend<T>> make_host_backend(std::shared_ptr<Executor>);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail

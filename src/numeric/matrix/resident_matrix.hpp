@@ -1,0 +1,66 @@
+// The caller's matrix in a back end's memory, by rows and by columns.
+#pragma once
+
+#include <mutex>
+#include <span>
+
+#include "core/input_pattern.hpp"
+#include "numeric/target.hpp"
+
+namespace frond::detail {
+
+// Throws `invalid_argument` unless there is one value for each of the caller's entries.
+template <class T>
+void check_values(Offset wanted, DenseView<const T> values);
+
+// Whether the storage alone shows that A, its transpose and its adjoint are equal.
+template <class T>
+bool own_transpose(const InputPattern& input) {
+  return !is_complex<T> && input.storage != Storage::full;
+}
+
+template <class T>
+class ResidentMatrix {
+ public:
+  // Both must outlive the matrix.
+  ResidentMatrix(const Target<T>& target, const InputPattern& input);
+
+  // With `borrow`, values that are in order and in the target's memory are used where they lie.
+  void load(DenseView<const T> values, bool borrow);
+  void unload();
+
+  [[nodiscard]] const InputPattern& input() const { return input_; }
+  [[nodiscard]] Csr<T> csr(Operation operation = Operation::plain) const;
+  // Without `symmetry`, or on an unsymmetric pattern, both asymmetries come out infinite.
+  [[nodiscard]] ValueFacts inspect(bool symmetry) const;
+  // Of the rows of op(A), computed once after each `load`. Safe to call from several threads.
+  [[nodiscard]] const Real<T>* row_norms(Operation operation) const;
+
+  // The values by rows in host memory, which is `storage` unless they are there already.
+  [[nodiscard]] std::span<const T> host_values(Array<T>& storage) const;
+  [[nodiscard]] Array<double> magnitudes() const;
+
+ private:
+  // Null if `array` is empty.
+  const Index* place(const Array<Index>& array);
+
+  const Target<T>& target_;
+  const InputPattern& input_;
+  std::vector<Buffer<Index>> uploads_;
+  Csr<T> by_row_;
+  Csr<T> by_column_;
+  ValueMap map_;
+
+  Buffer<T> staged_;  // the caller's values, on their way from the other memory to `map_`
+  Buffer<T> owned_;
+  const T* values_ = nullptr;
+
+  struct Norms {
+    Buffer<Real<T>> values;
+    bool current = false;
+  };
+  mutable std::mutex mutex_;
+  mutable Norms norms_[2];  // of the rows and of the columns
+};
+
+}  // namespace frond::detail

@@ -1,0 +1,111 @@
+// Equilibration in the infinity norm (Ruiz, 2001), from the scales of a weighted matching where
+// there are any (Duff and Koster, 2001).
+#include "numeric/matrix/scales.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/scan.hpp"
+
+namespace frond::detail {
+namespace {
+
+// A sweep halves the exponents. After one that met none above this, every row's largest entry is
+// within a few factors of two of 1, which is all that pivoting needs.
+constexpr int settled_exponent = 4;
+// Enough halvings for the whole range of double precision.
+constexpr int max_sweeps = 12;
+// Under scales that leave a row's largest entry further than this from 1, the values have too
+// little in common with those that were matched.
+constexpr int unsuited_exponent = 20;
+
+}  // namespace
+
+template <class T>
+Scales<T>::Scales(const Target<T>& target, Index n)
+    : target_(target), n_(n), current_(target.executor(), 2 * n_) {}
+
+template <class T>
+void Scales<T>::upload(Real<T>* to, const Array<Real<T>>& from) const {
+  target_.executor()->copy(to, from.data(), n_);
+}
+
+template <class T>
+void Scales<T>::fill(Buffer<Real<T>>& scales, Real<T> value) const {
+  const Array<Real<T>> host = filled(static_cast<Index>(n_), value);
+  upload(scales.data(), host);
+  target_.executor()->copy(scales.data() + n_, scales.data(), n_);
+}
+
+template <class T>
+void Scales<T>::start_from(const MatchingScales& scales) {
+  const Start kind = scales.rows.empty() ? Start::ones : Start::matched;
+  if (kind == Start::ones && start_kind_ == Start::ones) return;
+  start_kind_ = Start::unset;
+  has_shortcut_ = false;
+  target_.reserve(start_, 2 * n_);
+  const auto narrowed = [&](const Array<double>& wide) {
+    constexpr double least = std::numeric_limits<Real<T>>::min();
+    return tabulate<Real<T>>(static_cast<Index>(n_), [&](Index i) {
+      return Real<T>(std::clamp(wide[i], +least, 1 / least));
+    });
+  };
+  if (kind == Start::ones) {
+    fill(start_, 1);
+  } else {
+    upload(start_.data(), narrowed(scales.rows));
+    upload(start_.data() + n_, narrowed(scales.columns));
+  }
+  start_kind_ = kind;
+}
+
+template <class T>
+int Scales<T>::sweep(const ResidentMatrix<T>& a, const Real<T>* from, Real<T>* to) const {
+  const Backend<T>& backend = target_.backend();
+  if (symmetric_) return backend.rescale_rows(a.csr(), from, from, to);
+  const int of_rows = backend.rescale_rows(a.csr(), from, from + n_, to);
+  return std::max(of_rows,
+                  backend.rescale_rows(a.csr(Operation::transpose), from + n_, from, to + n_));
+}
+
+template <class T>
+void Scales<T>::equilibrate(const ResidentMatrix<T>& a, bool symmetric) {
+  symmetric_ = symmetric;
+  const bool shortcut_fits =
+      std::exchange(has_shortcut_, false) && symmetric == shortcut_symmetric_;
+  if (shortcut_fits && sweep(a, shortcut_.data(), current_.data()) <= settled_exponent) {
+    has_shortcut_ = true;
+    return;
+  }
+  int exponent = sweep(a, start_.data(), current_.data());
+  if (exponent <= settled_exponent) return;
+  if (start_kind_ == Start::matched && exponent > unsuited_exponent) fill(current_, 1);
+  target_.reserve(shortcut_, 2 * n_);
+  for (int count = 1; exponent > settled_exponent && count < max_sweeps; ++count) {
+    target_.executor()->copy(shortcut_.data(), current_.data(), symmetric ? n_ : 2 * n_);
+    exponent = sweep(a, shortcut_.data(), current_.data());
+  }
+  shortcut_symmetric_ = symmetric;
+  has_shortcut_ = exponent <= settled_exponent;
+}
+
+template <class T>
+void Scales<T>::normalize_diagonal(const ResidentMatrix<T>& a) {
+  symmetric_ = true;
+  target_.backend().diagonal_scale(a.csr(), current_.data());
+}
+
+template <class T>
+void Scales<T>::normalize_uniformly(const ResidentMatrix<T>& a) {
+  symmetric_ = true;
+  const Array<double> magnitudes = a.magnitudes();
+  const double largest =
+      magnitudes.empty() ? 0 : *std::max_element(magnitudes.begin(), magnitudes.end());
+  fill(current_, largest > 0 ? std::ldexp(Real<T>(1), -std::ilogb(largest) / 2) : 1);
+}
+
+#define FROND_INSTANTIATE(T) template class Scales<T>;
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail

@@ -1,0 +1,48 @@
+// The diagonal scalings R and C under which a matrix is factored: powers of two, so that applying
+// them rounds nothing.
+#pragma once
+
+#include "numeric/matrix/resident_matrix.hpp"
+#include "numeric/planner.hpp"
+
+namespace frond::detail {
+
+template <class T>
+class Scales {
+ public:
+  // The target must outlive the scales, which never move in its memory.
+  Scales(const Target<T>& target, Index n);
+
+  // Where `equilibrate` starts: a matching's scales, or ones if those are empty.
+  void start_from(const MatchingScales& scales);
+
+  // Ruiz's iteration, which brings the largest entry of each row and column near 1.
+  void equilibrate(const ResidentMatrix<T>& a, bool symmetric);
+  void normalize_diagonal(const ResidentMatrix<T>& a);
+  // One factor for the whole matrix, which changes no choice of pivot.
+  void normalize_uniformly(const ResidentMatrix<T>& a);
+
+  [[nodiscard]] const Real<T>* rows() const { return current_.data(); }
+  [[nodiscard]] const Real<T>* columns() const { return rows() + (symmetric_ ? 0 : n_); }
+
+ private:
+  // Returns the largest binary exponent, in magnitude, that it met.
+  int sweep(const ResidentMatrix<T>& a, const Real<T>* from, Real<T>* to) const;
+  void upload(Real<T>* to, const Array<Real<T>>& from) const;
+  void fill(Buffer<Real<T>>& scales, Real<T> value) const;
+
+  const Target<T>& target_;
+  std::size_t n_;
+  bool symmetric_ = true;
+  enum class Start { unset, ones, matched } start_kind_ = Start::unset;
+  // Each holds the rows' scales and then the columns'.
+  Buffer<Real<T>> current_;
+  Buffer<Real<T>> start_;
+  // Where the last of several sweeps began. Like values need only that sweep, and the same values
+  // get the same scales again.
+  Buffer<Real<T>> shortcut_;
+  bool has_shortcut_ = false;
+  bool shortcut_symmetric_ = true;
+};
+
+}  // namespace frond::detail

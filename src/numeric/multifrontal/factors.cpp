@@ -1,0 +1,118 @@
+#include "numeric/multifrontal/factors.hpp"
+
+#include <cmath>
+
+#include "numeric/backend.hpp"
+#include "numeric/dense/front.hpp"
+#include "numeric/multifrontal/substitution.hpp"
+
+namespace frond::detail {
+namespace host {
+namespace {
+
+// The sign of a permutation, which is destroyed.
+int take_sign(Array<Index>& permutation) {
+  int sign = 1;
+  for (Index i = 0; i < std::ssize(permutation); ++i) {
+    for (; permutation[i] != i; sign = -sign)
+      std::swap(permutation[i], permutation[permutation[i]]);
+  }
+  return sign;
+}
+
+template <class T>
+class HostFactors final : public Factors<T> {
+ public:
+  HostFactors(const std::shared_ptr<Executor>& executor, const std::shared_ptr<const Plan>& plan,
+              Method method, InstructionSet instructions)
+      : factors_(executor, plan, method, tree_roots(plan->tree), instructions),
+        substitution_(factors_, executor->context().threads()) {}
+
+  FactorSummary factor(const ScaledValues<T>& a, const Pivoting& pivoting,
+                       Progress& progress) override {
+    FactorSummary summary = factors_.factor(a, pivoting, progress);
+    if (summary.outcome == FactorSummary::Outcome::complete) {
+      summary.layout_changed = substitution_.follow(a, summary);
+    }
+    return summary;
+  }
+
+  [[nodiscard]] std::size_t scratch_bytes(Offset rhs_count) const override {
+    return substitution_.scratch_bytes(rhs_count);
+  }
+
+  void apply(Operation operation, DenseView<const T> b, DenseView<T> x, std::byte* scratch,
+             Stream /*stream*/) const override {
+    substitution_.apply(operation, b, x, scratch);
+  }
+
+  [[nodiscard]] ScaledDeterminant determinant() const override {
+    ScaledDeterminant result;
+    const auto divide = [&](std::complex<double> x) {
+      result.log_magnitude -= std::log(std::abs(x));
+      result.phase *= std::conj(x) / std::abs(x);
+    };
+    for (Index f = 0; f < factors_.plan().tree.front_count(); ++f) {
+      const StoredFront<T>& front = factors_.front(f);
+      for (Index k = 0; k < front.eliminated; ++k) {
+        const std::complex<double> inverse = front.column(0, k)[k];
+        if (front.coupling != nullptr && front.coupling[k] != T{}) {
+          const std::complex<double> below = front.coupling[k++];
+          const std::complex<double> second = front.column(0, k)[k];
+          divide(below);
+          divide(inverse / below * second - mirror(factors_.method(), below));
+        } else if (inverse != 0.0) {
+          divide(inverse);
+        }
+      }
+    }
+    if (is_hermitian(factors_.method())) result.phase = result.phase.real();
+    result.phase /= std::abs(result.phase);
+    if (factors_.method() == Method::lu) result.phase *= permutation_sign();
+    return result;
+  }
+
+ private:
+  [[nodiscard]] int permutation_sign() const {
+    const Plan& plan = factors_.plan();
+    Array<Index> column_of_row(plan.tree.n());
+    for (Index f = 0; f < plan.tree.front_count(); ++f) {
+      const StoredFront<T>& front = factors_.front(f);
+      for (Index k = 0; k < front.eliminated; ++k) {
+        column_of_row[plan.row_order[front.position(0, k, plan.tree.first[f])]] =
+            plan.column_order[front.position(1, k, plan.tree.first[f])];
+      }
+    }
+    return take_sign(column_of_row);
+  }
+
+  Multifrontal<T> factors_;
+  Substitution<T> substitution_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Factors<T>> make_factors(const std::shared_ptr<Executor>& executor,
+                                         const std::shared_ptr<const Plan>& plan, Method method,
+                                         InstructionSet instructions) {
+  return std::make_unique<HostFactors<T>>(executor, plan, method, instructions);
+}
+
+#define FROND_INSTANTIATE(T)                                                                    \
+  template std::unique_ptr<Factors<T>> make_factors(const std::shared_ptr<Executor>&,           \
+                                                    const std::shared_ptr<const Plan>&, Method, \
+                                                    InstructionSet);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace host
+
+std::size_t predict_host_bytes(const Plan& plan, Method method, std::size_t scalar_bytes,
+                               int threads) {
+  const host::Schedule schedule =
+      host::schedule_factorization(plan.tree, host::tree_roots(plan.tree), threads);
+  return host::plan_footprint(plan.tree, schedule, method, scalar_bytes).heap_bytes +
+         plan.tree.front_count() * sizeof(host::StoredFront<double>);
+}
+
+}  // namespace frond::detail

@@ -1,0 +1,26 @@
+// What every thread of one factorization shares.
+#pragma once
+
+#include <array>
+
+#include "numeric/dense/kernels/kernels.hpp"
+#include "numeric/factors.hpp"
+#include "numeric/multifrontal/heap.hpp"
+#include "numeric/multifrontal/stored_front.hpp"
+#include "symbolic/plan.hpp"
+
+namespace frond::detail::host {
+
+template <class T>
+struct Job {
+  const Plan& plan;
+  Method method;
+  const Kernels<T>& kernels;
+  const T* values;
+  std::array<const Real<T>*, 2> scales;  // of the row and the column at each position
+  Pivoting pivoting;
+  Heap& heap;
+  StoredFront<T>* fronts;
+};
+
+}  // namespace frond::detail::host

@@ -1,0 +1,242 @@
+// With S = L D U, the forward sweep solves L D y = b and the backward sweep U x = y. For a
+// transposed solve the two sides of the factors change places, and U = L^H is applied as conj(x) =
+// L^-T conj(y).
+//
+// Going up, each front sums its children's vectors as it summed their contributions, so no two
+// threads write to one row. Going down, a front only reads what its ancestors have solved.
+// Right-hand sides are stored by rows, so that the factors are read once for all of them.
+#include "numeric/multifrontal/substitution.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "core/scan.hpp"
+#include "numeric/dense/front.hpp"
+#include "numeric/multifrontal/large_solve.hpp"
+#include "numeric/multifrontal/tiny_solve.hpp"
+#include "numeric/multifrontal/transfer.hpp"
+
+namespace frond::detail::host {
+namespace {
+
+// Right-hand sides in one pass: enough to hide the reading of the factors behind arithmetic.
+constexpr Index widest_pass = 32;
+// Predicted nanoseconds for one right-hand side, below which a second core gained little or lost.
+constexpr double least_time_for_a_team = 200e3;
+
+// Both sweeps for one set of right-hand sides.
+template <class T>
+class Sweeps {
+ public:
+  // `side` is that of the forward sweep.
+  Sweeps(const Multifrontal<T>& factors, const SolveLayout& layout, int side, T* y, Index width)
+      : factors_(factors),
+        tree_(factors.plan().tree),
+        kernels_(factors.kernels()),
+        layout_(layout),
+        lower_(side),
+        upper_(side_count(factors.method()) - 1 - side),
+        y_(y),
+        width_(width) {}
+
+  void run() const {
+    const Schedule& schedule = layout_.schedule();
+    for (Index s = 0; s < schedule.stage_count(); ++s) {
+      for_each_task(schedule.stage(s), [&](Index t, Index lane) {
+        for (const Index f : schedule.task(t)) forward(f, lane);
+      });
+    }
+    for (Index s = schedule.stage_count() - 1; s >= 0; --s) {
+      for_each_task(schedule.stage(s), [&](Index t, Index lane) {
+        const std::span<const Index> task = schedule.task(t);
+        for (auto f = task.rbegin(); f != task.rend(); ++f) backward(*f, lane);
+      });
+    }
+  }
+
+ private:
+  template <class Body>
+  void for_each_task(Range tasks, const Body& body) const {
+    std::atomic<Index> next = tasks.begin;
+    parallel_branches(std::min(tasks.size(), layout_.schedule().threads), [&](Offset lane) {
+      for (Index t = next++; t < tasks.end; t = next++) body(t, static_cast<Index>(lane));
+    });
+  }
+
+  [[nodiscard]] T* row(T* vector, Offset i) const { return vector + i * width_; }
+  void copy_rows(const T* from, Index count, T* to) const {
+    std::memcpy(to, from, Offset{count} * width_ * sizeof(T));
+  }
+  // Whether other threads are likely to be idle while front f is solved.
+  [[nodiscard]] bool shared(Index f) const {
+    const Schedule& schedule = layout_.schedule();
+    return schedule.threads > 1 &&
+           (schedule.above_subtrees(f) || schedule.task(schedule.task_of[f]).size() == 1);
+  }
+
+  void sum_children(Index f, Index lane, T* w, Index delayed) const {
+    T* next_delayed = w;
+    for (const Index c : tree_.children(f)) {
+      const StoredFront<T>& child = factors_.front(c);
+      T* vector = row(y_, layout_.vector(c, lane));
+      if (child.delayed() > 0) {
+        copy_rows(row(vector, child.eliminated), child.delayed(), next_delayed);
+        next_delayed = row(next_delayed, child.delayed());
+      }
+      kernels_.add_rows(row(vector, child.summed), tree_.relative(c).data(),
+                        child.size - child.summed, row(w, delayed), width_);
+    }
+  }
+
+  void forward(Index f, Index lane) const {
+    const StoredFront<T>& front = factors_.front(f);
+    const Index own = tree_.own_count(f);
+    const Index delayed = front.summed - own;
+    T* w = row(y_, layout_.vector(f, lane));
+    T* y = row(y_, tree_.first[f]);
+    copy_rows(y, own, row(w, delayed));
+    std::fill(row(w, front.summed), row(w, front.size), T{});
+    sum_children(f, lane, w, delayed);
+
+    const Index* slots = nullptr;
+    if (front.labels != nullptr) {
+      // The rows of y at this front's pivots and delays are free until it writes them.
+      slots = front.positions(upper_);
+      kernels_.scatter_rows(w, slots, front.summed, y_, width_);
+      for (Index k = 0; k < front.summed; ++k) {
+        const T* from = row(y_, slots[front.order(lower_)[k]]);
+        width_ == 1 ? void(w[k] = *from) : copy_rows(from, 1, row(w, k));
+      }
+    }
+
+    if (front.eliminated == 0) return;
+    const Division<T> division{is_hermitian(factors_.method()), slots, slots != nullptr ? y_ : y};
+    if (front.small()) {
+      kernels_.forward_packed(front.packed_side(lower_), front.eliminated, division, w, width_);
+    } else {
+      LargeSolve<T>{kernels_, front, lower_, w, width_}.forward(division, shared(f));
+    }
+    if (front.coupling != nullptr) couple(front, division, w);
+  }
+
+  // Adds the terms that lie off the diagonal of D^-1.
+  void couple(const StoredFront<T>& front, const Division<T>& division, T* w) const {
+    const Method method = factors_.method();
+    for (Index k = 0; k < front.eliminated; ++k) {
+      const T below = front.coupling[k];
+      if (below == T{}) continue;
+      T* first = row(division.out, division.row(k));
+      T* second = row(division.out, division.row(k + 1));
+      for (Index r = 0; r < width_; ++r) {
+        first[r] += mirror(method, mirror(method, below) * row(w, k + 1)[r]);
+        second[r] += mirror(method, below * row(w, k)[r]);
+      }
+    }
+  }
+
+  void backward(Index f, Index lane) const {
+    const StoredFront<T>& front = factors_.front(f);
+    if (front.eliminated == 0) return;
+    T* y = row(y_, tree_.first[f]);
+    if (width_ == 1 && front.size <= tiny_front_rows && front.labels == nullptr &&
+        front.delayed() == 0) {
+      return TinySolve<T>{front.packed_side(upper_), front.eliminated, tree_.boundary(f), y_, y}
+          .backward();
+    }
+    T* w = row(y_, layout_.vector(f, lane));
+    if (front.labels != nullptr) {
+      kernels_.gather_rows(y_, front.positions(upper_), front.summed, w, width_);
+    } else {
+      copy_rows(y, front.summed, w);
+    }
+    kernels_.gather_rows(y_, tree_.boundary(f).data(), front.size - front.summed,
+                         row(w, front.summed), width_);
+    if (front.small()) {
+      kernels_.backward(front.packed_side(upper_), {0, front.size}, {0, front.eliminated}, w,
+                        width_);
+    } else {
+      LargeSolve<T>{kernels_, front, upper_, w, width_}.backward(shared(f));
+    }
+    if (front.labels != nullptr) {
+      kernels_.scatter_rows(w, front.positions(upper_), front.eliminated, y_, width_);
+    } else {
+      copy_rows(w, front.eliminated, y);
+    }
+  }
+
+  const Multifrontal<T>& factors_;
+  const AssemblyTree& tree_;
+  const Kernels<T>& kernels_;
+  const SolveLayout& layout_;
+  int lower_;
+  int upper_;
+  T* y_;
+  Index width_;
+};
+
+}  // namespace
+
+template <class T>
+Substitution<T>::Substitution(const Multifrontal<T>& factors, int threads)
+    : factors_(factors), layout_(factors.plan().tree, threads) {
+  positions_[0] = inverse_permutation(factors.plan().row_order);
+  if (factors.method() == Method::lu) {
+    positions_[1] = inverse_permutation(factors.plan().column_order);
+  }
+}
+
+template <class T>
+bool Substitution<T>::follow(const ScaledValues<T>& a, const FactorSummary& summary) {
+  scales_ = {a.row_scale, a.column_scale};
+  if (!delays_ && summary.delayed_count == 0) return false;
+  const AssemblyTree& tree = factors_.plan().tree;
+  const Offset rows = layout_.rows();
+  layout_.place_vectors(tree, tabulate<Index>(tree.front_count(), [&](Index f) {
+                          return factors_.front(f).summed - tree.own_count(f);
+                        }));
+  delays_ = summary.delayed_count > 0;
+  return layout_.rows() != rows;
+}
+
+template <class T>
+Index Substitution<T>::width_for(Offset rhs_count) const {
+  const auto count = static_cast<Index>(std::min<Offset>(rhs_count, widest_pass));
+  return count <= 1 ? count : round_up(count, factors_.kernels().lanes);
+}
+
+template <class T>
+std::size_t Substitution<T>::scratch_bytes(Offset rhs_count) const {
+  return layout_.rows() * width_for(rhs_count) * sizeof(T);
+}
+
+template <class T>
+void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView<T> x,
+                            std::byte* scratch) const {
+  const Method method = factors_.method();
+  const int in = method == Method::lu && operation != Operation::plain ? 1 : 0;
+  const int out = side_count(method) - 1 - in;
+  const bool conjugate_in =
+      operation == (is_hermitian(method) ? Operation::transpose : Operation::adjoint);
+  const bool conjugate_out = conjugate_in != is_hermitian(method);
+  const Index n = factors_.plan().tree.n();
+  T* y = reinterpret_cast<T*>(scratch);
+  const Schedule& schedule = layout_.schedule();
+  const bool brief = b.columns() == 1 && schedule.time < least_time_for_a_team;
+  with_threads(brief ? 1 : schedule.threads, [&] {
+    for (Offset first = 0; first < b.columns(); first += widest_pass) {
+      const auto count = static_cast<Index>(std::min<Offset>(b.columns() - first, widest_pass));
+      const Index width = width_for(count);
+      const Transfer<T> into{positions_[in].data(), scales_[in], conjugate_in, y, width};
+      into.load({b.column(first), n, count, b.stride()});
+      Sweeps<T>(factors_, layout_, in, y, width).run();
+      const Transfer<T> from{positions_[out].data(), scales_[out], conjugate_out, y, width};
+      from.store({x.column(first), n, count, x.stride()});
+    }
+  });
+}
+
+#define FROND_INSTANTIATE(T) template class Substitution<T>;
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail::host

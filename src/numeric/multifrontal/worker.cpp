@@ -1,0 +1,246 @@
+#include "numeric/multifrontal/worker.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "core/scalar.hpp"
+#include "numeric/dense/blocked.hpp"
+#include "numeric/multifrontal/footprint.hpp"
+
+namespace frond::detail::host {
+namespace {
+
+template <class T>
+void clear(T* entries, Offset count) {
+  std::memset(static_cast<void*>(entries), 0, count * sizeof(T));
+}
+
+}  // namespace
+
+template <class T>
+Worker<T>::Worker(const Job<T>& job, std::size_t refill_bytes)
+    : job_(job),
+      extend_add_(job),
+      factors_{Arena(job.heap, refill_bytes), Arena(job.heap, refill_bytes)},
+      notes_(job.heap, refill_bytes),
+      blocks_(job.heap, refill_bytes) {
+  front_.method = job.method;
+  const Index rows = std::min(job.plan.tree.n(), small_front_rows);
+  const Offset panel = front_.sides() * panel_entries(rows, sizeof(T));
+  const Offset search = search_scratch(job.method, Layout::padded(rows, line<T>).height);
+  panel_ = static_cast<T*>(job.heap.take((panel + search) * sizeof(T), Lifetime::lasting));
+  search_ = panel_ + panel;
+}
+
+template <class T>
+Outcome Worker<T>::factor(Index f, Callback<double> stepped) {
+  const Index delayed = extend_add_.prepare(f);
+  begin_front(f, delayed);
+  const Outcome outcome =
+      job_.fronts[f].small() ? factor_small(f, delayed) : factor_large(f, delayed, stepped);
+  if (outcome == Outcome::not_positive) {
+    summary_.failed_column = job_.plan.column_order[job_.plan.tree.first[f] + front_.eliminated];
+  }
+  if (outcome != Outcome::complete) return outcome;
+  if (front_.permuted || delayed > 0) store_labels(f, delayed);
+  tally(f);
+  return outcome;
+}
+
+template <class T>
+void Worker<T>::begin_front(Index f, Index delayed) {
+  front_.summed = delayed + job_.plan.tree.own_count(f);
+  front_.size = front_.summed + job_.plan.tree.boundary_count(f);
+  front_.eliminated = front_.perturbed = 0;
+  front_.permuted = false;
+  if (std::ssize(coupling_) < front_.size) {
+    coupling_.resize(front_.size);
+    front_.coupling = coupling_.data();
+    for (int side = 0; side < front_.sides(); ++side) {
+      columns_[side].resize(front_.size);
+      order_[side].resize(front_.size);
+      front_.columns[side] = columns_[side].data();
+      front_.order[side] = order_[side].data();
+    }
+  }
+  for (int side = 0; side < front_.sides(); ++side) {
+    std::iota(front_.order[side], front_.order[side] + front_.summed, 0);
+  }
+  job_.fronts[f] = {front_.size, front_.summed, front_.summed, {},
+                    nullptr,     nullptr,       nullptr,       nullptr};
+}
+
+template <class T>
+Leftovers Worker<T>::leftovers() const {
+  return front_.summed == front_.size ? Leftovers::settled : Leftovers::delayed;
+}
+
+template <class T>
+void Worker<T>::point_at(const Trapezoid<T>& storage, int side, Range columns) {
+  T* column = storage.column(columns.begin);
+  for (Index j = columns.begin; j < columns.end; column += storage.step(j++)) {
+    front_.columns[side][j] = column;
+  }
+}
+
+template <class T>
+std::size_t Worker<T>::block_bytes(const StoredFront<T>& stored) const {
+  return front_.sides() * stored.layout().entries({stored.eliminated, stored.size}) * sizeof(T);
+}
+
+template <class T>
+void Worker<T>::take_block(StoredFront<T>& stored) {
+  if (stored.eliminated == stored.size) return;
+  const std::size_t bytes = block_bytes(stored);
+  stored.block = static_cast<T*>(blocks_.take(bytes));
+  clear(stored.block, bytes / sizeof(T));
+}
+
+template <class T>
+void Worker<T>::free_children(Index f) {
+  for (const Index c : job_.plan.tree.children(f)) {
+    const StoredFront<T>& child = job_.fronts[c];
+    if (child.small()) blocks_.give_back(child.block, block_bytes(child));
+  }
+}
+
+template <class T>
+Outcome Worker<T>::factor_small(Index f, Index delayed) {
+  StoredFront<T>& stored = job_.fronts[f];
+  const Slab<T> panel{panel_, {0, stored.summed}};
+  clear(panel_, front_.sides() * stored.layout().entries(panel.columns));
+  take_block(stored);
+  for (int side = 0; side < front_.sides(); ++side) {
+    point_at(stored.side_of(panel, side), side, panel.columns);
+    if (stored.block) point_at(stored.block_side(side), side, {stored.summed, stored.size});
+  }
+  extend_add_.add(front_, {0, stored.size});
+  free_children(f);
+  const Outcome outcome =
+      search_pivots(job_.kernels, job_.pivoting, leftovers(), delayed, front_, search_);
+  if (outcome != Outcome::complete) return outcome;
+
+  if (front_.eliminated < front_.summed) move_delayed_to_block(stored);
+  for (int side = 0; side < front_.sides(); ++side) {
+    stored.packed[side] = factors_[side].take<T>(Layout{stored.size, 1}.start(stored.eliminated));
+    job_.kernels.pack_columns(front_.columns[side], stored.eliminated, stored.size,
+                              stored.packed[side]);
+  }
+  return outcome;
+}
+
+template <class T>
+void Worker<T>::move_delayed_to_block(StoredFront<T>& stored) {
+  const StoredFront<T> before = stored;
+  stored.eliminated = front_.eliminated;
+  take_block(stored);
+  for (int side = 0; side < front_.sides(); ++side) {
+    for (Index j = stored.eliminated; j < stored.size; ++j) {
+      std::copy_n(front_.columns[side][j] + j, stored.size - j, stored.column(side, j) + j);
+    }
+  }
+  blocks_.give_back(before.block, block_bytes(before));
+}
+
+template <class T>
+void Worker<T>::assemble_slab(const StoredFront<T>& stored, Slab<T>& slab) {
+  const Offset entries = front_.sides() * stored.layout().entries(slab.columns);
+  const Lifetime lifetime =
+      slab.columns.begin < stored.summed ? Lifetime::lasting : Lifetime::passing;
+  slab.data = static_cast<T*>(job_.heap.take(entries * sizeof(T), lifetime));
+  clear(slab.data, entries);
+  for (int side = 0; side < front_.sides(); ++side) {
+    point_at(stored.side_of(slab, side), side, slab.columns);
+  }
+  extend_add_.add(front_, slab.columns);
+}
+
+template <class T>
+Outcome Worker<T>::factor_large(Index f, Index delayed, Callback<double> stepped) {
+  StoredFront<T>& stored = job_.fronts[f];
+  const Index slab_count = stored.slab_of(stored.size - 1) + 1;
+  stored.slabs = notes_.take<Slab<T>>(slab_count);
+  for (Index s = 0, j = 0; s < slab_count; ++s) {
+    const Range columns{
+        j, std::min(j + slab_columns, j < stored.summed ? stored.summed : stored.size)};
+    stored.slabs[s] = {nullptr, columns, columns.size()};
+    j = columns.end;
+  }
+  parallel_tiles(slab_count, [&](Offset s) { assemble_slab(stored, stored.slabs[s]); });
+  free_children(f);
+
+  const std::size_t bytes =
+      blocked_scratch_bytes(job_.method, stored.size, stored.summed, sizeof(T));
+  T* scratch = static_cast<T*>(job_.heap.take(bytes, Lifetime::passing));
+  const Outcome outcome =
+      factor_blocked(job_.kernels, job_.pivoting, leftovers(), delayed, front_, scratch,
+                     [&] { stepped(static_cast<double>(front_.eliminated) / front_.summed); });
+  job_.heap.give_back(scratch, bytes);
+  stored.eliminated = front_.eliminated;
+  return outcome;
+}
+
+template <class T>
+void Worker<T>::store_labels(Index f, Index delayed) {
+  const AssemblyTree& tree = job_.plan.tree;
+  StoredFront<T>& stored = job_.fronts[f];
+  stored.labels = notes_.take<Index>(Offset{2} * front_.sides() * stored.summed);
+  for (int side = 0; side < front_.sides(); ++side) {
+    positions_.clear();
+    for (const Index c : delayed > 0 ? tree.children(f) : std::span<const Index>()) {
+      const StoredFront<T>& child = job_.fronts[c];
+      for (Index k = child.eliminated; k < child.summed; ++k) {
+        positions_.push_back(child.position(side, k, tree.first[c]));
+      }
+    }
+    for (Index k = 0; k < stored.summed; ++k) {
+      const Index from = front_.order[side][k];
+      stored.order(side)[k] = from;
+      stored.positions(side)[k] =
+          from < delayed ? positions_[from] : tree.first[f] + from - delayed;
+    }
+  }
+}
+
+template <class T>
+void Worker<T>::tally(Index f) {
+  const Plan& plan = job_.plan;
+  StoredFront<T>& stored = job_.fronts[f];
+  summary_.delayed_count += stored.delayed();
+  summary_.perturbed_count += front_.perturbed;
+  Index pairs = 0;
+  Index negative = 0;
+  Real<T> largest_inverse = 0;
+  for (Index k = 0; k < stored.eliminated; ++k) {
+    const T inverse = front_.columns[0][k][k];
+    largest_inverse = std::max(largest_inverse, size_of(inverse));
+    if (front_.coupling[k] != T{}) {
+      const Real<T> coupling = std::abs(front_.coupling[k]);
+      const Real<T> second = std::real(front_.columns[0][k + 1][k + 1]);
+      largest_inverse = std::max({largest_inverse, coupling, std::abs(second)});
+      const bool definite = std::real(inverse) / coupling * second > coupling;
+      negative += !definite ? 1 : second < 0 ? 2 : 0;
+      ++pairs;
+      ++k;
+    } else if (inverse == T{}) {
+      const Index first = plan.tree.first[f];
+      summary_.null_pivots.push_back(
+          {plan.row_order[stored.position(0, k, first)],
+           plan.column_order[stored.position(front_.other(0), k, first)]});
+    } else {
+      negative += std::real(inverse) < 0 ? 1 : 0;
+    }
+  }
+  if (job_.method == Method::ldlh) summary_.negative_count += negative;
+  summary_.smallest_pivot = std::min(summary_.smallest_pivot, 1.0 / largest_inverse);
+  if (pairs == 0) return;
+  summary_.two_by_two_count += pairs;
+  stored.coupling = notes_.take<T>(stored.eliminated);
+  std::copy_n(front_.coupling, stored.eliminated, stored.coupling);
+}
+
+#define FROND_INSTANTIATE(T) template class Worker<T>;
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail::host

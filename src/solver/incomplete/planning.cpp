@@ -1,0 +1,137 @@
+#include "solver/incomplete/planning.hpp"
+
+#include "core/scan.hpp"
+#include "gpu/gpu.hpp"
+#include "numeric/incomplete/planner.hpp"
+
+namespace frond::detail {
+namespace {
+
+// Below this, the launches of one iteration take longer than the host's whole iteration.
+constexpr Index least_entries_for_gpu = 200000;
+
+// On an H100, for both triangles: a level of substitution, and a product.
+constexpr double level_seconds = 1.6e-6;
+constexpr double launch_seconds = 6e-6;
+constexpr double entry_seconds = 5e-12;
+// The series takes 1.4 to 2.4 times the iterations on the symmetric problems of the gallery, and 4
+// to 8 times on `upwind`, where a dearer GMRES step and the risk of stagnation count too.
+constexpr double symmetric_series_iterations = 1.7;
+constexpr double general_series_iterations = 30;
+// It would throw away what a higher fill level has gained, and fewer levels cost little.
+constexpr Offset highest_series_level = 3;
+constexpr Index least_series_levels = 256;
+
+// A multiplier, and an update with each entry of its pivot's row, kept or dropped.
+double count_flops(const IncompletePlan& plan, Kind kind) {
+  const auto of_row = [&](Index i) {
+    double flops = 0;
+    for (const Index k : plan.lower.row(i)) {
+      const auto length = static_cast<double>(plan.upper.row(k).size());
+      flops += kind == Kind::lu ? 1 + 2 * length : 2 + length;
+    }
+    return flops;
+  };
+  return sum_over<double>(plan.n(), of_row, row_grain);
+}
+
+}  // namespace
+
+IncompletePlan make_incomplete_plan(const InputPattern& input, const Settings& settings, Kind kind,
+                                    bool for_gpu, std::span<const Index> row_of_column) {
+  IncompleteRequest request;
+  request.level = static_cast<int>(settings.fill_level);
+  request.symmetric = kind != Kind::lu;
+  request.method = settings.triangular_method;
+  request.ordering = {.method = settings.ordering,
+                      .effort = static_cast<int>(settings.ordering_effort),
+                      .for_gpu = for_gpu,
+                      .threads = thread_count()};
+  if (settings.permutation && settings.ordering == Ordering::given) {
+    request.given_order = *settings.permutation;
+  }
+  request.row_of_column = row_of_column;
+
+  Progress progress(Phase::analyse, settings.progress);
+  progress.advance(0);
+  IncompletePlan plan = plan_incomplete(input.pattern, request, progress);
+  progress.advance(1);
+  return plan;
+}
+
+std::shared_ptr<const Planning> incomplete_planning(Kind kind, IncompletePlan plan) {
+  return std::make_shared<const Planning>(
+      Planning{kind, false, nullptr, {}, std::make_shared<const IncompletePlan>(std::move(plan))});
+}
+
+bool iterates_on_gpu(Index nnz) {
+  return nnz >= least_entries_for_gpu && gpu::device_count() > 0;
+}
+
+Placement place_incomplete(const InputPattern& input, const Context& context) {
+  switch (context.device()) {
+    case Device::automatic:
+      return {iterates_on_gpu(input.nnz) ? Device::gpu : Device::cpu, {}};
+    case Device::hybrid:
+      return {Device::gpu, "Incomplete factors have no fronts for the host, so the GPU does all."};
+    default:
+      return {context.device(), {}};
+  }
+}
+
+Inversion choose_inversion(const IncompletePlan& plan, Index level_count, Kind kind, Device device,
+                           const Settings& settings) {
+  const int terms = static_cast<int>(settings.neumann_terms);
+  if (settings.triangular_method != TriangularMethod::automatic) {
+    return {settings.triangular_method, terms};
+  }
+  const bool free_to_choose = device != Device::cpu && settings.ordering == Ordering::automatic &&
+                              settings.fill_level <= highest_series_level &&
+                              level_count >= least_series_levels;
+  const double product =
+      launch_seconds + entry_seconds * static_cast<double>(plan.entries() + 4 * Offset{plan.n()});
+  const double iterations =
+      kind == Kind::lu ? general_series_iterations : symmetric_series_iterations;
+  const bool series = free_to_choose && iterations * terms * product < level_seconds * level_count;
+  return {series ? TriangularMethod::neumann : TriangularMethod::exact, terms};
+}
+
+ReportData describe_incomplete(const InputPattern& input, const IncompletePlan& plan, Kind kind,
+                               bool complex, Device device, const Settings& settings) {
+  const Index level_count = find_levels(plan).count();
+  ReportData report;
+  report.n = input.n();
+  report.nnz = input.nnz;
+  report.kind = kind;
+  report.ordering = plan.ordering;
+  report.device = device;
+  report.fill_level = static_cast<int>(settings.fill_level);
+  report.triangular_method = choose_inversion(plan, level_count, kind, device, settings).method;
+  report.factor_nnz = plan.entries() - (kind == Kind::lu ? 0 : plan.upper.nnz());
+  report.factor_flops = count_flops(plan, kind) * (complex ? 4 : 1);
+  report.tree_depth = level_count;
+  return report;
+}
+
+ReportData predict_incomplete(const AnalysisData& analysis, std::size_t scalar_bytes,
+                              bool complex) {
+  const InputPattern& input = analysis.input;
+  const IncompletePlan& plan = *analysis.planning->incomplete;
+  const Placement placement = place_incomplete(input, analysis.context);
+  ReportData report = describe_incomplete(input, plan, analysis.planning->kind, complex,
+                                          placement.device, data_of(analysis.options));
+  if (!placement.note.empty()) report.notes.push_back(placement.note);
+  const Offset n = input.n();
+  if (placement.device == Device::cpu) {
+    const Offset dense_rows = plan.ordering == Ordering::natural ? 1 : analysis.context.threads();
+    report.peak_host_bytes = (plan.entries() + dense_rows * n) * scalar_bytes +
+                             matrix_bytes(input, scalar_bytes, complex, Memory::host);
+  } else {
+    const Offset indices = (plan.entries() + n) * (plan.symmetric ? 1 : 2) + 4 * n;
+    report.peak_device_bytes = plan.entries() * scalar_bytes + indices * sizeof(Index) +
+                               matrix_bytes(input, scalar_bytes, complex, Memory::device);
+  }
+  return report;
+}
+
+}  // namespace frond::detail

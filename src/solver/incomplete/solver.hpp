@@ -1,0 +1,46 @@
+// `factor` for sparse triangular factors: picks the recipe, and meets a bad pivot with a matching
+// or with a shift of the diagonal (Manteuffel, 1980).
+#pragma once
+
+#include <optional>
+
+#include "numeric/incomplete/factors.hpp"
+#include "solver/solver.hpp"
+
+namespace frond::detail {
+
+template <class T>
+class IncompleteSolver final : public Solver<T> {
+ public:
+  // With `fixed`, the factors come from that attempt alone, which updates no row.
+  IncompleteSolver(const std::shared_ptr<const AnalysisData>& analysis, const Context& context,
+                   std::optional<Attempt> fixed = {});
+
+  bool increase_quality() override { return false; }
+
+ private:
+  using Base = Solver<T>;
+  using Base::fixed_settings;
+  using Base::settings;
+  using Base::system_;
+
+  [[nodiscard]] double factor_work() const override;
+  [[nodiscard]] bool may_be_symmetric() const override;
+  void start_system() override {}
+  Status eliminate(const ValueFacts& facts, Progress& progress) override;
+  [[nodiscard]] ReportData describe() const override;
+
+  [[nodiscard]] Kind kind() const;
+  [[nodiscard]] Recipe choose_recipe(const ValueFacts& facts) const;
+  Breakdown attempt(const Attempt& attempt, Progress& progress);
+  bool match(bool weighted);
+  [[nodiscard]] Status outcome(const Breakdown& breakdown) const;
+
+  std::shared_ptr<const IncompletePlan> plan_;
+  std::optional<Attempt> fixed_;
+  Recipe recipe_;
+  double shift_ = 0;
+  bool may_match_;  // until there have been factors, whose layout must last
+};
+
+}  // namespace frond::detail

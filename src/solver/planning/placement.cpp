@@ -1,0 +1,124 @@
+#include "solver/planning/placement.hpp"
+
+#include <frond/error.hpp>
+
+#include <algorithm>
+
+#include "core/message.hpp"
+#include "gpu/gpu.hpp"
+#include "gpu/multifrontal/schedule/prediction.hpp"
+
+namespace frond::detail {
+namespace {
+
+// Scalings and norms, and a solve's b, x, residual, correction and scratch.
+constexpr std::size_t vectors_beside_the_factors = 14;
+
+// Leaves the device if the factorization needs more than `room` bytes there.
+Placement fit(Placement placement, const AnalysisData& analysis, const Workload& work,
+              std::size_t room) {
+  const std::size_t need = predict_peak(analysis, work, placement.device, Memory::device);
+  if (need <= room) return placement;
+  return {Device::cpu, message({"The factorization runs on the host, since it needs ", need,
+                                " bytes of device memory and ", room, " can be had."})};
+}
+
+}  // namespace
+
+std::size_t matrix_bytes(const InputPattern& input, std::size_t scalar_bytes, bool complex,
+                         Memory memory) {
+  const TwoWayPattern& pattern = input.pattern;
+  std::size_t scalars = pattern.by_row.nnz() + vectors_beside_the_factors * pattern.n();
+  if (memory == Memory::host) return scalars * scalar_bytes;
+  if (!input.in_order()) scalars += input.value_count;
+  const bool own_transpose = !complex && input.storage != Storage::full;
+  const std::size_t mirrors = own_transpose ? 0 : pattern.row_entry.size();
+  const std::size_t indices = pattern.by_row.offsets.size() + pattern.by_row.columns.size() +
+                              pattern.transposed.offsets.size() +
+                              pattern.transposed.columns.size() + mirrors +
+                              input.source_offsets.size() + input.sources.size();
+  return scalars * scalar_bytes + indices * sizeof(Index);
+}
+
+Context beside(Memory memory, const Context& context) {
+  if (context.device() != Device::automatic) return context;
+  return Context(memory == Memory::host ? Device::cpu : Device::gpu, context.gpu_index(),
+                 context.stream())
+      .with_threads(context.threads())
+      .with_allocator(context.allocator());
+}
+
+Placement after_gpu_failure(const Error& error) {
+  return {
+      Device::cpu,
+      message({"The factorization runs on the host, since the GPU failed: ", error.what(), "."})};
+}
+
+Placement predict_placement(const AnalysisData& analysis, const Context& context,
+                            const Workload& work) {
+  if (context.device() != Device::automatic) return {context.device(), {}};
+  const Settings& settings = data_of(analysis.options);
+  const Device fastest = fastest_device(work, settings.gpu_front_threshold);
+  if (fastest == Device::cpu || gpu::device_count() == 0) return {};
+  if (settings.device_memory_limit == 0) return {fastest, {}};
+  return fit({fastest, {}}, analysis, work, settings.device_memory_limit);
+}
+
+Placement choose_placement(const AnalysisData& analysis, const Context& context,
+                           const Workload& work) {
+  Placement placement = predict_placement(analysis, context, work);
+  if (placement.device == Device::cpu) return placement;
+  if (context.device() != Device::automatic) {
+    gpu::initialize(context);
+    return placement;
+  }
+  try {
+    return fit(std::move(placement), analysis, work, gpu::free_bytes(context));
+  } catch (const Error& error) {
+    return after_gpu_failure(error);
+  }
+}
+
+ReportData describe(const InputPattern& input, const Workload& work) {
+  const AssemblyTree& tree = work.plan.tree;
+  ReportData report;
+  report.n = input.n();
+  report.nnz = input.nnz;
+  report.ordering = work.plan.ordering;
+  report.factor_nnz = work.plan.factor_nnz;
+  report.factor_flops = work.plan.factor_flops * (work.complex ? 4 : 1);
+  report.front_count = tree.front_count();
+  Array<Index> depth(tree.front_count());
+  for (Index f = tree.front_count() - 1; f >= 0; --f) {
+    depth[f] = tree.parent[f] == none ? 1 : depth[tree.parent[f]] + 1;
+    report.tree_depth = std::max<Offset>(report.tree_depth, depth[f]);
+    report.largest_front =
+        std::max<Offset>(report.largest_front, tree.own_count(f) + tree.boundary_count(f));
+  }
+  return report;
+}
+
+std::size_t predict_peak(const AnalysisData& analysis, const Workload& work, Device device,
+                         Memory memory) {
+  const InputPattern& input = analysis.input;
+  if (input.n() == 0) return 0;
+  const Method method = method_of(analysis.planning->kind);
+  if (memory == Memory::device) {
+    if (device == Device::cpu) return 0;
+    const Index threshold =
+        device == Device::hybrid ? data_of(analysis.options).gpu_front_threshold : 0;
+    return gpu::predict_device_bytes(work.plan, method, work.scalar_bytes, threshold) +
+           matrix_bytes(input, work.scalar_bytes, work.complex, memory);
+  }
+  if (device == Device::gpu) return 0;
+  auto factors =
+      static_cast<double>(predict_host_bytes(work.plan, method, work.scalar_bytes, work.threads));
+  if (device == Device::hybrid) {
+    const Split split = split_tree(work.plan, data_of(analysis.options).gpu_front_threshold);
+    factors *= split.host.entries / (split.host.entries + split.device.entries);
+  }
+  return static_cast<std::size_t>(factors) +
+         matrix_bytes(input, work.scalar_bytes, work.complex, memory);
+}
+
+}  // namespace frond::detail

@@ -1,0 +1,47 @@
+// Where a factorization runs, and how much memory it will take there.
+#pragma once
+
+#include <string>
+
+#include "core/outcome.hpp"
+#include "solver/planning/cost_model.hpp"
+#include "solver/planning/planning.hpp"
+
+namespace frond::detail {
+
+template <class T>
+Workload workload(const Plan& plan, const Context& context) {
+  return {plan, sizeof(T), is_complex<T>, context.threads()};
+}
+
+struct Placement {
+  Device device = Device::cpu;  // not `automatic`
+  std::string note;             // why the fastest was passed over, if it was
+};
+
+// Needs no GPU, and creates no CUDA context.
+Placement predict_placement(const AnalysisData& analysis, const Context& context,
+                            const Workload& work);
+
+// Also asks the GPU for its free memory. Throws `device_fault` if the context demands a GPU and
+// there is none.
+Placement choose_placement(const AnalysisData& analysis, const Context& context,
+                           const Workload& work);
+
+// The context, with `automatic` replaced by the device that has this memory.
+Context beside(Memory memory, const Context& context);
+
+Placement after_gpu_failure(const Error& error);
+
+// What ResidentMatrix, Scales and a solve take.
+std::size_t matrix_bytes(const InputPattern& input, std::size_t scalar_bytes, bool complex,
+                         Memory memory);
+
+// The part of a report that follows from the plan alone.
+ReportData describe(const InputPattern& input, const Workload& work);
+
+// The peak in `memory` of a factorization that delays no pivot, and a solve for one column.
+std::size_t predict_peak(const AnalysisData& analysis, const Workload& work, Device device,
+                         Memory memory);
+
+}  // namespace frond::detail

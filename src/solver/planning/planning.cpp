@@ -1,0 +1,91 @@
+#include "solver/planning/planning.hpp"
+
+#include "core/message.hpp"
+#include "core/tasks.hpp"
+#include "gpu/gpu.hpp"
+
+namespace frond::detail {
+namespace {
+
+// The host's copy of an index array in device memory.
+class DownloadedIndices {
+ public:
+  DownloadedIndices(Executor& device, IndexView view) {
+    view_ = view.width() == 4 ? fetch(device, view, narrow_) : fetch(device, view, wide_);
+  }
+  [[nodiscard]] IndexView view() const { return view_; }
+
+ private:
+  template <class I>
+  static IndexView fetch(Executor& device, IndexView view, Array<I>& array) {
+    array.resize(view.size());
+    device.copy(array.data(), static_cast<const I*>(view.data()), array.size());
+    return array;
+  }
+
+  Array<std::int32_t> narrow_;
+  Array<std::int64_t> wide_;
+  IndexView view_;
+};
+
+InputPattern read_anywhere(const PatternView& view, const Context& context) {
+  if (view.memory() == Memory::host) return read_pattern(view);
+  const auto device = gpu::make_executor(context);
+  const DownloadedIndices outer(*device, view.outer());
+  const DownloadedIndices inner(*device, view.inner());
+  const auto copy =
+      PatternView(view.format(), view.n(), outer.view(), inner.view()).stored_as(view.storage());
+  return read_pattern(view.base() == 1 ? copy.one_based() : copy);
+}
+
+void check_given_order(const Settings& settings, Offset n) {
+  if (settings.ordering != Ordering::given) return;
+  if (!settings.permutation) refuse({"the ordering is 'given', but no permutation has been set"});
+  if (std::ssize(*settings.permutation) != n) {
+    refuse({"the permutation has ", settings.permutation->size(),
+            " elements, but the order of the matrix is ", n});
+  }
+}
+
+}  // namespace
+
+InputPattern read_input(const PatternView& view, const Settings& settings, const Context& context) {
+  check_sizes(view);
+  check_given_order(settings, view.n());
+  return read_anywhere(view, context);
+}
+
+std::shared_ptr<const Planning> make_planning(const InputPattern& input,
+                                              std::span<const double> magnitudes,
+                                              const PlanningGoal& goal, const Settings& settings) {
+  PlanRequest request;
+  request.kind = goal.kind;
+  request.matching = goal.matching;
+  request.earlier = goal.earlier;
+  request.ordering = {.method = settings.ordering,
+                      .effort = static_cast<int>(settings.ordering_effort),
+                      .for_gpu = goal.for_gpu,
+                      .threads = thread_count(),
+                      .flop_weight = static_cast<double>(settings.expected_factorizations) *
+                                     (goal.kind == Kind::lu ? 2 : 1) * (goal.complex ? 4 : 1)};
+  if (settings.ordering == Ordering::given) request.given_order = *settings.permutation;
+
+  Progress progress(Phase::analyse, settings.progress);
+  progress.advance(0);
+  PlannedPattern planned = make_plan(input.pattern, magnitudes, request, progress);
+  progress.advance(1);
+  return std::make_shared<const Planning>(
+      Planning{goal.kind, !magnitudes.empty(), std::move(planned.plan), std::move(planned.scales)});
+}
+
+Kind kind_of(Method method) {
+  if (method == Method::cholesky) return Kind::cholesky;
+  return method == Method::lu ? Kind::lu : Kind::ldlt;
+}
+
+Method method_of(Kind kind) {
+  if (kind == Kind::cholesky) return Method::cholesky;
+  return kind == Kind::lu ? Method::lu : Method::ldlh;
+}
+
+}  // namespace frond::detail

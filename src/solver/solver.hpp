@@ -1,0 +1,95 @@
+// The state behind a `Factorization`, and the steps of `factor` that exact and incomplete factors
+// share.
+#pragma once
+
+#include <frond/factorization.hpp>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/tasks.hpp"
+#include "solver/planning/placement.hpp"
+#include "solver/planning/planning.hpp"
+#include "solver/refinement/checked_solve.hpp"
+#include "solver/system.hpp"
+
+namespace frond::detail {
+
+template <class T>
+class Solver {
+ public:
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  virtual ~Solver() = default;
+
+  // Each checks its arguments, and opens a team of threads where one will help.
+  Status factor(DenseView<const T> values);
+  Status solve(DenseView<const T> b, DenseView<T> x, Operation operation) const;
+  void apply(DenseView<const T> b, DenseView<T> x, Workspace& workspace, Operation operation) const;
+  [[nodiscard]] Workspace workspace(std::int64_t max_rhs, Stream stream,
+                                    std::size_t extra_bytes = 0) const;
+  [[nodiscard]] Report report() const;
+  virtual bool increase_quality() = 0;
+
+  // Throws `invalid_argument` unless the last `factor` left factors. For n = 0, they are null.
+  [[nodiscard]] const System<T>& factored() const;
+  // The same, and that the values were kept, which `call` needs.
+  [[nodiscard]] const System<T>& with_values(std::string_view call) const;
+  // Runs work that applies the factors to so many columns. A GPU needs no threads for it.
+  void run_applying(Offset columns, Callback<> body) const;
+
+  // With the last values, whatever came of them.
+  [[nodiscard]] const System<T>* system() const { return system_.get(); }
+  [[nodiscard]] const InputPattern& input() const { return analysis_->input; }
+  [[nodiscard]] const Context& context() const { return context_; }
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] Memory memory() const {
+    return device_ == Device::cpu ? Memory::host : Memory::device;
+  }
+  [[nodiscard]] std::int64_t layout_version() const { return layout_version_; }
+
+  Options options;
+  FrontTimes* front_times = nullptr;  // if set, an exact `factor` fills it
+
+ protected:
+  Solver(std::shared_ptr<const AnalysisData> analysis, Context context, const Placement& placement);
+
+  [[nodiscard]] const Settings& settings() const { return data_of(options); }
+  [[nodiscard]] const Settings& fixed_settings() const { return data_of(analysis_->options); }
+  void note(const std::string& sentence);
+  // Called before each elimination of the matrix.
+  void count_attempt(Progress& progress) {
+    ++attempts_;
+    progress.begin_attempt();
+  }
+
+  std::shared_ptr<const AnalysisData> analysis_;
+  std::unique_ptr<System<T>> system_;
+  bool usable_ = false;
+  std::int64_t layout_version_ = 0;
+  std::int64_t reanalyses_ = 0;
+
+ private:
+  // The work of one `factor`, as a number of entries read.
+  [[nodiscard]] virtual double factor_work() const = 0;
+  // Whether `eliminate` needs to know the symmetry of the values.
+  [[nodiscard]] virtual bool may_be_symmetric() const = 0;
+  // Called on each new system before its values are loaded.
+  virtual void start_system() = 0;
+  // The values are loaded and finite, and n is positive.
+  virtual Status eliminate(const ValueFacts& facts, Progress& progress) = 0;
+  // What follows from the plan and the method.
+  [[nodiscard]] virtual ReportData describe() const = 0;
+
+  Status factor_anywhere(DenseView<const T> values);
+  Status factor_at_target(DenseView<const T> values);
+
+  Context context_;
+  Device device_;
+  int attempts_ = 0;  // in the last `factor`
+  mutable ScratchPool<T> pool_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace frond::detail

@@ -1,0 +1,152 @@
+#include "symbolic/tree/amalgamation.hpp"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "core/scan.hpp"
+
+namespace frond::detail {
+namespace {
+
+// The most columns in a bundle. The host pads a front to 8 rows, so fewer would cost as much.
+constexpr Index bundle_width = 8;
+
+// A supernode, together with the descendants merged into it so far.
+struct Group {
+  Index own_count;
+  Index boundary_count;
+  Index next;   // the group's supernodes form a ring
+  float waste;  // what the zeros in its columns cost
+  bool merged;
+  bool tied;  // it must merge
+
+  void absorb(Group& other) {
+    own_count += other.own_count;
+    std::swap(next, other.next);
+    other.merged = true;
+  }
+};
+
+struct Candidate {
+  double gain;
+  Index child;
+};
+
+struct alignas(64) Scratch {
+  Array<Candidate> candidates;
+};
+
+// Takes the children that gain most first, since each makes the next dearer.
+//
+// A parent that is small beside its child could as well begin the next front, so taking it in saves
+// less than a front. Charging for the child's waste again ends a chain where that equals the cost
+// of a front, which is the optimum.
+void merge_children(const Forest& forest, Index s, const FrontCostModel& cost, Array<Group>& groups,
+                    Array<Candidate>& candidates) {
+  Group& group = groups[s];
+  const auto padding = [&](const Group& child) {
+    return cost.of_columns(child.own_count, group.own_count + group.boundary_count) -
+           cost.of_columns(child.own_count, child.boundary_count);
+  };
+  const auto gain = [&](const Group& child) {
+    const double smallness = std::max(0.0, 1 - double(group.own_count) / child.own_count);
+    return cost.of_handover(child.boundary_count) - padding(child) - smallness * child.waste;
+  };
+  const auto merge = [&](Group& child) {
+    group.waste += child.waste + static_cast<float>(padding(child));
+    group.absorb(child);
+  };
+  candidates.clear();
+  forest.for_each_child(s, [&](Index child) {
+    if (groups[child].tied) return merge(groups[child]);
+    if (const double saved = gain(groups[child]); saved > 0) candidates.push_back({saved, child});
+  });
+  const auto better = [](const Candidate& a, const Candidate& b) {
+    return a.gain != b.gain ? a.gain > b.gain : a.child > b.child;
+  };
+  if (!std::is_sorted(candidates.begin(), candidates.end(), better)) {
+    std::sort(candidates.begin(), candidates.end(), better);
+  }
+  for (const Candidate& candidate : candidates) {
+    if (gain(groups[candidate.child]) > 0) merge(groups[candidate.child]);
+  }
+}
+
+// Bundles tiny leaves that are siblings, or roots, into one block-diagonal front. Each has at most
+// one boundary row, the parent of its top, which makes the bundle's boundary easy to count.
+void bundle_leaves(const EliminationTree& tree, const Selection& tops, const Selection& heads,
+                   const Forest& fronts, Array<Group>& groups) {
+  Array<Index> parent = filled(fronts.size(), none);
+  for_each_index(fronts.size(), row_grain, [&](Index f) {
+    fronts.for_each_child(f, [&](Index child) { parent[child] = f; });
+  });
+  parallel_for(fronts.size(), item_grain, [&](Index begin, Index end) {
+    Group* bundle = nullptr;
+    Index bundle_parent = none;
+    std::array<Index, bundle_width> rows{};
+    for (Index f = begin; f < end; ++f) {
+      Group& leaf = groups[heads.chosen[f]];
+      if (fronts.first_descendant[f] != f || leaf.boundary_count > 1 ||
+          leaf.own_count >= bundle_width)
+        continue;
+      const Index row = tree.parent[tops.chosen[heads.chosen[f]]];
+      if (bundle == nullptr || parent[f] != bundle_parent ||
+          bundle->own_count + leaf.own_count > bundle_width) {
+        bundle = &leaf;
+        bundle_parent = parent[f];
+        rows[0] = row;
+        continue;
+      }
+      bundle->absorb(leaf);
+      const auto known = rows.begin() + bundle->boundary_count;
+      if (row != none && std::find(rows.begin(), known, row) == known)
+        rows[bundle->boundary_count++] = row;
+    }
+  });
+}
+
+}  // namespace
+
+Selection find_supernodes(const EliminationTree& tree, std::span<const Index> below) {
+  return select_indices(tree.size(), [&](Index k) {
+    return tree.parent[k] != k + 1 || below[k] != below[k + 1] + 1;
+  });
+}
+
+Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below, const Selection& tops,
+                  std::span<const std::uint8_t> tied, const FrontCostModel& cost) {
+  const auto first_node = [&](Index s) { return s == 0 ? 0 : tops.chosen[s - 1] + 1; };
+  const Forest supernodes = tree.forest.contracted(tops);
+
+  Array<Group> groups(supernodes.size());
+  std::vector<Scratch> scratch(thread_count());
+  supernodes.climb(row_grain, [&](Index s) {
+    const Index top = tops.chosen[s];
+    groups[s] = {top + 1 - first_node(s), below[top], s, 0, false, !tied.empty() && tied[top] != 0};
+    if (supernodes.first_descendant[s] == s) return;
+    merge_children(supernodes, s, cost, groups, scratch[thread_index()].candidates);
+  });
+
+  const auto is_head = [&](Index s) { return !groups[s].merged; };
+  Selection heads = select_indices(supernodes.size(), is_head);
+  bundle_leaves(tree, tops, heads, supernodes.contracted(heads), groups);
+  heads = select_indices(supernodes.size(), is_head);
+  Fronts fronts;
+  fronts.forest = supernodes.contracted(heads);
+  fronts.node_offsets =
+      prefix_sums<Index>(fronts.size(), [&](Index f) { return groups[heads.chosen[f]].own_count; });
+  fronts.nodes.resize(tree.size());
+  fronts.boundary_count.resize(fronts.size());
+  for_each_index(fronts.size(), row_grain, [&](Index f) {
+    Index s = heads.chosen[f];
+    fronts.boundary_count[f] = groups[s].boundary_count;
+    for (Index place = fronts.node_offsets[f]; place < fronts.node_offsets[f + 1];) {
+      s = groups[s].next;
+      for (Index k = first_node(s); k <= tops.chosen[s]; ++k) fronts.nodes[place++] = k;
+    }
+  });
+  return fronts;
+}
+
+}  // namespace frond::detail

@@ -1,0 +1,34 @@
+// Groups the nodes of an elimination tree into fronts: first into supernodes, which adds no zeros,
+// then by merging children into parents where a cost model gains by it (Ashcraft and Grimes, 1989),
+// and last by bundling tiny leaves.
+#pragma once
+
+#include <span>
+
+#include "symbolic/tree/elimination_tree.hpp"
+#include "symbolic/tree/forest.hpp"
+#include "symbolic/tree/front_cost.hpp"
+
+namespace frond::detail {
+
+// Fronts in some post-order, each with its nodes in no particular order.
+struct Fronts {
+  Forest forest;
+  Array<Index> node_offsets;
+  Array<Index> nodes;
+  Array<Index> boundary_count;
+
+  [[nodiscard]] Index size() const { return forest.size(); }
+  [[nodiscard]] Index own_count(Index f) const { return node_offsets[f + 1] - node_offsets[f]; }
+};
+
+// A supernode is a run of nodes whose columns nest, chosen by its last, or top. `below` is the
+// column counts.
+Selection find_supernodes(const EliminationTree& tree, std::span<const Index> below);
+
+// `tied` is empty, or is nonzero for each node that must share a
+// front with its parent.
+Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below, const Selection& tops,
+                  std::span<const std::uint8_t> tied, const FrontCostModel& cost);
+
+}  // namespace frond::detail

@@ -1,0 +1,121 @@
+// Row i of L is the union of the tree's paths from i's earlier neighbours up to i. Put +1 on each
+// such neighbour, and -1 on i and on the common ancestor of each two that are consecutive in
+// post-order: then a subtree's sum is 1 if its root's column has an entry in row i, and else 0.
+//
+// Common ancestors come from jumps along heavy paths (Sleator and Tarjan, 1983), which need no
+// shared state, so the rows are independent.
+#include "symbolic/tree/column_counts.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+
+#include "core/scan.hpp"
+
+namespace frond::detail {
+namespace {
+
+// A heavy path is a run of nodes, each the last child of the next.
+class CommonAncestors {
+ public:
+  explicit CommonAncestors(const EliminationTree& tree) : parent_(tree.parent), top_(tree.size()) {
+    const Selection tops =
+        select_indices(tree.size(), [&](Index k) { return parent_[k] != k + 1; });
+    for_each_index(tree.size(), item_grain, [&](Index k) { top_[k] = tops.chosen[tops.rank[k]]; });
+  }
+
+  // Of two nodes of one tree, with a < b.
+  Index operator()(Index a, Index b) const {
+    while (top_[a] < b) a = parent_[top_[a]];
+    return std::max(a, b);
+  }
+
+ private:
+  const Array<Index>& parent_;
+  Array<Index> top_;
+};
+
+// Node i's earlier neighbours, ascending. Some that are parents of others are left out.
+void list_earlier_neighbours(const Graph& graph, const EliminationTree& tree, Index i,
+                             Array<Index>& earlier) {
+  earlier.clear();
+  Index parent_of_previous = none;
+  for (const Index v : graph.neighbours(tree.order[i])) {
+    const Index j = tree.node[v];
+    if (j > i) continue;
+    if (j != parent_of_previous) earlier.push_back(j);
+    parent_of_previous = tree.parent[j];
+  }
+  if (!std::is_sorted(earlier.begin(), earlier.end())) std::sort(earlier.begin(), earlier.end());
+}
+
+Index weight_of(const Graph& graph, Index v) {
+  return graph.weights.empty() ? 1 : graph.weights[v];
+}
+
+}  // namespace
+
+ColumnCounts column_counts(const Graph& graph, const EliminationTree& tree) {
+  const Index n = tree.size();
+  const CommonAncestors common_ancestor(tree);
+  ColumnCounts counts;
+  counts.first_in_row.resize(n);
+  // The marks that a chunk of rows puts on its own nodes, and those from other chunks. Sums wrap
+  // around, which their differences survive.
+  Array<std::uint32_t> near(n);
+  Array<std::uint32_t> far = filled<std::uint32_t>(n, 0);
+  // The last rows are the longest, dense ones above all, so they go first.
+  const auto chunks = divide_up<Offset>(n, row_grain);
+  parallel_each(chunks, [&](Offset turn) {
+    const auto begin = static_cast<Index>((chunks - 1 - turn) * row_grain);
+    const Index end = begin + std::min(row_grain, n - begin);
+    std::fill(near.begin() + begin, near.begin() + end, 0);
+    const auto mark = [&](Index k, std::uint32_t amount) {
+      if (k >= begin) {
+        near[k] += amount;
+      } else {
+        std::atomic_ref(far[k]).fetch_add(amount, std::memory_order_relaxed);
+      }
+    };
+    Array<Index> earlier;
+    for (Index i = begin; i < end; ++i) {
+      prefetch_neighbours(graph, tree.order, i, tree.node);
+      counts.first_in_row[i] = i;
+      if (tree.forest.first_descendant[i] == i) continue;
+      list_earlier_neighbours(graph, tree, i, earlier);
+      counts.first_in_row[i] = earlier[0];
+      const Index weight = weight_of(graph, tree.order[i]);
+      mark(earlier[0], weight);
+      mark(i, -weight);
+      for (std::size_t k = 1; k < earlier.size(); ++k) {
+        if (tree.forest.first_descendant[earlier[k]] <= earlier[k - 1]) continue;
+        mark(earlier[k], weight);
+        mark(common_ancestor(earlier[k - 1], earlier[k]), -weight);
+      }
+    }
+  });
+  const auto sums = prefix_sums<std::uint32_t>(n, [&](Index k) { return near[k] + far[k]; });
+  counts.below = tabulate<Index>(n, [&](Index k) {
+    return static_cast<Index>(sums[k + 1] - sums[tree.forest.first_descendant[k]]);
+  });
+  return counts;
+}
+
+FactorCost factor_cost(const Graph& graph, const EliminationTree& tree,
+                       const ColumnCounts& counts) {
+  return sum_over<FactorCost>(tree.size(), [&](Index k) {
+    FactorCost cost;
+    for (Index own = weight_of(graph, tree.order[k]); own > 0; --own) {
+      const Offset count = counts.below[k] + own;
+      cost += {count, static_cast<double>(count * count)};
+    }
+    return cost;
+  });
+}
+
+FactorCost factor_cost(const Graph& graph, std::span<const Index> order) {
+  const EliminationTree tree = elimination_tree(graph, order);
+  return factor_cost(graph, tree, column_counts(graph, tree));
+}
+
+}  // namespace frond::detail

@@ -1,0 +1,37 @@
+// The size of each column of the Cholesky factor, in time near-linear in the size of the graph
+// (Gilbert, Ng and Peyton, 1994).
+#pragma once
+
+#include <span>
+
+#include "symbolic/graph.hpp"
+#include "symbolic/tree/elimination_tree.hpp"
+
+namespace frond::detail {
+
+// By node of the elimination tree.
+struct ColumnCounts {
+  Array<Index> below;         // entries under the diagonal, each counted by its vertex's weight
+  Array<Index> first_in_row;  // the first column with an entry in this row
+};
+
+ColumnCounts column_counts(const Graph& graph, const EliminationTree& tree);
+
+// Of a Cholesky factor.
+struct FactorCost {
+  Offset nnz = 0;    // the diagonal included
+  double flops = 0;  // the sum of the squared column counts
+
+  FactorCost& operator+=(const FactorCost& other) {
+    nnz += other.nnz;
+    flops += other.flops;
+    return *this;
+  }
+  friend FactorCost operator+(FactorCost a, const FactorCost& b) { return a += b; }
+};
+
+FactorCost factor_cost(const Graph& graph, const EliminationTree& tree, const ColumnCounts& counts);
+// The same from an order, where vertex `order[k]` is eliminated in step k.
+FactorCost factor_cost(const Graph& graph, std::span<const Index> order);
+
+}  // namespace frond::detail

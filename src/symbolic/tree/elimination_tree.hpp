@@ -1,0 +1,39 @@
+// The elimination tree of an ordered graph (Liu, 1990), in post-order.
+#pragma once
+
+#include <span>
+
+#include "symbolic/graph.hpp"
+#include "symbolic/tree/forest.hpp"
+
+namespace frond::detail {
+
+// Node k stands for vertex `order[k]`. This order gives the same fill as the one it was made from.
+// The child with the largest subtree comes last, just before its parent.
+struct EliminationTree {
+  Array<Index> order;
+  Array<Index> node;    // of each vertex: the inverse of `order`
+  Array<Index> parent;  // `none` at a root
+  Forest forest;
+
+  [[nodiscard]] Index size() const { return forest.size(); }
+};
+
+// For a loop that looks up the neighbours of `order[k]` in `table`. Unless the caller's numbering
+// is local, each step waits for three loads in turn, which this starts some steps ahead.
+inline void prefetch_neighbours(const Graph& graph, std::span<const Index> order, Index k,
+                                const Array<Index>& table) {
+  constexpr Index lead = 4;
+  constexpr std::size_t most = 8;  // longer lists hide the waiting themselves
+  if (k >= std::ssize(order) - 3 * lead) return;
+  __builtin_prefetch(&graph.offsets[order[k + 3 * lead]]);
+  __builtin_prefetch(graph.neighbours(order[k + 2 * lead]).data());
+  if (const auto soon = graph.neighbours(order[k + lead]); soon.size() <= most) {
+    for (const Index v : soon) __builtin_prefetch(&table[v]);
+  }
+}
+
+// Vertex `order[k]` is eliminated in step k.
+EliminationTree elimination_tree(const Graph& graph, std::span<const Index> order);
+
+}  // namespace frond::detail

@@ -1,0 +1,98 @@
+#include "symbolic/tree/symbolic_factorization.hpp"
+
+#include <utility>
+
+#include "core/scan.hpp"
+#include "symbolic/tree/amalgamation.hpp"
+#include "symbolic/tree/assembly_maps.hpp"
+#include "symbolic/tree/column_counts.hpp"
+#include "symbolic/tree/elimination_tree.hpp"
+#include "symbolic/tree/front_order.hpp"
+
+namespace frond::detail {
+namespace {
+
+// For each node, whether the next step is tied to it and is its parent.
+Array<std::uint8_t> tie_nodes(const EliminationTree& tree, const PivotSequence& pivots) {
+  if (pivots.ties.empty()) return {};
+  Array<std::uint8_t> tied(tree.size());
+  for_each_index(tree.size(), item_grain, [&](Index k) {
+    const Index node = tree.node[pivots.order[k]];
+    const bool followed = k + 1 < tree.size() && pivots.ties[k + 1] == Tie::to_previous;
+    tied[node] = followed && tree.parent[node] == tree.node[pivots.order[k + 1]] ? 1 : 0;
+  });
+  return tied;
+}
+
+// The keys that order the nodes of a front. Sorting the rows of a supernode by their first column
+// adds no fill, and groups those that each subtree touches, so that a contribution is added in a
+// few long runs. A tied node goes just before its parent.
+Array<NodeRank> rank_nodes(const EliminationTree& tree, const ColumnCounts& counts,
+                           const Selection& tops, std::span<const std::uint8_t> tied,
+                           const PivotSequence& pivots) {
+  Array<NodeRank> rank(tree.size());
+  if (!pivots.rearrange) {
+    for_each_index(tree.size(), item_grain, [&](Index k) {
+      rank[tree.node[pivots.order[k]]] = {k, 0, 0};
+    });
+    return rank;
+  }
+  for_each_index(tree.size(), item_grain, [&](Index node) {
+    rank[node] = {tops.rank[node], counts.first_in_row[node], 2 * std::uint32_t(node) + 1};
+  });
+  for_each_index(static_cast<Index>(pivots.ties.size()), item_grain, [&](Index k) {
+    const Index node = tree.node[pivots.order[k]];
+    const Index leader = pivots.ties[k] == Tie::to_previous ? k - 1 : k;
+    if (tied[node] != 0) return;
+    if (pivots.ties[leader] == Tie::late) rank[node].group = tree.size();
+    if (const Index first = tree.node[pivots.order[leader]]; tied[first] != 0) {
+      rank[first] = {rank[node].supernode, rank[node].group, rank[node].turn - 1};
+    }
+  });
+  return rank;
+}
+
+// A column with b entries under the diagonal costs (b + 1)^2 in Cholesky, and 2 b^2 + b in LU.
+void record_cost(const FactorCost& cholesky, Plan& plan) {
+  const Offset n = plan.tree.n();
+  plan.factor_nnz = plan.symmetric ? cholesky.nnz : 2 * cholesky.nnz - n;
+  plan.factor_flops = plan.symmetric
+                          ? cholesky.flops
+                          : 2 * cholesky.flops - static_cast<double>(3 * cholesky.nnz - n);
+}
+
+// Fills all of a plan but its boundaries and maps, and returns the forest of its fronts.
+Forest plan_fronts(const Graph& graph, const PivotSequence& pivots, const FrontCostModel& cost,
+                   Plan& plan) {
+  const EliminationTree tree = elimination_tree(graph, pivots.order);
+  const ColumnCounts counts = column_counts(graph, tree);
+  const Selection tops = find_supernodes(tree, counts.below);
+  const Array<std::uint8_t> tied = tie_nodes(tree, pivots);
+  const Fronts fronts = amalgamate(tree, counts.below, tops, tied, cost);
+  OrderedFronts ordered = order_fronts(fronts, rank_nodes(tree, counts, tops, tied, pivots));
+
+  plan.tree = std::move(ordered.tree);
+  plan.column_order = std::move(ordered.nodes);
+  plan.row_order = tabulate<Index>(graph.n(), [&](Index k) {
+    const Index column = plan.column_order[k] = tree.order[plan.column_order[k]];
+    return pivots.row_of_column.empty() ? column : pivots.row_of_column[column];
+  });
+  record_cost(factor_cost(graph, tree, counts), plan);
+  return std::move(ordered.forest);
+}
+
+}  // namespace
+
+Plan factor_symbolically(const TwoWayPattern& pattern, const Graph& graph,
+                         const PivotSequence& pivots, const FrontCostModel& cost,
+                         Progress& progress, double share) {
+  Plan plan;
+  plan.symmetric = pivots.symmetric;
+  const Forest forest = plan_fronts(graph, pivots, pivots.symmetric ? cost : cost.for_lu(), plan);
+  progress.advance(share * 0.6);
+  map_assembly(pattern, forest, plan);
+  progress.advance(share * 0.4);
+  return plan;
+}
+
+}  // namespace frond::detail

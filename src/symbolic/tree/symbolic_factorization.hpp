@@ -1,0 +1,31 @@
+// From an ordered pattern to a plan.
+#pragma once
+
+#include <span>
+
+#include "core/pattern.hpp"
+#include "core/progress.hpp"
+#include "symbolic/graph.hpp"
+#include "symbolic/pivot_constraints.hpp"
+#include "symbolic/plan.hpp"
+#include "symbolic/tree/front_cost.hpp"
+
+namespace frond::detail {
+
+struct PivotSequence {
+  std::span<const Index> order;          // column `order[k]` is eliminated in step k
+  std::span<const Index> row_of_column;  // for LU; empty if pivots are on the diagonal
+  // By step, or empty. A column that is tied to the previous one, and is its parent in
+  // the elimination tree, shares a front with it.
+  std::span<const Tie> ties;
+  bool symmetric = false;
+  // Whether columns may change places inside their supernode, to make the parents' rows contiguous.
+  bool rearrange = false;
+};
+
+// `graph` is `pattern_graph(pattern, pivots.row_of_column)`. It advances `progress` by `share`.
+Plan factor_symbolically(const TwoWayPattern& pattern, const Graph& graph,
+                         const PivotSequence& pivots, const FrontCostModel& cost,
+                         Progress& progress, double share);
+
+}  // namespace frond::detail

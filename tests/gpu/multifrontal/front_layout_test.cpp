@@ -1,0 +1,213 @@
+// Where the device's blocks lie, and when: layouts, the arena, batches and layout.
+#include "gpu/multifrontal/schedule/front_layout.hpp"
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+
+#include "gpu/multifrontal/plans.hpp"
+
+namespace frond::detail::test {
+namespace {
+
+using namespace gpu;
+
+// Blocks in use, no two of which may overlap.
+class LiveBlocks {
+ public:
+  void add(Address block, Offset bytes) {
+    if (bytes == 0) return;
+    const auto next = ends_.lower_bound(block);
+    EXPECT_TRUE(next == ends_.end() || block + bytes <= next->first);
+    EXPECT_TRUE(next == ends_.begin() || std::prev(next)->second <= block);
+    ends_[block] = block + bytes;
+  }
+  void remove(Address block) { EXPECT_EQ(ends_.erase(block), 1); }
+
+ private:
+  std::map<Address, Address> ends_;
+};
+
+// Supplies an arena with chunks that lie far apart.
+struct Chunks {
+  std::vector<Offset> sizes;
+
+  Address operator()(Offset bytes) {
+    sizes.push_back(bytes);
+    return sizes.size() << 40;
+  }
+  [[nodiscard]] bool hold(Address block, Offset bytes) const {
+    return static_cast<Offset>(block % (Address{1} << 40)) + bytes <= sizes.at((block >> 40) - 1);
+  }
+};
+
+Offset contribution_entries(const FrontTable& table, Range fronts) {
+  Offset entries = 0;
+  for (Index f = fronts.begin; f < fronts.end; ++f) {
+    entries += ContributionLayout(table.fronts[f].boundary).size();
+  }
+  return entries;
+}
+
+TEST(ContributionLayout, ColumnsDoNotOverlapAndBlocksAreDense) {
+  EXPECT_EQ(ContributionLayout(0).size(), 0);
+  for (const Index rows : {1, 63, 64, 65, 200, 767, 768, 769, 1024, 1031, 70001}) {
+    SCOPED_TRACE(rows);
+    const ContributionLayout layout(rows);
+    Offset end = 0;
+    for (Index j = 0; j < rows; ++j) {
+      const Index start = j - j % layout.block_columns();
+      ASSERT_GE(layout.column(j) + start, end);
+      ASSERT_EQ(layout.column(j), layout.column(start) + Offset{j - start} * layout.stride(j));
+      if (rows >= ContributionLayout::wide_rows) {
+        ASSERT_EQ(layout.column(j) % 16, 0);
+      }
+      end = layout.column(j) + rows;
+    }
+    EXPECT_LE(end, layout.size());
+    EXPECT_LT(layout.size(), end + 16);
+  }
+}
+
+TEST(TrapezoidTiles, AreThoseThatMeetTheLowerPart) {
+  for (Index rows = 0; rows <= 300; ++rows) {
+    for (Index columns = 0; columns <= rows; ++columns) {
+      Index count = 0;
+      for (Index j = 0; j < columns; j += tile_size) {
+        for (Index i = j; i < rows; i += tile_size) ++count;
+      }
+      ASSERT_EQ(trapezoid_tiles(rows, columns), count) << rows << 'x' << columns;
+    }
+  }
+}
+
+std::vector<Address> request_at_random(Arena& arena, const Chunks& chunks, int seed) {
+  std::mt19937 random(seed);
+  LiveBlocks live;
+  std::vector<Address> all, loans;
+  for (int step = 0; step < 500; ++step) {
+    const auto choice = random() % 5;
+    if (choice < 2 && !loans.empty()) {
+      std::swap(loans[random() % loans.size()], loans.back());
+      arena.give_back(loans.back());
+      live.remove(loans.back());
+      loans.pop_back();
+      continue;
+    }
+    const Offset bytes = 1 + random() % (Offset{1} << random() % 16);
+    all.push_back(choice == 2 ? arena.keep(bytes) : arena.borrow(bytes));
+    if (choice != 2) loans.push_back(all.back());
+    live.add(all.back(), bytes);
+    EXPECT_EQ(all.back() % Arena::alignment, 0);
+    EXPECT_TRUE(chunks.hold(all.back(), bytes));
+  }
+  return all;
+}
+
+TEST(Arena, KeepsLiveBlocksApartAndRepeatsItsAddresses) {
+  for (int seed = 0; seed < 20; ++seed) {
+    SCOPED_TRACE(seed);
+    Chunks chunks;
+    Arena arena(std::ref(chunks), 20000);
+    const std::vector<Address> first = request_at_random(arena, chunks, seed);
+    const std::size_t chunk_count = chunks.sizes.size();
+    EXPECT_GT(chunk_count, 1);
+    arena.reset();
+    EXPECT_EQ(request_at_random(arena, chunks, seed), first);
+    EXPECT_EQ(chunks.sizes.size(), chunk_count);
+  }
+}
+
+class Batches : public testing::TestWithParam<Shape> {
+ protected:
+  static constexpr Offset budgets[] = {0, 20'000, 200'000, Offset{1} << 40};
+  FrontTable table_{plan_for(make_pattern(GetParam()), true)->tree};
+};
+
+TEST_P(Batches, PutChildrenFirstAndKeepToTheBudget) {
+  for (const Offset budget : budgets) {
+    SCOPED_TRACE(budget);
+    std::vector<int> visits(table_.size());
+    for (const Range batch : make_batches(table_, budget)) {
+      const Range children = table_.children(batch);
+      for (Index c = children.begin; c < children.end; ++c) ASSERT_EQ(visits[c], 1);
+      for (Index f = batch.begin; f < batch.end; ++f) ++visits[f];
+      if (batch.size() == 1) continue;  // a family cannot be divided
+      EXPECT_LE(contribution_entries(table_, batch) + contribution_entries(table_, children),
+                budget);
+    }
+    EXPECT_EQ(visits, std::vector<int>(table_.size(), 1));
+  }
+  EXPECT_TRUE(std::ranges::equal(make_batches(table_, Offset{1} << 40),
+                                 std::vector(table_.levels.rbegin(), table_.levels.rend())));
+}
+
+void place_in_one_chunk(FrontTable& table, const HostSplit& split, std::span<const Range> batches,
+                        Arithmetic arithmetic) {
+  Chunks chunks;
+  Arena arena(std::ref(chunks), 0);
+  arena.add_chunk(planned_arena_bytes(table, split, batches, arithmetic));
+  FrontLayout layout(table, split, arithmetic, arena);
+  LiveBlocks live;
+  const auto panel_bytes = [&](const Front& front) {
+    return Offset{front.stride} * front.summed * arithmetic.scalar_bytes;
+  };
+  const auto add_factors = [&](const Front& front) {
+    live.add(front.lower, panel_bytes(front));
+    live.add(front.rows, front.summed * sizeof(Index));
+    if (arithmetic.has_d()) live.add(front.inverse_d, 2 * front.summed * arithmetic.scalar_bytes);
+    if (!arithmetic.lu()) return;
+    live.add(front.upper, panel_bytes(front));
+    live.add(front.columns, front.summed * sizeof(Index));
+  };
+  const auto add_contribution = [&](Index f) {
+    live.add(table.fronts[f].contribution, contribution_entries(table, {f, f + 1}) *
+                                               arithmetic.halves() * arithmetic.scalar_bytes);
+  };
+
+  layout.import();
+  for (const Index f : split.fronts) add_factors(table.fronts[f]);
+  for (const Index f : split.roots) add_contribution(f);
+  for (const Range batch : batches) {
+    const PlacedBatch placed = layout.open(batch);
+    std::vector<Address> ending;
+    for (const LargeFront& large : placed.large) {
+      live.add(ending.emplace_back(large.step_scratch), sizeof(StepScratch));
+    }
+    for (Index f = batch.begin; f < batch.end; ++f) {
+      if (split.has(f)) continue;
+      const Front& front = table.fronts[f];
+      add_factors(front);
+      add_contribution(f);
+      if (arithmetic.has_d() && front.upper != front.lower) {
+        live.add(ending.emplace_back(front.upper), panel_bytes(front));
+      }
+      for (Index c = front.child_begin; c < front.child_end; ++c) {
+        ending.push_back(table.fronts[c].contribution);
+      }
+    }
+    layout.close(batch);
+    for (const Address block : ending) live.remove(block);
+  }
+  EXPECT_EQ(chunks.sizes.size(), 1);
+}
+
+TEST_P(Batches, FitInThePlannedArenaWithNoOverlap) {
+  for (const Offset budget : budgets) {
+    for (const Index threshold : {0, 100, 1 << 20}) {
+      for (const Method method : {Method::cholesky, Method::ldlh, Method::lu}) {
+        SCOPED_TRACE(testing::Message() << budget << ' ' << threshold << ' ' << int(method));
+        place_in_one_chunk(table_, HostSplit(table_, threshold), make_batches(table_, budget),
+                           {method, method == Method::ldlh ? 16 : 4});
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Batches,
+                         testing::Values(Shape{1, 1, 1, 1}, Shape{500, 1, 1, 1},
+                                         Shape{60, 50, 1, 1}, Shape{12, 11, 10, 3}));
+
+}  // namespace
+}  // namespace frond::detail::test

@@ -1,0 +1,68 @@
+// A device for a walk, which does no arithmetic. It draws the outcomes, and afterwards checks that
+// the program applies each pivot once and that no two lanes race for any part of a front.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "gpu/multifrontal/pivot_ledger.hpp"
+#include "gpu/multifrontal/schedule/walk.hpp"
+
+namespace frond::detail::test {
+
+class MockMachine final : public gpu::Machine {
+ public:
+  MockMachine(const gpu::FrontTable& table, gpu::Arithmetic arithmetic, int failing_percent,
+              int seed);
+
+  [[nodiscard]] gpu::Program& program() { return program_; }
+
+  void run(gpu::Range changed) override;
+  void read_steps(gpu::Address from, std::span<gpu::StepTask> tasks) override;
+  bool read_eliminated(gpu::Range fronts, std::span<Index> eliminated) override;
+
+  // Goes through the finished program. Returns how many products it has.
+  Index check(const gpu::HostSplit& split);
+
+ private:
+  // A rectangle of a front. The columns of its contribution follow those of its panel.
+  struct Access {
+    Index front;
+    int half;
+    gpu::Range rows;
+    gpu::Range columns;
+    bool writes;
+  };
+  struct Entry {
+    Index front;
+    int half;
+    Index row;
+    Index column;
+    Index stride;
+  };
+
+  void touch(int lane, const Access& access);
+  void touch_halves(int lane, Index f, gpu::Range rows, gpu::Range columns, bool writes);
+  void assemble(int lane, Index f, gpu::Range columns);
+  void update(int lane, const gpu::ColumnTask& task);
+  void step(int lane, const gpu::StepTask& task);
+  void swap(int lane, const gpu::SwapTask& task);
+  void follow(const gpu::Launch& launch);
+  void follow(const gpu::Product& product);
+  [[nodiscard]] Entry entry_at(gpu::Address address) const;
+
+  const gpu::FrontTable& table_;
+  gpu::Arithmetic arithmetic_;
+  int failing_percent_;
+  std::mt19937 random_;
+  std::deque<std::vector<std::byte>> chunks_;
+  gpu::Program program_;
+  std::vector<gpu::Front> uploaded_;
+
+  std::vector<Index> begun_;                           // in order
+  std::map<Index, std::vector<PivotLedger>> ledgers_;  // for each half of each large front
+  std::vector<int> contributions_;                     // how often a kernel made each whole
+  std::array<std::vector<Access>, gpu::lane_count> unjoined_;
+};
+
+}  // namespace frond::detail::test

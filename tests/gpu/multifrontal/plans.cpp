@@ -1,0 +1,43 @@
+#include "gpu/multifrontal/plans.hpp"
+
+#include "numeric/planner.hpp"
+
+namespace frond::detail::test {
+
+std::ostream& operator<<(std::ostream& out, const Shape& shape) {
+  return out << shape.x << 'x' << shape.y << 'x' << shape.z << 'x' << shape.block;
+}
+
+Pattern make_pattern(const Shape& shape) {
+  const Index plane = shape.x * shape.y;
+  Pattern pattern;
+  for (Index i = 0; i < plane * shape.z * shape.block; ++i) {
+    const Index point = i / shape.block;
+    const auto couple = [&](bool inside, Index step) {
+      for (Index k = 0; inside && k < shape.block; ++k) {
+        pattern.columns.push_back((point + step) * shape.block + k);
+      }
+    };
+    couple(point >= plane, -plane);
+    couple(point % plane >= shape.x, -shape.x);
+    couple(point % shape.x > 0, -1);
+    couple(true, 0);
+    couple(point % shape.x + 1 < shape.x, 1);
+    couple(point % plane + shape.x < plane, shape.x);
+    couple(point / plane + 1 < shape.z, plane);
+    pattern.offsets.push_back(static_cast<Index>(pattern.columns.size()));
+  }
+  return pattern;
+}
+
+std::shared_ptr<const Plan> plan_for(const Pattern& pattern, bool symmetric) {
+  PlanRequest request;
+  request.kind = symmetric ? Kind::ldlt : Kind::lu;
+  request.ordering.method = Ordering::nd;
+  request.ordering.for_gpu = true;
+  request.matching = Matching::none;
+  Progress progress;
+  return make_plan(with_transpose(pattern), {}, request, progress).plan;
+}
+
+}  // namespace frond::detail::test

@@ -1,0 +1,128 @@
+// Whole walks, on a mock of the device.
+#include <set>
+
+#include "gpu/multifrontal/mock_machine.hpp"
+#include "gpu/multifrontal/plans.hpp"
+
+namespace frond::detail::test {
+namespace {
+
+using namespace gpu;
+
+// Only the sizes, of fronts large enough for cuBLAS and of small ones beside them.
+AssemblyTree tall_tree() {
+  struct Node {
+    Index own;
+    Index boundary;
+    Index parent;
+  };
+  constexpr Node nodes[] = {{300, 2100, 2}, {10, 20, 2},     {2300, 2200, 5}, {1500, 100, 5},
+                            {20, 150, 5},   {3100, 0, none}, {2200, 0, none}};
+  AssemblyTree tree;
+  for (Index f = 0; f < std::ssize(nodes); ++f) {
+    tree.first.push_back(tree.first.back() + nodes[f].own);
+    tree.boundary_offsets.push_back(tree.boundary_offsets.back() + nodes[f].boundary);
+    tree.parent.push_back(nodes[f].parent);
+    for (Index c = 0; c < f; ++c) {
+      if (nodes[c].parent == f) tree.child_list.push_back(c);
+    }
+    tree.child_offsets.push_back(static_cast<Index>(tree.child_list.size()));
+  }
+  return tree;
+}
+
+// Each must be a graph of its own, and each front must be in one group.
+void check_sections(const std::vector<Section>& sections, std::span<const Command> commands,
+                    std::size_t front_count) {
+  std::set<std::vector<Index>> groups;
+  std::size_t end = 0;
+  for (const Section& section : sections) {
+    EXPECT_EQ(section.begin, std::exchange(end, section.end));
+    groups.insert(section.fronts);
+    std::set<int> forked;
+    for (const Command& command : commands.subspan(section.begin, end - section.begin)) {
+      int lane = main_lane;
+      if (const auto* launch = std::get_if<Launch>(&command)) lane = launch->lane;
+      if (const auto* product = std::get_if<Product>(&command)) lane = product->lane;
+      ASSERT_TRUE(lane == main_lane || forked.contains(lane));
+      const auto* wait = std::get_if<Wait>(&command);
+      if (wait && wait->lane == main_lane) forked.erase(wait->other);
+      if (wait && wait->lane != main_lane) forked.insert(wait->lane);
+    }
+    EXPECT_TRUE(forked.empty());
+  }
+  for (const Command& command : commands.subspan(end)) {
+    EXPECT_TRUE(std::holds_alternative<Checkpoint>(command));
+  }
+  std::multiset<Index> fronts;
+  for (const std::vector<Index>& group : groups) fronts.insert(group.begin(), group.end());
+  EXPECT_EQ(fronts.size(), front_count);
+  EXPECT_EQ(std::ranges::adjacent_find(fronts), fronts.end());
+}
+
+// Returns how many products went to cuBLAS.
+Index walk(const AssemblyTree& tree, Method method, int failing_percent, Index front_threshold,
+           bool in_sections) {
+  SCOPED_TRACE(testing::Message() << "method " << int(method) << ", " << failing_percent
+                                  << "% fail, threshold " << front_threshold << ", sections "
+                                  << in_sections);
+  FrontTable table(tree);
+  const HostSplit split(table, front_threshold);
+  const Arithmetic arithmetic{method, 8};
+  const std::vector<Range> batches = make_batches(table);
+  Address chunks = 0;
+  Arena arena([&](Offset /*bytes*/) { return ++chunks << 40; }, 0);
+  arena.add_chunk(planned_arena_bytes(table, split, batches, arithmetic));
+  FrontLayout layout(table, split, arithmetic, arena);
+  layout.import();
+
+  MockMachine machine(table, arithmetic, failing_percent, front_threshold + (in_sections ? 1 : 0));
+  std::vector<Section> sections;
+  Walk walk(layout, machine.program(), machine, method != Method::cholesky,
+            in_sections ? &sections : nullptr);
+  EXPECT_TRUE(walk.factor(batches));
+  EXPECT_EQ(walk.fingerprint() == 0, failing_percent == 0);
+  EXPECT_TRUE(failing_percent > 0 || chunks == 1);
+
+  Index pivots = 0;
+  for (const Front& front : table.fronts) {
+    Index inherited = 0;
+    for (Index c = front.child_begin; c < front.child_end; ++c) {
+      inherited += table.fronts[c].delayed();
+    }
+    EXPECT_EQ(front.inherited(), inherited);
+    pivots += front.eliminated;
+  }
+  EXPECT_EQ(pivots, tree.n());
+  if (in_sections) {
+    check_sections(sections, machine.program().commands(), table.size() - split.fronts.size());
+  }
+  return machine.check(split);
+}
+
+// Returns the fewest products of any.
+Index walk_every_way(const AssemblyTree& tree) {
+  Index fewest = INT32_MAX;
+  for (const Method method : {Method::cholesky, Method::ldlh, Method::lu}) {
+    for (const int percent : {0, 10, 40}) {
+      if (method == Method::cholesky && percent > 0) continue;
+      for (const Index threshold : {0, 100}) {
+        for (const bool in_sections : {false, true}) {
+          fewest = std::min(fewest, walk(tree, method, percent, threshold, in_sections));
+        }
+      }
+    }
+  }
+  return fewest;
+}
+
+TEST(Walk, EliminatesEachColumnOfAMeshOnce) {
+  walk_every_way(plan_for(make_pattern({14, 13, 12, 2}), true)->tree);
+}
+
+TEST(Walk, NoProductRacesWithAnotherLane) {
+  EXPECT_GT(walk_every_way(tall_tree()), 0);
+}
+
+}  // namespace
+}  // namespace frond::detail::test

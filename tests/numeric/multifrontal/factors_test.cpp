@@ -1,0 +1,193 @@
+// Regular matrices of every method and scalar, against their residuals and LAPACK.
+#include <gtest/gtest.h>
+
+#include <string>
+#include <thread>
+
+#include "numeric/multifrontal/solver.hpp"
+
+namespace frond::detail::testing {
+namespace {
+
+using host::InstructionSet;
+using Outcome = FactorSummary::Outcome;
+
+std::vector<Recipe> recipes(Index n, Index clique) {
+  std::vector<Recipe> all;
+  for (const Method method : {Method::cholesky, Method::ldlh, Method::ldlt, Method::lu}) {
+    for (const Diagonal diagonal : {Diagonal::dominant, Diagonal::weak, Diagonal::saddle}) {
+      for (const bool complex : {false, true}) {
+        if (method == Method::cholesky && diagonal != Diagonal::dominant) continue;
+        if (method == Method::ldlt && !complex) continue;
+        all.push_back(
+            {method, complex, n, clique, diagonal, static_cast<unsigned>(all.size() + n)});
+      }
+    }
+  }
+  return all;
+}
+
+std::string describe(const Recipe& recipe) {
+  return "method " + std::to_string(static_cast<int>(recipe.method)) + ", diagonal " +
+         std::to_string(static_cast<int>(recipe.diagonal)) + (recipe.complex ? ", complex" : "") +
+         ", n " + std::to_string(recipe.n) + ", seed " + std::to_string(recipe.seed);
+}
+
+// Entries of L reach 1 / threshold, and the backward error grows with them.
+double error_bound(bool single, const Pivoting& pivoting) {
+  return 40 * (single ? 6e-8 : 1.1e-16) / pivoting.threshold;
+}
+
+void check_solves(const Solver& solver, const Dense& a, const Recipe& recipe, double bound) {
+  for (const Operation operation : {Operation::plain, Operation::transpose, Operation::adjoint}) {
+    for (const Index columns : {1, 3}) {
+      const Dense b = random_block(recipe.n, columns, recipe.complex, 5);
+      EXPECT_LE(backward_error(a, operation, solver.solve(b, operation), b), bound)
+          << "operation " << static_cast<int>(operation) << ", " << columns << " columns";
+    }
+  }
+}
+
+void check_against_lapack(const Solver& solver, const FactorSummary& summary, const Dense& a,
+                          Method method) {
+  const ScaledDeterminant expected = lapack_determinant(a);
+  const ScaledDeterminant found = solver.determinant();
+  EXPECT_NEAR(found.log_magnitude, expected.log_magnitude, 1e-7);
+  EXPECT_NEAR(std::abs(found.phase - expected.phase), 0, 1e-7);
+  EXPECT_EQ(summary.negative_count, method == Method::ldlh ? lapack_negative_count(a) : 0);
+}
+
+// Returns the delays, so that a test can see that it forced some.
+Offset check_all(Index n, Index clique, SolverSetup setup, const Pivoting& pivoting) {
+  Offset delays = 0;
+  setup.scaled = true;
+  for (const Recipe& recipe : recipes(n, clique)) {
+    const Dense a = random_matrix(recipe);
+    for (const bool single : {false, true}) {
+      SCOPED_TRACE(describe(recipe) + (single ? ", single" : ""));
+      setup.single = single;
+      const auto solver = make_solver(a, recipe, setup);
+      const FactorSummary summary = solver->factor(a, pivoting);
+      EXPECT_EQ(summary.outcome, Outcome::complete);
+      if (summary.outcome != Outcome::complete) continue;
+      EXPECT_TRUE(summary.null_pivots.empty());
+      check_solves(*solver, a, recipe, error_bound(single, pivoting));
+      if (!single && n <= 300) check_against_lapack(*solver, summary, a, recipe.method);
+      delays += summary.delayed_count;
+    }
+  }
+  return delays;
+}
+
+TEST(HostFactors, TinyMatrices) {
+  for (const Index n : {2, 3, 5, 9, 17, 33}) check_all(n, 1, {}, {.threshold = 0.1});
+}
+
+TEST(HostFactors, SmallFrontsWithEachInstructionSet) {
+  for (int set = 0; set <= static_cast<int>(host::best_instruction_set()); ++set) {
+    SolverSetup setup;
+    setup.instructions = static_cast<InstructionSet>(set);
+    EXPECT_GT(check_all(131 + set, 1 + set, setup, {.threshold = 0.3}), 0);
+  }
+}
+
+TEST(HostFactors, LargeFrontsWithEachInstructionSet) {
+  for (int set = 0; set <= static_cast<int>(host::best_instruction_set()); ++set) {
+    SolverSetup setup;
+    setup.instructions = static_cast<InstructionSet>(set);
+    setup.threads = 3;
+    check_all(281 + set, 47, setup, {.threshold = 0.1});
+  }
+}
+
+TEST(HostFactors, LargeFrontsThatDelayMostOfTheirPivots) {
+  SolverSetup setup;
+  setup.threads = 2;
+  EXPECT_GT(check_all(520, 37, setup, {.threshold = 1}), 1000);
+}
+
+TEST(HostFactors, OneDenseFront) {
+  SolverSetup setup;
+  setup.threads = 2;
+  EXPECT_EQ(check_all(299, 299, setup, {.threshold = 0.1}), 0);
+}
+
+TEST(HostFactors, EmptyMatrix) {
+  const Dense a(0, 0);
+  const auto solver = make_solver(a, {});
+  EXPECT_EQ(solver->factor(a).outcome, Outcome::complete);
+  EXPECT_EQ(solver->solve(Dense(0, 2)).columns(), 2);
+  EXPECT_EQ(solver->determinant().log_magnitude, 0);
+}
+
+TEST(HostFactors, AnyNumberOfRightHandSides) {
+  for (const bool complex : {false, true}) {
+    const Recipe recipe{Method::ldlh, complex, 600, 40, Diagonal::saddle};
+    const Dense a = random_matrix(recipe);
+    SolverSetup setup;
+    setup.threads = 2;
+    const auto solver = make_solver(a, recipe, setup);
+    const Pivoting pivoting{.threshold = 0.1};
+    EXPECT_GT(solver->factor(a, pivoting).two_by_two_count, 0);
+    for (const Index columns : {1, 33, 2, 0, 21, 65}) {
+      const Dense b = random_block(recipe.n, columns, complex, columns);
+      EXPECT_LE(backward_error(a, Operation::plain, solver->solve(b), b),
+                error_bound(false, pivoting));
+    }
+  }
+}
+
+TEST(HostFactors, BitsRepeat) {
+  for (const Method method : {Method::ldlh, Method::lu}) {
+    const Recipe recipe{method, false, 1100, 11, Diagonal::weak};
+    const Dense a = random_matrix(recipe);
+    const Dense b = random_block(recipe.n, 1, false, 1);
+    SolverSetup setup;
+    setup.threads = 4;
+    const auto solver = make_solver(a, recipe, setup);
+    const Offset delays = solver->factor(a, {.threshold = 0.3}).delayed_count;
+    const Dense first = solver->solve(b);
+    for (int repeat = 0; repeat < 4; ++repeat) {
+      const FactorSummary summary = solver->factor(a, {.threshold = 0.3});
+      EXPECT_EQ(summary.delayed_count, delays);
+      EXPECT_FALSE(summary.layout_changed);
+      EXPECT_TRUE(same_bits(solver->solve(b), first));
+    }
+    const auto serial = make_solver(a, recipe);
+    serial->factor(a, {.threshold = 0.3});
+    EXPECT_EQ(serial->determinant().log_magnitude, solver->determinant().log_magnitude);
+  }
+}
+
+TEST(HostFactors, DelaysComeAndGoBetweenFactorizations) {
+  Recipe recipe{Method::lu, false, 400, 2, Diagonal::dominant};
+  const Dense easy = random_matrix(recipe);
+  recipe.diagonal = Diagonal::weak;
+  const Dense hard = random_matrix(recipe);
+  const auto solver = make_solver(easy, recipe);
+  const Pivoting pivoting{.threshold = 0.5};
+  for (const Dense* a : {&easy, &hard, &easy}) {
+    const FactorSummary summary = solver->factor(*a, pivoting);
+    EXPECT_EQ(summary.delayed_count > 0, a == &hard);
+    EXPECT_EQ(summary.layout_changed, a == &hard);
+    check_solves(*solver, *a, recipe, error_bound(false, pivoting));
+  }
+}
+
+TEST(HostFactors, ThreadsShareOneFactorization) {
+  const Recipe recipe{Method::cholesky, false, 600, 20};
+  const Dense a = random_matrix(recipe);
+  SolverSetup setup;
+  setup.threads = 2;
+  const auto solver = make_solver(a, recipe, setup);
+  solver->factor(a);
+  const Dense b = random_block(recipe.n, 2, false, 1);
+  const Dense expected = solver->solve(b);
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] { EXPECT_TRUE(same_bits(solver->solve(b), expected)); });
+  }
+}
+
+}  // namespace
+}  // namespace frond::detail::testing

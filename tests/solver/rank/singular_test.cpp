@@ -1,0 +1,172 @@
+// Singular matrices, and regular ones that look singular.
+#include <algorithm>
+#include <cmath>
+
+#include "support/devices.hpp"
+#include "support/lapack.hpp"
+#include "support/problems.hpp"
+
+namespace frond::test {
+namespace {
+
+constexpr Kind all_kinds[] = {Kind::automatic, Kind::cholesky, Kind::ldlt, Kind::lu};
+
+class Singular : public OnEachDevice {};
+FROND_RUN_ON_EACH_DEVICE(Singular);
+
+template <class T>
+void check_neumann(Factorization<T>& f, const Matrix<T>& a) {
+  ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular)) << f.report();
+  EXPECT_EQ(f.rank(), a.n() - 1);
+  if (f.has_inertia()) {
+    EXPECT_EQ(f.inertia(), (Inertia{a.n() - 1, 0, 1}));
+  }
+  std::vector<T> b(a.n());
+  std::vector<T> x(a.n());
+  for (int i = 0; i < a.n(); ++i) b[i] = 2 * i < a.n() ? 1 : -1;
+  EXPECT_TRUE(succeeds(f.solve(b, x))) << f.report();
+  EXPECT_LE(backward_error(a, b, x), is_single<T> ? 5e-5 : 1e-13);
+  EXPECT_TRUE(solves(f, a));
+  std::fill(b.begin(), b.end(), 1);
+  EXPECT_TRUE(is(f.solve(b, x), StatusCode::inconsistent)) << f.report();
+}
+
+// Rounding gives the last pivot either sign.
+TEST_P(Singular, ANeumannProblemLacksOneRank) {
+  std::vector<Matrix<double>> matrices;
+  for (const int seed : {1, 2, 3}) matrices.push_back(grid_laplacian(100, 0, seed).matrix());
+  for (const Kind kind : all_kinds) {
+    SCOPED_TRACE(to_string(kind));
+    auto f = analysed(matrices[0], Options().kind(kind));
+    for (const Matrix<double>& a : matrices) check_neumann(f, a);
+  }
+}
+
+TEST_P(Singular, ANeumannProblemLacksOneRankInSinglePrecision) {
+  const auto a = grid_laplacian(40, 0).matrix<float>();
+  for (const Kind kind : all_kinds) {
+    SCOPED_TRACE(to_string(kind));
+    auto f = analysed(a, Options().kind(kind));
+    check_neumann(f, a);
+  }
+}
+
+TEST_P(Singular, ATinyShiftMakesItRegularAndBack) {
+  const auto singular = grid_laplacian(30, 0).matrix();
+  const auto shifted = grid_laplacian(30, 1e-13).matrix();
+  for (const Kind kind : all_kinds) {
+    SCOPED_TRACE(to_string(kind));
+    auto f = analysed(singular, small_tree_options().kind(kind));
+    for (int turn = 0; turn < 2; ++turn) {
+      ASSERT_TRUE(succeeds(f.factor(shifted.values()))) << f.report();
+      EXPECT_TRUE(solves(f, shifted));
+      check_neumann(f, singular);
+    }
+  }
+}
+
+TEST_P(Singular, APivotBelowTheToleranceThatRoundingCannotExplainIsNotNull) {
+  Entries entries = grid_laplacian(30, 1);
+  entries.n += 2;
+  entries(900, 900) = entries(900, 901) = entries(901, 900) = 1;
+  const auto singular = (entries(901, 901) = 1, entries.matrix());
+  const auto regular = (entries(901, 901) = 1 + 0x1p-44, entries.matrix());
+  for (const Kind kind : all_kinds) {
+    SCOPED_TRACE(to_string(kind));
+    auto f = analysed(regular, small_tree_options().kind(kind));
+    for (int turn = 0; turn < 2; ++turn) {
+      ASSERT_TRUE(succeeds(f.factor(regular.values()))) << f.report();
+      EXPECT_TRUE(solves(f, regular));
+      EXPECT_TRUE(is(f.factor(singular.values()), StatusCode::singular)) << f.report();
+    }
+    f.set_options(Options(f.options()).null_pivot_tolerance(1e-10));
+    EXPECT_TRUE(is(f.factor(regular.values()), StatusCode::singular));
+  }
+}
+
+// Weights that shrink towards the last row leave it the rounding errors of far larger ones.
+TEST_P(Singular, ANullPivotAboveTheToleranceIsFound) {
+  Random random(3);
+  const auto weight = [&](int i) { return random.between(1, 2) * std::pow(1e-7, i / 60.0); };
+  const auto a = path_laplacian(60, weight).matrix();
+  for (const Kind kind : all_kinds) {
+    auto f = analysed(a, small_tree_options().kind(kind).ordering(Ordering::natural));
+    ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular)) << f.report();
+    EXPECT_EQ(f.rank(), 59);
+    EXPECT_TRUE(solves(f, a));
+  }
+}
+
+TEST_P(Singular, TheNullSpaceHasAColumnForEachComponent) {
+  constexpr int components = 40;
+  Entries entries{components * 16};
+  for (int c = 0; c < components; ++c) {
+    for (const auto& [at, value] : grid_laplacian(4, 0, c).values) {
+      entries(at.first * components + c, at.second * components + c) = value;
+    }
+  }
+  const auto a = entries.matrix<Complex>();
+  for (const Kind kind : {Kind::automatic, Kind::lu}) {
+    auto f = analysed(a, small_tree_options().kind(kind));
+    ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular));
+    const DenseMatrix<Complex> basis = f.null_space();
+    ASSERT_EQ(basis.columns(), components);
+    EXPECT_LE(backward_error(a, DenseMatrix<Complex>(a.n(), components), basis), 1e-14);
+    EXPECT_GT(singular_values(basis).back(), 1);
+    EXPECT_TRUE(solves(f, a, 2));
+    EXPECT_EQ(f.determinant().sign, 0.0);
+    EXPECT_TRUE(std::isinf(f.condition_estimate()));
+  }
+}
+
+TEST_P(Singular, DependentConstraintsShowInTheInertia) {
+  Entries entries = grid_kkt(12);
+  const Entries regular = entries;
+  for (int k = 0; k < 5; ++k, ++entries.n) {
+    for (const auto& [at, value] : regular.values) {
+      if (at.first != 150 + 7 * k && at.first != 200 + k) continue;
+      entries(entries.n, at.second) += value / 3.0;
+      entries(at.second, entries.n) += value / 3.0;
+    }
+  }
+  const auto a = entries.matrix();
+  for (const Analysis& analysis : {Analysis(a, small_tree_options(), context()),
+                                   Analysis(a.pattern(), small_tree_options(), context())}) {
+    Factorization<double> f(analysis);
+    ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular));
+    EXPECT_EQ(f.inertia(), (Inertia{144, 72, 5})) << f.report();
+    EXPECT_TRUE(solves(f, a));
+  }
+}
+
+// The last block's true pivot is smaller than the rounding error in the Laplacian's null one.
+TEST_P(Singular, ANullVectorThatNoPivotShowsIsNoted) {
+  for (const int seed : {1, 2, 3}) {
+    Entries entries = grid_laplacian(100, 0, seed);
+    append(entries, {2, {{{0, 0}, 1}, {{0, 1}, 1}, {{1, 0}, 1}, {{1, 1}, 1 + 1e-14}}});
+    const auto a = entries.matrix();
+    auto f = analysed(a);
+    const Status status = f.factor(a.values());
+    const Report report = f.report();
+    const bool noted = std::ranges::any_of(report.notes(), [](const std::string& note) {
+      return note.find("rank may be too high") != std::string::npos;
+    });
+    EXPECT_TRUE(is(status, noted ? StatusCode::success : StatusCode::singular)) << report;
+  }
+}
+
+TEST_P(Singular, AMatrixOfZerosHasNoRank) {
+  auto zeros = grid_flow(5).matrix();
+  std::fill(zeros.values().begin(), zeros.values().end(), 0);
+  for (const Matrix<double>& a : {zeros, Entries{25}.matrix()}) {
+    for (const Kind kind : all_kinds) {
+      auto f = analysed(a, small_tree_options().kind(kind));
+      ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular));
+      EXPECT_EQ(f.rank(), 0);
+      EXPECT_TRUE(solves(f, a));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace frond::test
