@@ -25,8 +25,8 @@ enum class Method {
   lu,
 };
 
-// Arrays in the back end's memory. The scalings hold powers of two, are equal for the symmetric
-// methods, and must stay as they are for as long as the factors are applied.
+// Arrays in the back end's memory. The scalings hold powers of two or zero, are equal for the
+// symmetric methods, and must stay as they are for as long as the factors are applied.
 template <class T>
 struct ScaledValues {
   const T* values = nullptr;  // of A, by rows
@@ -43,6 +43,8 @@ struct Pivoting {
   // If positive, nothing is delayed or null: a column with no acceptable pivot takes its diagonal
   // entry, raised to this magnitude if it is smaller.
   double perturbation = 0;
+  // LU also holds each pivot to the threshold in its row, which bounds U as it does L.
+  bool rook = false;
 
   bool operator==(const Pivoting&) const = default;
 };
@@ -60,6 +62,7 @@ struct FactorSummary {
   };
   Outcome outcome = Outcome::complete;
   Index failed_column = none;  // for Cholesky, the first in the plan's order
+  double failed_pivot = 0;     // and its value
 
   Index negative_count = 0;  // negative eigenvalues of D, under `ldlh`
   Index two_by_two_count = 0;
@@ -69,6 +72,7 @@ struct FactorSummary {
   // Of the other pivots, within a small factor: an entry of D, of U or of L squared, and for a 2x2
   // pivot the reciprocal of the largest entry of its inverse.
   double smallest_pivot = std::numeric_limits<double>::infinity();
+  double largest_pivot = 0;
 
   // Whether the scratch size, or the work that `apply` enqueues, differs from the last time.
   bool layout_changed = false;

@@ -2,6 +2,7 @@
 // every pivot still tested, and walk again only if one fails where it passed before.
 #include "gpu/multifrontal/factors.hpp"
 
+#include <bit>
 #include <optional>
 
 #include "core/stopwatch.hpp"
@@ -245,9 +246,10 @@ class DeviceFactors final : public Factors<T> {
 
   [[nodiscard]] FactorSummary summarize(const Tally& tally) const {
     FactorSummary summary;
-    if (tally.failed_position != Tally().failed_position) {
+    if (tally.refusal != Tally().refusal) {
       summary.outcome = Outcome::not_positive;
-      summary.failed_column = plan_->column_order[tally.failed_position];
+      summary.failed_column = plan_->column_order[tally.refusal >> 32];
+      summary.failed_pivot = std::bit_cast<float>(static_cast<std::uint32_t>(tally.refusal));
     } else if (tally.not_finite != 0) {
       summary.outcome = Outcome::not_finite;
     } else {
@@ -255,6 +257,7 @@ class DeviceFactors final : public Factors<T> {
       summary.two_by_two_count = tally.two_by_two;
       summary.perturbed_count = tally.perturbed;
       summary.smallest_pivot = 1 / tally.largest_inverse;
+      summary.largest_pivot = tally.largest_pivot;
       summary.delayed_count = delayed_;
       if (tally.null > 0) summary.null_pivots = null_pivots_of(pivots(), *plan_);
     }

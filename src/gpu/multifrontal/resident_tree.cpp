@@ -58,6 +58,7 @@ Job ResidentTree::job(const Pivoting& pivoting, bool exploring) const {
   job.threshold = std::min(pivoting.threshold, max_threshold);
   job.null_tolerance = pivoting.null_tolerance;
   job.perturbation = pivoting.perturbation;
+  job.rook = pivoting.rook && job.lu;
   job.exploring = exploring;
   return job;
 }

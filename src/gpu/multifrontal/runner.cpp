@@ -17,11 +17,11 @@ void Runner<T>::launch(const Launch& launch) const {
   const Stream stream = lanes.stream(launch.lane);
   switch (launch.kernel) {
     case Kernel::gather:
-      return AssemblyKernels<T>::gather(job, tasks_of<ColumnTask>(launch), stream);
+      return ExtendAddKernels<T>::gather(job, tasks_of<ColumnTask>(launch), stream);
     case Kernel::add_entries:
-      return AssemblyKernels<T>::add_entries(job, tasks_of<ColumnTask>(launch), stream);
+      return ExtendAddKernels<T>::add_entries(job, tasks_of<ColumnTask>(launch), stream);
     case Kernel::inherit:
-      return AssemblyKernels<T>::inherit(job, tasks_of<InheritTask>(launch), stream);
+      return ExtendAddKernels<T>::inherit(job, tasks_of<InheritTask>(launch), stream);
     case Kernel::small: {
       const SmallClass& size = small_classes[launch.small_class];
       return SmallKernels<T>::factor(job, at<Index>(launch.tasks), launch.count,

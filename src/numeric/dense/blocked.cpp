@@ -120,6 +120,7 @@ class Blocked {
       block_ready_ = false;
       if (block_outcome_ != Outcome::complete) {
         front_.eliminated += block_.eliminated;
+        front_.failed_pivot = block_.failed_pivot;
         return block_outcome_;
       }
       step();
@@ -177,7 +178,8 @@ class Blocked {
   Index solve_below(Index count, bool tested) {
     if (count == 0) return 0;
     for (int side = 0; side < front_.sides(); ++side) {
-      const bool bounded = tested && side == 0 && front_.method != Method::cholesky;
+      const bool bounded =
+          tested && (side == 0 || pivoting_.rook) && front_.method != Method::cholesky;
       solves_[side] = {.columns = front_.columns[side] + next(),
                        .depth = count,
                        .triangle = block_.columns[front_.other(side)][0],

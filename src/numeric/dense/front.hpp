@@ -36,6 +36,7 @@ struct Front {
   Index eliminated = 0;  // those that are
   Index perturbed = 0;
   bool permuted = false;
+  double failed_pivot = 0;  // where Cholesky stopped
 
   std::array<T**, 2> columns{};   // entry (i, j) of a side, for i >= j, is columns[side][j][i]
   std::array<Index*, 2> order{};  // where each fully summed row, and column, was before pivoting

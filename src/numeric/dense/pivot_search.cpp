@@ -17,6 +17,7 @@ namespace {
 constexpr double comfortable_share = 0.25;
 
 // Just below 1/2, up to which a symmetric matrix always has a pivot, to leave room for rounding.
+// Rook pivoting needs such room too.
 constexpr double highest_symmetric_threshold = 0.49;
 
 // Columns of one task in the update of a large front.
@@ -47,15 +48,17 @@ class Search {
         scratch_(scratch),
         stride_(Layout::padded(front.size, line<T>).height),
         leftovers_(leftovers),
-        threshold_(std::min(pivoting.threshold,
-                            front.method == Method::lu ? 1 : highest_symmetric_threshold)),
+        threshold_(std::min(pivoting.threshold, front.method == Method::lu && !pivoting.rook
+                                                    ? 1
+                                                    : highest_symmetric_threshold)),
         tolerance_(pivoting.null_tolerance),
-        perturbation_(leftovers == Leftovers::stay ? 0 : pivoting.perturbation) {}
+        perturbation_(leftovers == Leftovers::stay ? 0 : pivoting.perturbation),
+        rook_(pivoting.rook && front.method == Method::lu) {}
 
   Outcome run(Index candidate) {
     for (Index failures = 0; failures < remaining() && sound(); ++candidate) {
       if (candidate < next() || candidate >= front_.summed) candidate = next();
-      if (candidate == next() && take_in_order()) {
+      if (candidate == next() && !rook_ && take_in_order()) {
         failures = 0;
         if (remaining() == 0) break;
         candidate = next();
@@ -223,9 +226,11 @@ class Search {
     if (front_.method == Method::cholesky) {
       // A pivot that overflowed downwards is still a negative one.
       if (std::real(column[j]) <= tolerance_) outcome_ = Outcome::not_positive;
+      front_.failed_pivot = std::real(column[j]);
       return sound() && take_single(j, j);
     }
     if (!sound() || size <= tolerance_) return false;
+    if (rook_) return try_as_rook(j, size);
     const R diagonal = size_of(column[j]);
     const bool acceptable = diagonal > tolerance_ && diagonal >= threshold_ * size;
     if (acceptable && diagonal >= R{comfortable_share} * size) return take_single(j, j);
@@ -234,6 +239,20 @@ class Search {
     if (rival.size <= tolerance_) return false;
     if (front_.method != Method::lu) return try_with_mate(j, rival.row);
     return rival.size >= threshold_ * size && take_single(rival.row, j);
+  }
+
+  // Takes the best fully summed entry of the fetched column if it passes in its row too. The
+  // largest entry of a root always does.
+  bool try_as_rook(Index j, R column_size) {
+    const Largest best = largest(unscaled(0, pending_), front_.summed, none, none);
+    if (best.size <= tolerance_ || best.size < threshold_ * column_size) return false;
+    T* row = unscaled(1, pending_);
+    std::fill(row + (next() & -kernels_.lanes), row + stride_, T{});
+    for (Index c = next(); c < front_.size; ++c) row[c] = front_.at(0, best.row, c);
+    const R row_size =
+        kernels_.update_column(pending_product(1, best.row), row, {next(), front_.size}, row);
+    if (row_size == infinity) outcome_ = Outcome::not_finite;
+    return best.size >= threshold_ * row_size && take_single(best.row, j);
   }
 
   // Of the pivots j, r and the two together, takes the one that gives the smallest L.
@@ -323,6 +342,7 @@ class Search {
   R threshold_;
   R tolerance_;
   R perturbation_;
+  bool rook_;
   Index pending_ = 0;
   Outcome outcome_ = Outcome::complete;
 };

@@ -100,6 +100,7 @@ class Walk {
       failure_.outcome = outcome;
       failure_.failed_column =
           outcome == Outcome::not_positive ? lane.worker.summary().failed_column : none;
+      failure_.failed_pivot = lane.worker.summary().failed_pivot;
     }
     return false;
   }
@@ -119,6 +120,7 @@ class Walk {
     total_.perturbed_count += part.perturbed_count;
     total_.delayed_count += part.delayed_count;
     total_.smallest_pivot = std::min(total_.smallest_pivot, part.smallest_pivot);
+    total_.largest_pivot = std::max(total_.largest_pivot, part.largest_pivot);
     total_.null_pivots.insert(total_.null_pivots.end(), part.null_pivots.begin(),
                               part.null_pivots.end());
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <numeric>
 
 #include "core/scalar.hpp"
@@ -41,6 +42,7 @@ Outcome Worker<T>::factor(Index f, Callback<double> stepped) {
       job_.fronts[f].small() ? factor_small(f, delayed) : factor_large(f, delayed, stepped);
   if (outcome == Outcome::not_positive) {
     summary_.failed_column = job_.plan.column_order[job_.plan.tree.first[f] + front_.eliminated];
+    summary_.failed_pivot = front_.failed_pivot;
   }
   if (outcome != Outcome::complete) return outcome;
   if (front_.permuted || delayed > 0) store_labels(f, delayed);
@@ -212,13 +214,14 @@ void Worker<T>::tally(Index f) {
   Index pairs = 0;
   Index negative = 0;
   Real<T> largest_inverse = 0;
+  Real<T> least_inverse = std::numeric_limits<Real<T>>::infinity();
   for (Index k = 0; k < stored.eliminated; ++k) {
     const T inverse = front_.columns[0][k][k];
-    largest_inverse = std::max(largest_inverse, size_of(inverse));
+    Real<T> size = size_of(inverse);
     if (front_.coupling[k] != T{}) {
       const Real<T> coupling = std::abs(front_.coupling[k]);
       const Real<T> second = std::real(front_.columns[0][k + 1][k + 1]);
-      largest_inverse = std::max({largest_inverse, coupling, std::abs(second)});
+      size = std::max({size, coupling, std::abs(second)});
       const bool definite = std::real(inverse) / coupling * second > coupling;
       negative += !definite ? 1 : second < 0 ? 2 : 0;
       ++pairs;
@@ -228,12 +231,16 @@ void Worker<T>::tally(Index f) {
       summary_.null_pivots.push_back(
           {plan.row_order[stored.position(0, k, first)],
            plan.column_order[stored.position(front_.other(0), k, first)]});
+      continue;
     } else {
       negative += std::real(inverse) < 0 ? 1 : 0;
     }
+    largest_inverse = std::max(largest_inverse, size);
+    least_inverse = std::min(least_inverse, size);
   }
   if (job_.method == Method::ldlh) summary_.negative_count += negative;
   summary_.smallest_pivot = std::min(summary_.smallest_pivot, 1.0 / largest_inverse);
+  summary_.largest_pivot = std::max(summary_.largest_pivot, 1.0 / least_inverse);
   if (pairs == 0) return;
   summary_.two_by_two_count += pairs;
   stored.coupling = notes_.take<T>(stored.eliminated);

@@ -59,22 +59,22 @@ __global__ void inherit_kernel(Job job, TaskList<InheritTask> list) {
 }  // namespace
 
 template <class T>
-void AssemblyKernels<T>::gather(const Job& job, TaskList<ColumnTask> list, Stream stream) {
+void ExtendAddKernels<T>::gather(const Job& job, TaskList<ColumnTask> list, Stream stream) {
   launch(gather_kernel<Native<T>>, {dim3(list.tiles, job.halves()), tile_threads}, stream, job,
          list);
 }
 
 template <class T>
-void AssemblyKernels<T>::add_entries(const Job& job, TaskList<ColumnTask> list, Stream stream) {
+void ExtendAddKernels<T>::add_entries(const Job& job, TaskList<ColumnTask> list, Stream stream) {
   launch(add_entries_kernel<Native<T>>, {dim3(list.tiles, job.halves()), 256}, stream, job, list);
 }
 
 template <class T>
-void AssemblyKernels<T>::inherit(const Job& job, TaskList<InheritTask> list, Stream stream) {
+void ExtendAddKernels<T>::inherit(const Job& job, TaskList<InheritTask> list, Stream stream) {
   launch(inherit_kernel<Native<T>>, {dim3(list.tiles, job.halves()), 128}, stream, job, list);
 }
 
-#define FROND_INSTANTIATE(T) template struct AssemblyKernels<T>;
+#define FROND_INSTANTIATE(T) template struct ExtendAddKernels<T>;
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::gpu

@@ -48,11 +48,12 @@ struct Job : Tree {
   double threshold;
   double null_tolerance;
   double perturbation;
+  bool rook;
   bool exploring;  // the host will read outcomes and adapt, rather than replay a schedule
 };
 
 template <class T>
-struct AssemblyKernels {
+struct ExtendAddKernels {
   // Sets columns, counted among the planned rows, to the sum of the children's contributions.
   static void gather(const Job& job, TaskList<ColumnTask> list, Stream stream);
   // Adds the matrix's entries and numbers the rows; a tile is `tile_size` own columns.
@@ -96,7 +97,7 @@ struct PivotRecord {
 
 template <class T>
 struct PivotKernels {
-  // Adds the counts of negative, 2x2 and null pivots, and the largest inverse, to the tally.
+  // Adds the counts of negative, 2x2 and null pivots, and their extreme sizes, to the tally.
   static void count(const Tree& tree, Tally* tally, Stream stream);
   static void list(const Tree& tree, PivotRecord* records, Stream stream);
 };

@@ -151,6 +151,15 @@ struct Panel {
 
   FROND_INLINE bool starts_pair(Index k) const { return k >= 0 && !(inverse_d[2 * k + 1] == S(0)); }
 
+  // Tells the host that the count of pivots is not the planned one. The panel starts at `position`.
+  FROND_INLINE void report_shortfall(Index position, Index pivots) const {
+    job.tally->deviated = 1;
+    if (!job.cholesky) return;
+    const unsigned value = __float_as_uint(static_cast<float>(real_part(a(pivots, pivots))));
+    atomicMin(&job.tally->refusal,
+              static_cast<unsigned long long>(position + pivots) << 32 | value);
+  }
+
  private:
   struct Pivot {
     enum Kind { missing, single, pair, null, forced, not_finite } kind = missing;
@@ -194,10 +203,13 @@ struct Panel {
     const unsigned all = largest(k, j, none, none);
     if (all >= infinite_key) return {Pivot::not_finite};
     const unsigned own = key_at(j, j);
-    if (passes(own, all, fmax(threshold, preferred_threshold))) return {Pivot::single, j, j};
+    if (!job.rook && passes(own, all, fmax(threshold, preferred_threshold))) {
+      return {Pivot::single, j, j};
+    }
     Index row = best_row(k, j);
     if (own >= key_at(row, j)) row = j;
-    return {passes(key_at(row, j), all, threshold) ? Pivot::single : Pivot::missing, j, row};
+    const unsigned rivals = job.rook ? max(all, largest_in_row(k, row)) : all;
+    return {passes(key_at(row, j), rivals, threshold) ? Pivot::single : Pivot::missing, j, row};
   }
 
   FROND_INLINE Pivot search_symmetric(Index k, Index j, double threshold, Reach reach) const {
@@ -354,12 +366,12 @@ struct Panel {
     return columns;
   }
 
-  FROND_INLINE bool row_is_null(Index k, Index i) const {
+  FROND_INLINE unsigned largest_in_row(Index k, Index i) const {
     unsigned key = 0;
     for (Index j = k + lane_id(); j < rows; j += warp_size) {
       key = max(key, key_of(j < columns ? a(i, j) : side(j - columns, i)));
     }
-    return value_of(__reduce_max_sync(all_lanes, key)) <= job.null_tolerance;
+    return __reduce_max_sync(all_lanes, key);
   }
 
   // With no pivot left, all the rest of a root is null. Elsewhere LU pairs null columns with null
@@ -371,7 +383,7 @@ struct Panel {
     for (Index i = k, j = k; job.lu && k < limit && i < columns && j < columns;) {
       if (value_of(largest(k, j, none, none)) > job.null_tolerance) {
         ++j;
-      } else if (!row_is_null(k, i)) {
+      } else if (value_of(largest_in_row(k, i)) > job.null_tolerance) {
         ++i;
       } else {
         __syncthreads();

@@ -46,12 +46,14 @@ __global__ void count_kernel(Tree tree, Tally* tally) {
   Index pairs = 0;
   Index nulls = 0;
   double largest = 0;
+  double least = INFINITY;
   for (Index k = lane_id(); k < front.eliminated; k += warp_size) {
     const auto inverse = inverse_pivot<T>(tree, front, k);
     negative += inverse.negative;
     pairs += inverse.pair;
     nulls += inverse.value == NativeWide<T>(0);
     largest = fmax(largest, inverse.largest);
+    if (inverse.largest > 0) least = fmin(least, inverse.largest);
     if (!std::isfinite(modulus(inverse.value))) tally->not_finite = 1;
   }
   const auto add = [](Index* total, Index count) {
@@ -62,6 +64,7 @@ __global__ void count_kernel(Tree tree, Tally* tally) {
   add(&tally->two_by_two, pairs);
   add(&tally->null, nulls);
   raise(&tally->largest_inverse, largest);
+  raise(&tally->largest_pivot, 1 / least);
 }
 
 template <class T>

@@ -65,6 +65,8 @@ class SmallFront {
     return pivots;
   }
 
+  FROND_INLINE const Panel<S>& panel() const { return panel_; }
+
  private:
   // Entry (i, j), i >= j, of one half of the front.
   FROND_INLINE S& at(int half, Index i, Index j) const {
@@ -145,8 +147,7 @@ __global__ void __launch_bounds__(256) small_front_kernel(Job job, const Index* 
   if (thread_id() != 0) return;
   job.eliminated[f] = pivots;
   if (pivots == front.eliminated) return;
-  job.tally->deviated = 1;
-  if (job.cholesky) atomicMin(&job.tally->failed_position, front.first + pivots);
+  small.panel().report_shortfall(front.first, pivots);
 }
 
 }  // namespace

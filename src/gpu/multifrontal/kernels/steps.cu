@@ -136,7 +136,8 @@ __global__ void __launch_bounds__(diagonal_warps* warp_size)
   const Panel<S> panel{{square, stride}, {}, task.width, task.width, inverse_d, rows, columns, job};
   await_last_kernel();
   read_square(front, task.begin, panel);
-  const bool in_order = job.lu ? eliminate_in_order<true>(panel) : eliminate_in_order<false>(panel);
+  const bool in_order =
+      job.lu ? !job.rook && eliminate_in_order<true>(panel) : eliminate_in_order<false>(panel);
   const Index pivots = in_order ? task.width : panel.eliminate(task.width, Reach::block);
 
   const Index* column_order = job.lu ? columns : rows;
@@ -165,8 +166,7 @@ __global__ void __launch_bounds__(diagonal_warps* warp_size)
       if (job.exploring) {
         list.tasks[blockIdx.x].pivots = pivots;
       } else if (pivots < task.accepted() || panel.starts_pair(task.accepted() - 1)) {
-        job.tally->deviated = 1;
-        if (job.cholesky) atomicMin(&job.tally->failed_position, front.first + task.begin + pivots);
+        panel.report_shortfall(front.first + task.begin, pivots);
       }
     }
   }
@@ -306,7 +306,13 @@ __global__ void __launch_bounds__(strip_rows) panel_kernel(Job job, TaskList<Ste
   }
   write_row(x, panel, i, width);
 
-  if (job.cholesky || job.perturbation > 0 || half == 1) return;
+  if (job.cholesky || job.perturbation > 0 || (half == 1 && !job.rook)) return;
+  if (half == 1) {  // U is tested with a unit diagonal too
+#pragma unroll
+    for (int j = 0; j < block_width; ++j) {
+      if (j < task.width) x[j] = x[j] * panel(j, j);
+    }
+  }
   const auto threshold = static_cast<RealOf<S>>(job.threshold);
   unsigned violations = 0;
 #pragma unroll

@@ -185,7 +185,9 @@ struct FinishTask {
 
 // What kernels report of a whole factorization.
 struct Tally {
-  Index failed_position = INT32_MAX;  // the first pivot that Cholesky refused
+  // The first pivot that Cholesky refused: its position in the upper half, and in the lower the
+  // bits of its value as a float.
+  unsigned long long refusal = ~0ULL;
   Index not_finite = 0;
   Index deviated = 0;  // some front eliminated other than its descriptor or its step says
   Index perturbed = 0;
@@ -193,6 +195,7 @@ struct Tally {
   Index two_by_two = 0;
   Index null = 0;
   double largest_inverse = 0;  // of a pivot
+  double largest_pivot = 0;
 };
 
 // A front in a solve, or up to `tile_size` of its pivots or of its other rows, from `begin` on.
