@@ -6,7 +6,7 @@
 #include "solver/guard.hpp"
 #include "solver/incomplete/solver.hpp"
 #include "solver/rank/estimates.hpp"
-#include "solver/rank/null_pivots.hpp"
+#include "solver/rank/null_space.hpp"
 #include "solver/refinement/forward_error.hpp"
 #include "solver/workspace.hpp"
 
@@ -172,7 +172,9 @@ DenseMatrix<T> Factorization<T>::null_space() const {
 template <Scalar T>
 Determinant<T> Factorization<T>::determinant() const {
   const detail::System<T>& system = exact(solver(), "determinant").factored();
-  return system.n() == 0 ? Determinant<T>() : guarded([&] { return determinant_of(system); });
+  if (system.n() == 0) return {};
+  const auto& factors = static_cast<const detail::ExactSolver<T>&>(solver()).factors();
+  return guarded([&] { return determinant_of(system, factors); });
 }
 
 template <Scalar T>

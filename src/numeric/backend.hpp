@@ -12,6 +12,7 @@
 #include "core/types.hpp"
 #include "numeric/executor.hpp"
 #include "numeric/factors.hpp"
+#include "numeric/matrix/residual_norms.hpp"
 #include "symbolic/plan.hpp"
 
 namespace frond::detail {
@@ -50,18 +51,6 @@ struct ValueFacts {
   bool positive_diagonal = true;  // every diagonal entry is present, with a positive real part
 };
 
-// The maxima over one right-hand side that the tests of success need; 0/0 counts as 0.
-struct ResidualNorms {
-  double backward_error = 0;  // |r_i| / (|A_i|_1 |x|_inf + |b_i|)
-  double residual = 0;        // |r_i| / |A_i|_1
-  double rhs = 0;             // |b_i| / |A_i|_1
-  double solution = 0;        // |x_i|
-  double weight = 0;          // 1 / |A_i|_1
-  double plain_residual = 0;  // |r_i|
-  double plain_rhs = 0;       // |b_i|
-  bool finite = true;         // whether all of b, x and r are
-};
-
 // Safe to share between threads. Every result repeats bit for bit.
 template <class T>
 class Backend {
@@ -90,10 +79,22 @@ class Backend {
   virtual void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) const = 0;
   // r = b - A x, summed in double precision, with the norms of each column. For the norms alone, r
   // is null with a stride of zero.
-  virtual void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b,
+  virtual void residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b,
                         DenseView<const T> x, DenseView<T> r,
                         std::span<ResidualNorms> norms) const = 0;
+  // r = b - A x for one column, summed in twice double precision, and sizes = |A| |x| + |b|. r may
+  // be b. `norms` has an element for each part of the rows, or none if they are not wanted.
+  virtual void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x,
+                                T* r, Real<T>* sizes, std::span<PartNorms> norms) const = 0;
 
+  // The largest |x[i]| in each part. NaN counts as infinite.
+  virtual void largest(Index n, const T* x, Parts parts, std::span<double> maxima) const = 0;
+  // y[i] = factor * sizes[i] * the phase of direction[i], or of its conjugate; y may be
+  // `direction`. Where that is zero, `arbitrary(i)` stands for the phase. Null sizes are ones.
+  virtual void align(Index n, const T* direction, bool conjugated, const Real<T>* sizes,
+                     double factor, T* y) const = 0;
+  // y[places[k]] = x[k] for k below `count`.
+  virtual void scatter(Index count, const Index* places, const T* x, T* y) const = 0;
   // y = alpha x + beta y; y is not read if beta is zero.
   virtual void combine(Offset n, T alpha, const T* x, T beta, T* y) const = 0;
   // y[i] = x[i] * weights[i], or x[i] / weights[i]; y may be x.

@@ -1,5 +1,3 @@
-// `factor`: picks the method and the plan, scales, and factors again where the
-// outcome shows that a choice was wrong.
 #include "solver/exact_solver.hpp"
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "numeric/front_times.hpp"
 #include "numeric/matrix/symmetry.hpp"
 #include "solver/rank/null_pivots.hpp"
+#include "solver/rank/probe.hpp"
 
 namespace frond::detail {
 namespace {
@@ -18,19 +17,34 @@ using Outcome = FactorSummary::Outcome;
 // So many operations of a factorization take about as long as reading an entry.
 constexpr double flops_per_entry = 20;
 
-// The least pivot threshold after each call of `increase_quality`.
-constexpr double strict_thresholds[] = {0, 0.1, 1};
+// The least pivot threshold at each strictness. Above 0, LU uses rook pivoting.
+constexpr double strict_thresholds[] = {0, 0.1, 0.49};
 constexpr int max_strictness = std::size(strict_thresholds) - 1;
 
-// A refuted null pivot sets the tolerance this far below its estimated size.
-constexpr double refuted_margin = 16;
-// After so many refutations, only exact zeros are null.
-constexpr int max_refutations = 3;
-// A hidden null pivot sets it this far above the smallest pivot, at most so often in one `factor`.
-constexpr double hidden_margin = 3;
-constexpr int max_raises = 6;
-// A pivot is like one that proved not to be null if it is at most so many times smaller.
-constexpr double cleared_margin = 16;
+// The budget of one `factor`, in eliminations.
+constexpr int max_attempts = 6;
+
+// Factors whose backward error is above this have lost too much to growth. It is measured once a
+// scaled pivot is large enough to cause it.
+template <class T>
+constexpr double most_instability = is_single<T> ? 5e-4 : 1e-10;
+template <class T>
+constexpr double large_pivot = most_instability<T> / (8 * epsilon<T>);
+
+// The first null tolerance. A null pivot is a sum of rounding errors from up to n rows: random
+// ones, which add up as sqrt(n), and those that a regular grid repeats. The cap matters in single
+// precision.
+template <class T>
+double usual_null_tolerance(Index n) {
+  return std::min(1e-3, epsilon<T> * std::max(64 * std::sqrt(n), 1.0 * n));
+}
+// The null tolerance that keeps every pivot with a safe reciprocal.
+template <class T>
+constexpr double least_null_tolerance = std::numeric_limits<Real<T>>::min() / epsilon<T>;
+// Rounding can lift a null pivot this high where its row has a small share in the dependence, so
+// any pivot of this size has the factors probed.
+template <class T>
+constexpr double small_pivot = is_single<T> ? 0.05 : 2e-7;
 
 // A plan is stale once the delays pass twice their usual count by a part of n, and by enough to
 // cost more than the fixed part of an analysis. On `kkt`, 0.45 n delays take 2.4 times as long as
@@ -41,6 +55,11 @@ constexpr Offset least_stale_delays = 1000;
 
 constexpr const char* cholesky_note =
     "Cholesky met a pivot that was not safely positive, so LDL^T was used.";
+constexpr const char* growth_note =
+    "Entries grew too much in the elimination, so the pivoting was made stricter.";
+constexpr const char* unstable_note =
+    "Entries grew too much even under the strictest pivoting, so only a checked solve can be "
+    "trusted.";
 constexpr const char* hidden_note =
     "The matrix seems to have a null vector that no pivot shows, so the rank may be too high and "
     "the inertia wrong.";
@@ -56,13 +75,11 @@ ExactSolver<T>::ExactSolver(const std::shared_ptr<const AnalysisData>& analysis,
                             const Context& context)
     : Base(analysis, context,
            choose_placement(*analysis, context, workload<T>(*analysis->planning->plan, context))),
-      null_tolerance_(suspect_pivot_size<T>(input().n())) {
-  const Planning& planning = *analysis_->planning;
-  course_ = planning.kind == Kind::lu ? general_course : symmetric_course;
-  courses_[course_].planning = analysis_->planning;
-  if (!planning.from_values) courses_[course_].usual_delays = 0;
-  method_ = method_of(planning.kind);
-  cholesky_doomed_ = planning.kind == Kind::ldlt && planning.from_values;
+      plan_index_(analysis->planning->kind == Kind::lu ? general_plan : symmetric_plan),
+      method_(method_of(analysis->planning->kind)),
+      expect_definite_(analysis->planning->kind != Kind::ldlt || !analysis->planning->from_values) {
+  plans_[plan_index_].planning = analysis->planning;
+  if (!analysis->planning->from_values) plans_[plan_index_].usual_delays = 0;
 }
 
 template <class T>
@@ -71,19 +88,18 @@ double ExactSolver<T>::factor_work() const {
 }
 
 template <class T>
-void ExactSolver<T>::start_system() {
+void ExactSolver<T>::drop_factors() {
+  factors_.reset();
   scales_origin_.reset();
-  system_->method = method_;
 }
 
 template <class T>
 Status ExactSolver<T>::eliminate(const ValueFacts& facts, Progress& progress) {
   const Method method = choose_method(facts);
-  follow_course(method == Method::lu ? general_course : symmetric_course);
+  use_plan(method == Method::lu ? general_plan : symmetric_plan);
   const Kind kind = fixed_settings().kind;
-  if (kind == Kind::cholesky) {
-    eliminate_definite(progress);
-  } else if (kind == Kind::automatic && method == Method::ldlh && facts.positive_diagonal) {
+  if (kind == Kind::cholesky ||
+      (kind == Kind::automatic && method == Method::ldlh && facts.positive_diagonal)) {
     eliminate_perhaps_definite(progress);
   } else {
     eliminate_with_pivoting(method, progress);
@@ -94,7 +110,7 @@ Status ExactSolver<T>::eliminate(const ValueFacts& facts, Progress& progress) {
 // Of those that pivot.
 template <class T>
 Method ExactSolver<T>::choose_method(const ValueFacts& facts) {
-  if (!courses_[symmetric_course].planning) return Method::lu;
+  if (!plans_[symmetric_plan].planning) return Method::lu;
   const Symmetry symmetry = find_symmetry(system_->matrix, facts, fixed_settings().kind);
   if (symmetry == Symmetry::hermitian) return Method::ldlh;
   if (symmetry == Symmetry::complex_symmetric) return Method::ldlt;
@@ -103,130 +119,157 @@ Method ExactSolver<T>::choose_method(const ValueFacts& facts) {
 }
 
 template <class T>
-void ExactSolver<T>::follow_course(CourseIndex index) {
-  Course& course = courses_[index];
-  if (!course.planning || course.stale) {
+void ExactSolver<T>::use_plan(PlanIndex index) {
+  PlanRecord& record = plans_[index];
+  if (!record.planning || record.stale) {
     Settings merged = fixed_settings();
     merged.progress = settings().progress;
     const bool insist = strictness_ > 0 && merged.matching == Matching::automatic;
-    const PlanningGoal goal{index == general_course ? Kind::lu : Kind::ldlt,
+    const PlanningGoal goal{index == general_plan ? Kind::lu : Kind::ldlt,
                             insist ? Matching::weighted : merged.matching, is_complex<T>,
                             this->device() != Device::cpu, analysis_->planning->plan.get()};
-    if (course.stale) note("The matrix was analysed again, to match its present values.");
-    course = {make_planning(input(), system_->matrix.magnitudes(), goal, merged), {}, false};
+    if (record.stale) note("The matrix was analysed again, to match its present values.");
+    record = {make_planning(input(), system_->matrix.magnitudes(), goal, merged), {}, false};
     ++this->reanalyses_;
   }
-  course_ = index;
+  plan_index_ = index;
+}
+
+// A definite matrix ends with Cholesky's factors, and any other with those of LDL^T, whichever is
+// tried first. Under `Kind::cholesky` an indefinite one ends with Cholesky's refusal, which names a
+// column.
+template <class T>
+void ExactSolver<T>::eliminate_perhaps_definite(Progress& progress) {
+  const bool demanded = fixed_settings().kind == Kind::cholesky;
+  const FactorSummary& summary = system_->summary;
+  std::optional<FactorSummary> refusal;
+  if (expect_definite_) {
+    if (cholesky_succeeds(progress)) return;
+    if (demanded && summary.failed_pivot < -small_pivot<T>)
+      return;  // too far below zero to be null
+    refusal = summary;
+  }
+  eliminate_with_pivoting(Method::ldlh, progress);
+  const bool semidefinite = system_->complete() && summary.negative_count == 0;
+  const bool definite = semidefinite && summary.null_pivots.empty();
+  const bool refused = demanded && !semidefinite;
+  expect_definite_ = definite || refused;
+  if (refused && refusal && refusal->outcome != Outcome::complete) return system_->adopt(*refusal);
+  if (refused || (definite && !refusal)) {
+    if (cholesky_succeeds(progress) || refused) return;
+    eliminate_with_pivoting(Method::ldlh, progress);
+  }
+  if (refusal || demanded) note(cholesky_note);
 }
 
 template <class T>
 bool ExactSolver<T>::cholesky_succeeds(Progress& progress) {
   scale(Method::cholesky, false);
-  attempt(Method::cholesky, progress);
-  return system_->complete() && !(confirms_rank() && null_pivot_is_hidden());
-}
-
-template <class T>
-void ExactSolver<T>::eliminate_perhaps_definite(Progress& progress) {
-  if (!cholesky_doomed_) {
-    if (cholesky_succeeds(progress)) return;
-    note(cholesky_note);
-  }
-  cholesky_doomed_ = true;
-  eliminate_with_pivoting(Method::ldlh, progress);
-}
-
-// A semidefinite matrix goes on to LDL^T, and so do those after it for as long as they are
-// singular.
-template <class T>
-void ExactSolver<T>::eliminate_definite(Progress& progress) {
-  FactorSummary& summary = system_->summary;
-  FactorSummary refusal;
-  if (!cholesky_doomed_) {
-    if (cholesky_succeeds(progress)) return;
-    refusal = summary;
-    if (!system_->complete() && plainly_indefinite(*system_, progress)) return;
-  }
-  eliminate_with_pivoting(Method::ldlh, progress);
-  const bool semidefinite = system_->complete() && summary.negative_count == 0;
-  cholesky_doomed_ = semidefinite && !summary.null_pivots.empty();
-  if (semidefinite) {
-    note(cholesky_note);
-  } else if (refusal.outcome != Outcome::complete) {
-    summary = refusal;
-  } else {
-    cholesky_succeeds(progress);  // only Cholesky can name the column
-  }
+  const double tolerance =
+      confirms_rank(Method::cholesky) ? epsilon<T> : settings().null_pivot_tolerance;
+  return attempt_stably(Method::cholesky, tolerance, progress).empty() && system_->complete();
 }
 
 template <class T>
 void ExactSolver<T>::eliminate_with_pivoting(Method method, Progress& progress) {
   scale(method, false);
-  may_rematch_ = settings().scaling == Scaling::automatic;
-  attempt(method, progress);
-  if (confirms_rank() && perturbation(method) == 0) {
-    const double ceiling = drop_false_null_pivots(method, progress);
-    find_hidden_null_pivots(method, ceiling, progress);
+  if (confirms_rank(method)) {
+    find_rank(method, progress);
+  } else {
+    const double given = settings().null_pivot_tolerance;
+    attempt_stably(method, given > 0 ? given : usual_null_tolerance<T>(input().n()), progress);
   }
-  judge_course();
+  judge_plan();
 }
 
-// They come from a poor scaling or from too high a tolerance. Returns the lowest tolerance that
-// proved too high.
+// Eliminates until every pivot that is left out is null, and what remains is regular. The tolerance
+// only proposes null pivots: each is confirmed by its null vectors.
 template <class T>
-double ExactSolver<T>::drop_false_null_pivots(Method method, Progress& progress) {
-  double ceiling = std::numeric_limits<double>::infinity();
-  for (int refutations = 0; null_tolerance_ > 0; attempt(method, progress)) {
-    const std::optional<double> size = refute_null_pivots(*system_);
-    if (!size) break;
-    if (rescale_by_matching(method)) continue;
-    ceiling = null_tolerance_;
-    null_tolerance_ =
-        ++refutations < max_refutations ? std::min(*size, ceiling) / refuted_margin : 0;
-  }
-  return ceiling;
-}
+void ExactSolver<T>::find_rank(Method method, Progress& progress) {
+  System<T>& system = *system_;
+  const FactorSummary& summary = system.summary;
+  const double usual = usual_null_tolerance<T>(input().n());
+  const auto regular = [&] { return system.complete() && summary.null_pivots.empty(); };
+  bool done = expect_tiny_pivots_ &&
+              attempt_stably(method, least_null_tolerance<T>, progress).empty() && regular();
 
-// Rounding leaves a null pivot above the tolerance where its row has a small part in the
-// dependence.
-template <class T>
-void ExactSolver<T>::find_hidden_null_pivots(Method method, double ceiling, Progress& progress) {
-  for (int raises = 0; raises < max_raises; ++raises) {
-    const double higher =
-        hidden_margin * std::max(system_->summary.smallest_pivot, null_tolerance_);
-    if (higher >= ceiling) break;
-    if (!null_pivot_is_hidden()) return;
-    const double safe = null_tolerance_;
-    if (!rescale_by_matching(method)) null_tolerance_ = higher;
-    attempt(method, progress);
-    if (refute_null_pivots(*system_)) {
-      null_tolerance_ = safe;
-      attempt(method, progress);
+  enum { by_tolerance, by_peaks, dropped_peaks, given_up } search = by_tolerance;
+  for (double tolerance = usual; !done;) {
+    const std::vector<NullPivot> hidden = attempt_stably(method, tolerance, progress);
+    if (!system.complete()) break;
+    if (!hidden.empty() && may_try_again() && search != given_up) {
+      // A higher tolerance may find many at once. A peak finds one in each part, wherever it hides.
+      const double higher = std::max(8 * summary.smallest_pivot, 10 * std::sqrt(epsilon<T>));
+      if (search == by_tolerance && summary.smallest_pivot <= small_pivot<T>) {
+        tolerance = higher;
+        search = by_peaks;
+        continue;
+      }
+      std::vector<Index> rows = system.null_rows[0].list;
+      std::vector<Index> columns = system.null_rows[1].list;
+      for (const NullPivot peak : hidden) {
+        rows.push_back(peak.row);
+        columns.push_back(peak.column);
+      }
+      system.scales.drop(rows, columns);
+      search = dropped_peaks;
+      continue;
+    }
+    NullPivotReview<T> review = review_null_pivots(system);
+    done = !review.refuted || !may_try_again();
+    if (done) {
+      system.kept_pivots = std::move(review.kept);
+      if (!hidden.empty() && search != given_up) note(hidden_note);
       break;
     }
+    // A true pivot that looked null is a sign of a poor scaling.
+    if (tolerance != least_null_tolerance<T> && settings().scaling == Scaling::automatic)
+      scale(method, true);
+    system.scales.drop(review.null_rows, review.null_columns);
+    tolerance = least_null_tolerance<T>;
+    search = search == dropped_peaks || search == given_up ? given_up : by_peaks;
   }
-  if (null_pivot_is_hidden()) note(hidden_note);
+  expect_tiny_pivots_ = regular() && summary.smallest_pivot <= usual;
 }
 
-// The test leaves the device, so it is not repeated for a pivot like one that it has cleared,
-// unless that is small enough to be suspect by itself.
+// Eliminates, with stricter pivoting for as long as growth voids the factors. Returns the peaks of
+// the null vectors that no null pivot shows, where the rank is to be confirmed.
 template <class T>
-bool ExactSolver<T>::null_pivot_is_hidden() {
-  const double smallest = system_->summary.smallest_pivot;
-  const double trusted =
-      std::max(cleared_pivot_ / cleared_margin, suspect_pivot_size<T>(input().n()));
-  if (!system_->complete() || smallest > std::min(trusted, doubtful_pivot_size<T>)) return false;
-  if (hides_null_pivot(*system_)) return true;
-  cleared_pivot_ = smallest;
-  return false;
+std::vector<NullPivot> ExactSolver<T>::attempt_stably(Method method, double null_tolerance,
+                                                      Progress& progress) {
+  System<T>& system = *system_;
+  std::optional<Probe<T>> probe;
+  for (;; ++strictness_) {
+    probe.reset();
+    attempt(method, null_tolerance, progress);
+    if (method == Method::cholesky || perturbation(method) > 0) break;
+    if (system.complete() && (system.summary.largest_pivot < large_pivot<T> ||
+                              probe.emplace(system).instability() <= most_instability<T>)) {
+      break;
+    }
+    if (strictness_ == max_strictness || !may_try_again()) {
+      if (system.complete()) note(unstable_note);
+      system.exact = false;
+      return {};
+    }
+    note(growth_note);
+    for (PlanRecord& record : plans_) record.usual_delays.reset();
+  }
+  const bool suspect = system.summary.smallest_pivot <= small_pivot<T> || strictness_ > 0;
+  if (!system.complete() || !confirms_rank(method) || !suspect) return {};
+  if (!probe) probe.emplace(system);
+  system.doubt = probe->doubt();
+  return roundings * system.doubt < 1 ? std::vector<NullPivot>() : probe->peaks();
 }
 
-// Returns whether it did, which it does at most once in a `factor`.
 template <class T>
-bool ExactSolver<T>::rescale_by_matching(Method method) {
-  if (!std::exchange(may_rematch_, false)) return false;
-  scale(method, true);
-  return true;
+bool ExactSolver<T>::confirms_rank(Method method) const {
+  return settings().null_pivot_tolerance == 0 && perturbation(method) == 0;
+}
+
+template <class T>
+bool ExactSolver<T>::may_try_again() const {
+  return this->attempts() < max_attempts;
 }
 
 template <class T>
@@ -241,11 +284,11 @@ void ExactSolver<T>::scale(Method method, bool rematch) {
   const Scaling scaling = settings().scaling;
   const ResidentMatrix<T>& a = system_->matrix;
   Scales<T>& scales = system_->scales;
-  if (scaling == Scaling::none) return scales.normalize_uniformly(a);
+  if (scaling == Scaling::none) return scales.normalize_uniformly(a, method != Method::lu);
   if (method == Method::cholesky) return scales.normalize_diagonal(a);
 
   const bool symmetric = method != Method::lu;
-  const std::shared_ptr<const Planning>& planning = courses_[course_].planning;
+  const std::shared_ptr<const Planning>& planning = plans_[plan_index_].planning;
   // The origin is cleared first, in case the new start is left half made.
   const bool started = std::exchange(scales_origin_, nullptr) == planning;
   if (rematch || scaling == Scaling::matching) {
@@ -260,41 +303,45 @@ void ExactSolver<T>::scale(Method method, bool rematch) {
 }
 
 template <class T>
-void ExactSolver<T>::attempt(Method method, Progress& progress) {
+void ExactSolver<T>::attempt(Method method, double null_tolerance, Progress& progress) {
   System<T>& system = *system_;
-  const std::shared_ptr<const Plan>& plan = courses_[course_].planning->plan;
+  const std::shared_ptr<const Plan>& plan = plans_[plan_index_].planning->plan;
   // The version rises first, since an exception leaves the layout unknown.
   ++this->layout_version_;
-  const bool reusable = system.factors && method == method_ && plan == factors_plan_;
+  const bool reusable = factors_ && method == method_ && plan == factors_plan_;
   if (!reusable) {
-    system.factors.reset();
-    system.factors = system.target.backend().make_factors(plan, method);
+    factors_.reset();
+    factors_ = system.target.backend().make_factors(plan, method);
     factors_plan_ = plan;
+    system.inverse = factors_.get();
+    if (std::ranges::count(plan->tree.parent, none) == 1) system.partition.assume_connected();
     system.method = method_ = method;
     system.factor_nnz = plan->factor_nnz;
   }
   Pivoting pivoting;
   pivoting.threshold = std::max(settings().pivot_threshold, strict_thresholds[strictness_]);
-  pivoting.null_tolerance = confirms_rank() ? null_tolerance_ : settings().null_pivot_tolerance;
+  pivoting.null_tolerance = null_tolerance;
+  pivoting.rook = strictness_ > 0;
   pivoting.perturbation = perturbation(method);
 
   const ScaledValues<T> values{system.matrix.csr().values, system.scales.rows(),
                                system.scales.columns()};
   if (this->front_times) this->front_times->fronts.assign(plan->tree.front_count(), {});
   this->count_attempt(progress);
-  system.summary = system.factors->factor(values, pivoting, progress);
+  system.adopt(factors_->factor(values, pivoting, progress));
+  system.exact = system.summary.perturbed_count == 0;
   if (reusable && !system.summary.layout_changed) --this->layout_version_;
 }
 
 template <class T>
-void ExactSolver<T>::judge_course() {
-  Course& course = courses_[course_];
+void ExactSolver<T>::judge_plan() {
+  PlanRecord& record = plans_[plan_index_];
   const Offset delays = system_->summary.delayed_count;
-  const Offset usual = course.usual_delays.value_or(delays);
-  course.usual_delays = usual;
-  const Offset part = course.planning->from_values ? stale_part : stale_part_without_values;
+  const Offset usual = record.usual_delays.value_or(delays);
+  record.usual_delays = usual;
+  const Offset part = record.planning->from_values ? stale_part : stale_part_without_values;
   const Matching matching = fixed_settings().matching;
-  course.stale = (matching == Matching::automatic || matching == Matching::weighted) &&
+  record.stale = (matching == Matching::automatic || matching == Matching::weighted) &&
                  fixed_settings().kind != Kind::cholesky &&
                  delays > 2 * usual + std::max<Offset>(input().n() / part, least_stale_delays);
 }
@@ -323,14 +370,14 @@ Status ExactSolver<T>::outcome() const {
 template <class T>
 bool ExactSolver<T>::increase_quality() {
   if (strictness_ == max_strictness || fixed_settings().kind == Kind::cholesky) return false;
-  ++strictness_;
   const Matching matching = fixed_settings().matching;
-  if (strictness_ == 1 && method_ != Method::cholesky &&
+  if (!std::exchange(rematched_, true) && method_ != Method::cholesky &&
       (matching == Matching::automatic || matching == Matching::weighted)) {
-    courses_[course_].stale = true;
+    plans_[plan_index_].stale = true;
   }
+  ++strictness_;
   // A higher threshold delays more, through no fault of the plan.
-  for (Course& course : courses_) course.usual_delays.reset();
+  for (PlanRecord& record : plans_) record.usual_delays.reset();
   return true;
 }
 

@@ -1,7 +1,7 @@
-// `factor` for the exact factorizations, and what each teaches the next.
+// `factor` for the exact factorizations. It picks the method and the plan, scales, eliminates, and
+// eliminates again where the outcome shows that a choice was wrong.
 #pragma once
 
-#include <limits>
 #include <memory>
 #include <optional>
 
@@ -15,18 +15,20 @@ class ExactSolver final : public Solver<T> {
   ExactSolver(const std::shared_ptr<const AnalysisData>& analysis, const Context& context);
 
   bool increase_quality() override;
-  [[nodiscard]] const Plan& plan() const { return *courses_[course_].planning->plan; }
+  [[nodiscard]] const Plan& plan() const { return *plans_[plan_index_].planning->plan; }
+  // Needs factors.
+  [[nodiscard]] const Factors<T>& factors() const { return *factors_; }
 
   using Solver<T>::input;
 
  private:
   // A plan, and how well it has served.
-  struct Course {
+  struct PlanRecord {
     std::shared_ptr<const Planning> planning;
     std::optional<Offset> usual_delays;  // of the values that it was made for, once known
     bool stale = false;
   };
-  enum CourseIndex { symmetric_course, general_course };
+  enum PlanIndex { symmetric_plan, general_plan };
 
   using Base = Solver<T>;
   using Base::analysis_;
@@ -37,42 +39,39 @@ class ExactSolver final : public Solver<T> {
 
   [[nodiscard]] double factor_work() const override;
   [[nodiscard]] bool may_be_symmetric() const override {
-    return courses_[symmetric_course].planning != nullptr;
+    return plans_[symmetric_plan].planning != nullptr;
   }
-  void start_system() override;
+  void drop_factors() override;
   Status eliminate(const ValueFacts& facts, Progress& progress) override;
   [[nodiscard]] ReportData describe() const override;
 
   Method choose_method(const ValueFacts& facts);
-  void follow_course(CourseIndex index);
-  bool cholesky_succeeds(Progress& progress);
+  void use_plan(PlanIndex index);
+  void judge_plan();
   void eliminate_perhaps_definite(Progress& progress);
-  void eliminate_definite(Progress& progress);
+  bool cholesky_succeeds(Progress& progress);
   void eliminate_with_pivoting(Method method, Progress& progress);
-  double drop_false_null_pivots(Method method, Progress& progress);
-  void find_hidden_null_pivots(Method method, double ceiling, Progress& progress);
-  bool null_pivot_is_hidden();
-  bool rescale_by_matching(Method method);
+  void find_rank(Method method, Progress& progress);
+  std::vector<NullPivot> attempt_stably(Method method, double null_tolerance, Progress& progress);
+  void attempt(Method method, double null_tolerance, Progress& progress);
   void scale(Method method, bool rematch);
-  void attempt(Method method, Progress& progress);
   [[nodiscard]] double perturbation(Method method) const;
-  [[nodiscard]] bool confirms_rank() const { return settings().null_pivot_tolerance == 0; }
-  void judge_course();
+  [[nodiscard]] bool confirms_rank(Method method) const;
+  [[nodiscard]] bool may_try_again() const;
   [[nodiscard]] Status outcome() const;
 
-  Course courses_[2];
-  CourseIndex course_;
+  PlanRecord plans_[2];
+  PlanIndex plan_index_;
   Method method_;
-
+  std::unique_ptr<Factors<T>> factors_;
   std::shared_ptr<const Plan> factors_plan_;       // the plan that the factors were made for
   std::shared_ptr<const Planning> scales_origin_;  // the planning that the scales start from
-  bool may_rematch_ = false;
+  int strictness_ = 0;                             // of the pivoting; it only rises
+  bool rematched_ = false;  // whether `increase_quality` has asked for a fresh matching
 
-  // What earlier factorizations have taught.
-  bool cholesky_doomed_ = false;
-  double null_tolerance_;
-  double cleared_pivot_ = std::numeric_limits<double>::infinity();
-  int strictness_ = 0;
+  // What the last values were like. That decides what is tried first, but not what is found.
+  bool expect_definite_;
+  bool expect_tiny_pivots_ = false;  // true ones, below the first null tolerance
 };
 
 }  // namespace frond::detail

@@ -50,6 +50,7 @@ Status Solver<T>::factor_anywhere(DenseView<const T> values) {
     note(message({"The factorization moved to the host, after running ", error.what(), "."}));
   }
   pool_.clear();
+  drop_factors();
   system_.reset();
   device_ = Device::cpu;
   return factor_at_target(values);
@@ -61,9 +62,8 @@ Status Solver<T>::factor_at_target(DenseView<const T> values) {
   progress.advance(0);
   if (!system_) {
     system_ = std::make_unique<System<T>>(context_, device_, fixed_settings(), input());
-    start_system();
   }
-  system_->summary = {};
+  system_->adopt({});
   Status status;
   if (input().n() > 0) {
     ResidentMatrix<T>& a = system_->matrix;
@@ -74,7 +74,7 @@ Status Solver<T>::factor_at_target(DenseView<const T> values) {
     if (fixed_settings().apply_only) a.unload();
   }
   progress.finish();
-  usable_ = status || (status.code() == StatusCode::singular && !system_->incomplete);
+  usable_ = status || (status.code() == StatusCode::singular && settings().fill_level < 0);
   return status;
 }
 
@@ -99,7 +99,7 @@ void Solver<T>::apply(DenseView<const T> b, DenseView<T> x, Workspace& workspace
   const System<T>& system = factored();
   const WorkspaceData* work =
       check_apply<T>(workspace, system.target.executor(), layout_version_, b, x, system.n());
-  if (work) system.inverse().apply(operation, b, x, work->scratch.data(), work->stream);
+  if (work) system.inverse->apply(operation, b, x, work->scratch.data(), work->stream);
 }
 
 template <class T>
@@ -107,7 +107,7 @@ Workspace Solver<T>::workspace(std::int64_t max_rhs, Stream stream, std::size_t 
   const System<T>& system = factored();
   return make_workspace(
       system.target.executor(), layout_version_, max_rhs, stream, [&](Offset count) {
-        return system.n() > 0 ? system.inverse().scratch_bytes(count) + extra_bytes : 0;
+        return system.n() > 0 ? system.inverse->scratch_bytes(count) + extra_bytes : 0;
       });
 }
 

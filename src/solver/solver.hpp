@@ -58,6 +58,7 @@ class Solver {
   [[nodiscard]] const Settings& settings() const { return data_of(options); }
   [[nodiscard]] const Settings& fixed_settings() const { return data_of(analysis_->options); }
   void note(const std::string& sentence);
+  [[nodiscard]] int attempts() const { return attempts_; }
   // Called before each elimination of the matrix.
   void count_attempt(Progress& progress) {
     ++attempts_;
@@ -75,8 +76,8 @@ class Solver {
   [[nodiscard]] virtual double factor_work() const = 0;
   // Whether `eliminate` needs to know the symmetry of the values.
   [[nodiscard]] virtual bool may_be_symmetric() const = 0;
-  // Called on each new system before its values are loaded.
-  virtual void start_system() = 0;
+  // Called before the system gives way to one on another device.
+  virtual void drop_factors() = 0;
   // The values are loaded and finite, and n is positive.
   virtual Status eliminate(const ValueFacts& facts, Progress& progress) = 0;
   // What follows from the plan and the method.

@@ -1,23 +1,47 @@
-// A matrix, its scalings and its factors, together in one back end's memory.
+// A matrix, its scalings and an operator that stands for its inverse, in one back end's memory.
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <vector>
 
-#include "numeric/incomplete/factors.hpp"
 #include "numeric/matrix/resident_matrix.hpp"
 #include "numeric/matrix/scales.hpp"
 #include "numeric/target.hpp"
 #include "solver/open_target.hpp"
-#include "solver/refinement/success.hpp"
+#include "solver/partition.hpp"
 
 namespace frond::detail {
+
+// The rows of op(A) that have a null pivot, which the inverse operator leaves unsolved.
+struct NullRows {
+  NullRows() = default;
+  NullRows(const std::shared_ptr<Executor>& executor, std::vector<Index> rows)
+      : list(std::move(rows)) {
+    std::ranges::sort(list);
+    if (!list.empty()) resident = {executor, std::span<const Index>(list)};
+  }
+  [[nodiscard]] Index count() const { return static_cast<Index>(list.size()); }
+
+  std::vector<Index> list;  // ascending
+  Buffer<Index> resident;
+};
+
+// A null pivot that is too large for one rounding of each entry of A to explain. A solve uses it if
+// the solution without it fails.
+template <class T>
+struct KeptPivot {
+  NullPivot place;
+  Wide<T> value;  // of the unscaled matrix
+};
 
 template <class T>
 struct System {
   System(const Context& context, Device device, const Settings& settings, const InputPattern& input)
       : target(open_target<T>(context, device, settings)),
         matrix(target, input),
-        scales(target, input.n()) {}
+        scales(target, input.n()),
+        partition(target.executor(), input.pattern.by_row) {}
 
   [[nodiscard]] Index n() const { return matrix.input().n(); }
   [[nodiscard]] bool complete() const {
@@ -27,61 +51,36 @@ struct System {
     return method == Method::cholesky || method == Method::ldlh;
   }
   [[nodiscard]] Stream stream() const { return target.executor()->context().stream(); }
-  [[nodiscard]] const InverseOperator<T>& inverse() const {
-    if (incomplete) return *incomplete;
-    return *factors;
-  }
 
-  // x = op(A)^-1 x, for a block in host memory. Unlike `apply`, it allocates and waits.
-  void apply_from_host(Operation operation, DenseView<T> x) const {
-    const Buffer<T> work(target.executor(), x.rows() * x.columns());
-    const Buffer<std::byte> scratch(target.executor(), factors->scratch_bytes(x.columns()));
-    const DenseView<T> view = target.view(work, x.rows(), x.columns());
-    target.copy(view, x);
-    factors->apply(operation, view, view, scratch.data(), stream());
-    target.copy(x, view);
+  // Takes the outcome of an elimination, and forgets what was found of the last.
+  void adopt(FactorSummary outcome) {
+    summary = std::move(outcome);
+    for (const int side : {0, 1}) {
+      std::vector<Index> rows;
+      rows.reserve(summary.null_pivots.size());
+      for (const NullPivot pivot : summary.null_pivots)
+        rows.push_back(side == 0 ? pivot.row : pivot.column);
+      null_rows[side] = {target.executor(), std::move(rows)};
+    }
+    kept_pivots.clear();
+    doubt = 0;
   }
 
   Target<T> target;
   ResidentMatrix<T> matrix;
   Scales<T> scales;
-  std::unique_ptr<Factors<T>> factors;  // at most one of the two is set
-  std::unique_ptr<IncompleteFactors<T>> incomplete;
-  Method method = Method::lu;  // of the factors
-  Offset factor_nnz = 0;       // as planned
+  Partition partition;
+
+  // The solver owns it. Its factors may be in any scalar, so long as it takes and gives T.
+  const InverseOperator<T>* inverse = nullptr;
+  bool exact = false;  // whether it is the inverse but for rounding, and so shows the condition
+  Method method = Method::lu;
+  Offset factor_nnz = 0;  // as planned
+
   FactorSummary summary;
-};
-
-// One right-hand side and the best solution so far, apart and in the back end's memory.
-template <class T>
-struct Column {
-  DenseView<const T> b;
-  DenseView<T> x;
-  ResidualNorms norms;
-  int steps = 0;
-};
-
-// op(A) x = b, with what it takes to apply the factors and to weigh residuals.
-template <class T>
-struct Equation {
-  const System<T>& system;
-  Operation operation;
-  Csr<T> a;
-  const Real<T>* row_norms;
-  std::byte* scratch;
-
-  [[nodiscard]] Index row_of(NullPivot pivot) const {
-    return operation == Operation::plain ? pivot.row : pivot.column;
-  }
-  void apply(DenseView<const T> b, DenseView<T> x) const {
-    system.inverse().apply(operation, b, x, scratch, system.stream());
-  }
-  // An empty `r` is not written.
-  void measure(DenseView<const T> b, DenseView<const T> x, DenseView<T> r,
-               std::span<ResidualNorms> norms) const {
-    system.target.backend().residual(a, row_norms, b, x, r, norms);
-    for (ResidualNorms& column : norms) allow_for_range(column, a.n);
-  }
+  NullRows null_rows[2];  // of A, and of its transpose
+  std::vector<KeptPivot<T>> kept_pivots;
+  double doubt = 0;  // the relative error that a probe expects of a solution, if one was made
 };
 
 }  // namespace frond::detail

@@ -70,8 +70,8 @@ struct SorData {
     for (Offset j = 0; j < b.columns(); ++j) {
       matrix->multiply(numbers(x.column(j)), numbers(r.data()), work.stream);
       vectors->run(n, Subtract<T>{numbers(b.column(j)), numbers(r.data())}, work.stream);
-      system.inverse().apply(Operation::plain, r, r, work.scratch.data() + residual_bytes(),
-                             work.stream);
+      system.inverse->apply(Operation::plain, r, r, work.scratch.data() + residual_bytes(),
+                            work.stream);
       vectors->run(n, Add<T>{numbers(r.data()), numbers(x.column(j))}, work.stream);
     }
   }

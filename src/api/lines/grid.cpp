@@ -42,7 +42,7 @@ lines::Accuracy accuracy_for(double tolerance) {
     refuse({"the tolerance is ", tolerance, ", outside [0, 1)"});
   }
   if (tolerance > 0) return {tolerance, tolerance};
-  return {tolerances_of<T>(Settings()).backward_error, epsilon<T>};
+  return {Tolerances<T>::usual, epsilon<T>};
 }
 
 template <class T>

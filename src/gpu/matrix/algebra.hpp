@@ -18,17 +18,6 @@ struct ValueFindings {
   double bad_diagonal;
 };
 
-struct ResidualFindings {
-  double solution;  // |x|_inf
-  double backward_error;
-  double residual;
-  double rhs;
-  double weight;
-  double plain_residual;
-  double plain_rhs;
-  double not_finite;
-};
-
 template <class T>
 struct MatrixKernels {
   static void inspect(const Csr<T>& a, const Index* mirror, ValueFindings* findings, Stream stream);
@@ -36,15 +25,26 @@ struct MatrixKernels {
   static void diagonal_scale(const Csr<T>& a, Real<T>* scale, Stream stream);
   static void rescale_rows(const Csr<T>& a, const Real<T>* row_scale, const Real<T>* column_scale,
                            Real<T>* next, double* largest_exponent, Stream stream);
+};
+
+template <class T>
+struct ResidualKernels {
   static void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y, Stream stream);
-  static void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b,
-                       DenseView<const T> x, DenseView<T> r, ResidualFindings* findings,
+  static void residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b,
+                       DenseView<const T> x, DenseView<T> r, ResidualNorms* findings,
                        Stream stream);
+  // `findings` may be null.
+  static void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x,
+                               T* r, Real<T>* sizes, PartNorms* findings, Stream stream);
 };
 
 template <class T>
 struct VectorKernels {
   static void gather(const ValueMap& map, const T* input, T* values, Stream stream);
+  static void scatter(Index count, const Index* places, const T* x, T* y, Stream stream);
+  static void largest(Index n, const T* x, Parts parts, double* findings, Stream stream);
+  static void align(Index n, const T* direction, bool conjugated, const Real<T>* sizes,
+                    double factor, T* y, Stream stream);
   static void combine(Offset n, T alpha, const T* x, T beta, T* y, Stream stream);
   static void weigh(Index n, const T* x, const Real<T>* weights, bool divide, T* y, Stream stream);
 };

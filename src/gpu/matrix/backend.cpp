@@ -47,9 +47,8 @@ class DeviceBackend final : public Backend<T> {
   }
 
   [[nodiscard]] ValueFacts inspect(const Csr<T>& a, const Index* mirror) const override {
-    const ValueFindings found = find<ValueFindings>(1, [&](ValueFindings* findings) {
-      MatrixKernels<T>::inspect(a, mirror, findings, stream_);
-    })[0];
+    const ValueFindings found = find_one<ValueFindings>(
+        [&](ValueFindings* findings) { MatrixKernels<T>::inspect(a, mirror, findings, stream_); });
     return {.first_not_finite = found.from_end > 0 ? a.nnz - Index(found.from_end) : none,
             .asymmetry = mirror ? found.asymmetry : INFINITY,
             .non_hermiticity = mirror ? found.non_hermiticity : INFINITY,
@@ -68,38 +67,50 @@ class DeviceBackend final : public Backend<T> {
 
   int rescale_rows(const Csr<T>& a, const Real<T>* row_scale, const Real<T>* column_scale,
                    Real<T>* next) const override {
-    return static_cast<int>(find<double>(1, [&](double* exponent) {
+    return static_cast<int>(find_one<double>([&](double* exponent) {
       MatrixKernels<T>::rescale_rows(a, row_scale, column_scale, next, exponent, stream_);
-    })[0]);
+    }));
   }
 
   void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) const override {
     constexpr Offset grid_rows = 65535;
     const DeviceScope scope(index_);
     in_runs(x.columns(), grid_rows, [&](Offset j, Offset count) {
-      MatrixKernels<T>::multiply(a, run_of(x, j, count), run_of(y, j, count), stream_);
+      ResidualKernels<T>::multiply(a, run_of(x, j, count), run_of(y, j, count), stream_);
     });
   }
 
-  void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b,
-                DenseView<const T> x, DenseView<T> r,
-                std::span<ResidualNorms> norms) const override {
-    in_runs(x.columns(), findings_bytes / sizeof(ResidualFindings), [&](Offset j, Offset count) {
-      const auto all = find<ResidualFindings>(count, [&](ResidualFindings* findings) {
-        MatrixKernels<T>::residual(a, row_norms, run_of(b, j, count), run_of(x, j, count),
-                                   run_of(r, j, count), findings, stream_);
+  void residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b, DenseView<const T> x,
+                DenseView<T> r, std::span<ResidualNorms> norms) const override {
+    in_runs(x.columns(), findings_bytes / sizeof(ResidualNorms), [&](Offset j, Offset count) {
+      find(norms.subspan(j, count), [&](ResidualNorms* findings) {
+        ResidualKernels<T>::residual(a, test, run_of(b, j, count), run_of(x, j, count),
+                                     run_of(r, j, count), findings, stream_);
       });
-      for (const ResidualFindings& found : all) {
-        norms[j++] = {.backward_error = found.backward_error,
-                      .residual = found.residual,
-                      .rhs = found.rhs,
-                      .solution = found.solution,
-                      .weight = found.weight,
-                      .plain_residual = found.plain_residual,
-                      .plain_rhs = found.plain_rhs,
-                      .finite = found.not_finite == 0};
-      }
     });
+  }
+
+  void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x, T* r,
+                        Real<T>* sizes, std::span<PartNorms> norms) const override {
+    find(norms, [&](PartNorms* findings) {
+      ResidualKernels<T>::doubled_residual(a, test, b, x, r, sizes, findings, stream_);
+    });
+  }
+
+  void largest(Index n, const T* x, Parts parts, std::span<double> maxima) const override {
+    find(maxima,
+         [&](double* findings) { VectorKernels<T>::largest(n, x, parts, findings, stream_); });
+  }
+
+  void align(Index n, const T* direction, bool conjugated, const Real<T>* sizes, double factor,
+             T* y) const override {
+    const DeviceScope scope(index_);
+    VectorKernels<T>::align(n, direction, conjugated, sizes, factor, y, stream_);
+  }
+
+  void scatter(Index count, const Index* places, const T* x, T* y) const override {
+    const DeviceScope scope(index_);
+    VectorKernels<T>::scatter(count, places, x, y, stream_);
   }
 
   void combine(Offset n, T alpha, const T* x, T beta, T* y) const override {
@@ -113,17 +124,24 @@ class DeviceBackend final : public Backend<T> {
   }
 
  private:
-  // Has `enqueue` fill `count` findings, and waits for them.
+  // Has `enqueue` fill as many findings as `found` takes, and waits for them if there are any.
   template <class X, class Enqueue>
-  std::vector<X> find(Offset count, const Enqueue& enqueue) const {
+  void find(std::span<X> found, const Enqueue& enqueue) const {
     const DeviceScope scope(index_);
+    if (found.empty()) return enqueue(nullptr);
     const std::lock_guard guard(mutex_);
-    if (findings_.size() == 0) findings_ = Buffer<std::byte>(device_, findings_bytes);
+    if (findings_.size() < found.size_bytes()) {
+      findings_ = Buffer<std::byte>(device_, std::max(findings_bytes, found.size_bytes()));
+    }
     auto* findings = reinterpret_cast<X*>(findings_.data());
-    device_->clear(findings, count * sizeof(X));
+    device_->clear(findings, found.size_bytes());
     enqueue(findings);
-    std::vector<X> found(count);
-    download(found.data(), findings, count, stream_);
+    download(found.data(), findings, found.size(), stream_);
+  }
+  template <class X, class Enqueue>
+  X find_one(const Enqueue& enqueue) const {
+    X found{};
+    find(std::span(&found, 1), enqueue);
     return found;
   }
 

@@ -1,6 +1,6 @@
 // Operations on vectors, an entry a thread.
 #include "gpu/matrix/algebra.hpp"
-#include "gpu/runtime/kernel.cuh"
+#include "gpu/matrix/maxima.cuh"
 
 namespace frond::detail::gpu {
 namespace {
@@ -35,6 +35,31 @@ __global__ void weigh_kernel(Index n, const T* x, const Real<T>* weights, bool d
 }
 
 template <class T>
+__global__ void scatter_kernel(Index count, const Index* places, const T* x, T* y) {
+  const Offset k = grid_thread_id();
+  if (k < count) store(y + places[k], load(x + k));
+}
+
+template <class T>
+__global__ void largest_kernel(Index n, const T* x, Parts parts, double* findings) {
+  const Offset i = grid_thread_id();
+  const double size = i < n ? modulus(convert<NativeWide<T>>(load(x + i))) : 0;
+  raise_by_parts<double>(findings, i < n ? parts.of(static_cast<Index>(i)) : none,
+                         std::isnan(size) ? double{INFINITY} : size);
+}
+
+template <class T>
+__global__ void align_kernel(Index n, const T* direction, bool conjugated, const Real<T>* sizes,
+                             double factor, T* y) {
+  using W = NativeWide<T>;
+  const Offset i = grid_thread_id();
+  if (i >= n) return;
+  const W z = conjugate_if(conjugated, convert<W>(load(direction + i)));
+  const W phase = z == W(0) ? W(arbitrary(i)) : z / modulus(z);
+  store(y + i, convert<Native<T>>(phase * (sizes ? factor * sizes[i] : factor)));
+}
+
+template <class T>
 Native<T> native(T x) {
   if constexpr (is_complex<T>) {
     return {x.real(), x.imag()};
@@ -59,6 +84,22 @@ template <class T>
 void VectorKernels<T>::weigh(Index n, const T* x, const Real<T>* weights, bool divide, T* y,
                              Stream stream) {
   launch(weigh_kernel<T>, cover(n, threads), stream, n, x, weights, divide, y);
+}
+
+template <class T>
+void VectorKernels<T>::scatter(Index count, const Index* places, const T* x, T* y, Stream stream) {
+  launch(scatter_kernel<T>, cover(count, threads), stream, count, places, x, y);
+}
+
+template <class T>
+void VectorKernels<T>::largest(Index n, const T* x, Parts parts, double* findings, Stream stream) {
+  launch(largest_kernel<T>, cover(n, threads), stream, n, x, parts, findings);
+}
+
+template <class T>
+void VectorKernels<T>::align(Index n, const T* direction, bool conjugated, const Real<T>* sizes,
+                             double factor, T* y, Stream stream) {
+  launch(align_kernel<T>, cover(n, threads), stream, n, direction, conjugated, sizes, factor, y);
 }
 
 #define FROND_INSTANTIATE(T) template struct VectorKernels<T>;

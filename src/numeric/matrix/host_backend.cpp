@@ -9,6 +9,7 @@
 
 #include "core/scalar.hpp"
 #include "core/scan.hpp"
+#include "numeric/matrix/by_parts.hpp"
 #include "numeric/matrix/products.hpp"
 #include "numeric/multifrontal/factors.hpp"
 
@@ -137,14 +138,36 @@ class HostBackend final : public Backend<T> {
     host::multiply(a, x, y);
   }
 
-  void residual(const Csr<T>& a, const R* row_norms, DenseView<const T> b, DenseView<const T> x,
+  void residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b, DenseView<const T> x,
                 DenseView<T> r, std::span<ResidualNorms> norms) const override {
     const std::size_t wanted = residual_scratch<T>(a.n, x.columns());
-    if (wanted == 0) return host::residual(a, row_norms, b, x, r, norms, nullptr);
+    if (wanted == 0) return host::residual(a, test, b, x, r, norms, nullptr);
     Buffer<Wide<T>> scratch = exchange_spare({});
     if (scratch.size() < wanted) scratch = {executor_, wanted};
-    host::residual(a, row_norms, b, x, r, norms, scratch.data());
+    host::residual(a, test, b, x, r, norms, scratch.data());
     exchange_spare(std::move(scratch));
+  }
+
+  void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x, T* r,
+                        R* sizes, std::span<PartNorms> norms) const override {
+    host::doubled_residual(a, test, b, x, r, sizes, norms);
+  }
+
+  void largest(Index n, const T* x, Parts parts, std::span<double> maxima) const override {
+    host::largest(n, x, parts, maxima);
+  }
+
+  void align(Index n, const T* direction, bool conjugated, const R* sizes, double factor,
+             T* y) const override {
+    for_each_index(n, item_grain, [&](Index i) {
+      const Wide<T> z = conjugated ? conjugate(direction[i]) : direction[i];
+      const Wide<T> phase = z == 0.0 ? arbitrary(i) : z / magnitude(z);
+      y[i] = static_cast<T>(phase * (sizes != nullptr ? factor * sizes[i] : factor));
+    });
+  }
+
+  void scatter(Index count, const Index* places, const T* x, T* y) const override {
+    for_each_index(count, item_grain, [&](Index k) { y[places[k]] = x[k]; });
   }
 
   void combine(Offset n, T alpha, const T* x, T beta, T* y) const override {

@@ -23,30 +23,50 @@ constexpr Index least_group = 3;
 constexpr Index tile_rows = 64;
 // Entries of the matrix by which the fetch of a group's line runs ahead.
 constexpr Index prefetch_distance = 24;
-// The reciprocal of a larger one could be flushed to zero, and hide its row's residual.
-constexpr double largest_norm = 1 / std::numeric_limits<double>::min();
+// A row whose size overflows is judged by this one.
+constexpr double largest_size = std::numeric_limits<double>::max();
 
-// A sum of products. Complex ones are kept as pairs of reals, and combined only at the end.
+// A row times each of some vectors, and the sums of the sizes of its terms.
+template <class T, Index Count>
+struct RowProducts {
+  std::array<Wide<T>, Count> values;
+  std::array<double, Count> sizes;
+};
+
+// A sum of products, and of their sizes. Complex ones are kept as pairs of reals, and combined only
+// at the end.
 template <class T>
 struct Sum {
   double value = 0;
-  void add(T a, T x) { value += double{a} * double{x}; }
+  double sizes = 0;
+  void add(T a, T x) {
+    const double term = double{a} * double{x};
+    value += term;
+    sizes += std::abs(term);
+  }
   [[nodiscard]] double total() const { return value; }
+  [[nodiscard]] double size() const { return sizes; }
 };
 
 template <class R>
 struct Sum<std::complex<R>> {
-  using Pair [[gnu::vector_size(2 * sizeof(double))]] = double;
-  Pair by_real{};
-  Pair by_imaginary{};
+  using Two [[gnu::vector_size(2 * sizeof(double))]] = double;
+  using Bits [[gnu::vector_size(2 * sizeof(double))]] = std::int64_t;
+  Two by_real{};
+  Two by_imaginary{};
+  Two sizes{};
   void add(std::complex<R> a, std::complex<R> x) {
-    const Pair pair{x.real(), x.imag()};
-    by_real += double{a.real()} * pair;
-    by_imaginary += double{a.imag()} * pair;
+    const Two pair{x.real(), x.imag()};
+    const Two first = double{a.real()} * pair;
+    const Two second = double{a.imag()} * pair;
+    by_real += first;
+    by_imaginary += second;
+    sizes += Two(Bits(first) & INT64_MAX) + Two(Bits(second) & INT64_MAX);
   }
   [[nodiscard]] std::complex<double> total() const {
     return {by_real[0] - by_imaginary[1], by_real[1] + by_imaginary[0]};
   }
+  [[nodiscard]] double size() const { return (sizes[0] + sizes[1]) / 2; }
 };
 
 template <class T>
@@ -58,13 +78,13 @@ struct OneVector {
   const T* x;
 
   // Row i of A times the vector.
-  [[nodiscard]] std::array<Wide<T>, size> times(const Csr<T>& a, Index i) const {
+  [[nodiscard]] RowProducts<T, size> times(const Csr<T>& a, Index i) const {
     Index k = a.offsets[i];
     const Index end = a.offsets[i + 1];
     Sum<T> rest;
     if (end - k < long_row) {
       for (; k < end; ++k) rest.add(value_of(a, k), x[a.columns[k]]);
-      return {rest.total()};
+      return {{rest.total()}, {rest.size()}};
     }
     std::array<Sum<T>, chains> sums;
     for (; k <= end - chains; k += chains) {
@@ -72,8 +92,12 @@ struct OneVector {
     }
     for (; k < end; ++k) rest.add(value_of(a, k), x[a.columns[k]]);
     Wide<T> total = rest.total();
-    for (const Sum<T>& sum : sums) total += sum.total();
-    return {total};
+    double sizes = rest.size();
+    for (const Sum<T>& sum : sums) {
+      total += sum.total();
+      sizes += sum.size();
+    }
+    return {{total}, {sizes}};
   }
 };
 
@@ -91,9 +115,11 @@ struct Group {
   const Wide<T>* rows;
 
   // Row i of A times each.
-  [[nodiscard]] std::array<Wide<T>, size> times(const Csr<T>& a, Index i) const {
+  [[nodiscard]] RowProducts<T, size> times(const Csr<T>& a, Index i) const {
     using Half [[gnu::vector_size(line_bytes / 2)]] = double;
     using Stored [[gnu::vector_size(line_bytes / 2), gnu::may_alias, gnu::aligned(8)]] = double;
+    using Bits [[gnu::vector_size(line_bytes / 2)]] = std::int64_t;
+    Half sizes[2]{};
     Half by_real[2]{};
     Half by_imaginary[2]{};
     for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
@@ -101,17 +127,23 @@ struct Group {
         __builtin_prefetch(rows + Offset{a.columns[k + prefetch_distance]} * size);
       const std::complex<double> value = value_of(a, k);
       const auto* row = reinterpret_cast<const Stored*>(rows + Offset{a.columns[k]} * size);
+      const double weight = is_complex<T> ? (std::abs(value.real()) + std::abs(value.imag())) / 2
+                                          : std::abs(value.real());
       for (int h = 0; h < 2; ++h) {
+        sizes[h] += weight * Half(Bits(row[h]) & INT64_MAX);
         by_real[h] += value.real() * row[h];
         if (is_complex<T>) by_imaginary[h] += value.imag() * row[h];
       }
     }
-    auto sums = std::bit_cast<std::array<Wide<T>, size>>(by_real);
+    RowProducts<T, size> result{std::bit_cast<std::array<Wide<T>, size>>(by_real), {}};
+    const auto parts = std::bit_cast<std::array<Wide<T>, size>>(sizes);
+    for (Index c = 0; c < size; ++c) result.sizes[c] = std::real(parts[c]) + std::imag(parts[c]);
     if constexpr (is_complex<T>) {
       const auto turned = std::bit_cast<std::array<Wide<T>, size>>(by_imaginary);
-      for (Index c = 0; c < size; ++c) sums[c] += Wide<T>(-turned[c].imag(), turned[c].real());
+      for (Index c = 0; c < size; ++c)
+        result.values[c] += Wide<T>(-turned[c].imag(), turned[c].real());
     }
-    return sums;
+    return result;
   }
 };
 
@@ -126,35 +158,52 @@ class Largest {
   std::int64_t bits_ = 0;
 };
 
-// The maxima behind `ResidualNorms`.
-struct Maxima {
-  Largest backward_error;
-  Largest residual;
-  Largest rhs;
-  Largest weight;
-  Largest plain_residual;
-  Largest plain_rhs;
+// The least of such numbers that is not zero, or zero if there is none.
+class LeastPositive {
+ public:
+  void note(double x) {
+    below_ = std::min(below_, (std::bit_cast<std::int64_t>(x) - 1) & INT64_MAX);
+  }
+  [[nodiscard]] double value() const {
+    return below_ == INT64_MAX ? 0 : std::bit_cast<double>(below_ + 1);
+  }
+
+ private:
+  std::int64_t below_ = INT64_MAX;
 };
 
-template <class T>
-double largest_magnitude(const T* x, Range rows) {
-  Largest largest;
-  for (Index i = rows.begin; i < rows.end; ++i) largest.note(magnitude(x[i]));
-  return largest.value();
+// x or zero, and x brought into a range, for numbers that are not negative: in integers too.
+double masked(double x, std::int64_t mask) {
+  return std::bit_cast<double>(std::bit_cast<std::int64_t>(x) & mask);
 }
+double between(double x, double low, double high) {
+  const auto bits = [](double y) { return std::bit_cast<std::int64_t>(y); };
+  return std::bit_cast<double>(std::min(std::max(bits(x), bits(low)), bits(high)));
+}
+
+// The extremes behind `ResidualNorms`.
+struct Maxima {
+  Largest backward_error;
+  Largest miss;
+  Largest residual;
+  Largest rhs;
+  LeastPositive least_rhs;
+  Largest solution;
+  Largest weight;
+  Largest plain_residual;
+};
 
 template <class T>
 class Residual {
  public:
   static constexpr Index group_size = Group<T>::size;
 
-  Residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b, DenseView<const T> x,
+  Residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b, DenseView<const T> x,
            DenseView<T> r, std::span<ResidualNorms> norms)
-      : a_(a), row_norms_(row_norms), b_(b), x_(x), r_(r), norms_(norms) {}
+      : a_(a), test_(test), b_(b), x_(x), r_(r), norms_(norms) {}
 
   void run_one(Offset j) {
     select(j, 1);
-    parallel_for(a_.n, item_grain, [&](Index begin, Index end) { measure_x({begin, end}); });
     subtract(OneVector<T>{x_.column(j)});
   }
 
@@ -165,7 +214,6 @@ class Residual {
     std::array<const T*, group_size> x;
     for (Index c = 0; c < group_size; ++c) x[c] = x_.column(first + std::min(c, count - 1));
     parallel_for(a_.n, row_grain / 2, [&](Index begin, Index end) {
-      measure_x({begin, end});
       vectorized([=] {
         for (Offset i = begin; i < end; ++i) {
           for (Index c = 0; c < group_size; ++c) rows[i * group_size + c] = x[c][i];
@@ -180,19 +228,6 @@ class Residual {
     first_ = first;
     count_ = count;
     std::fill_n(&norms_[first], count, ResidualNorms{});
-  }
-
-  void measure_x(Range rows) {
-    std::array<double, group_size> parts;
-    vectorized([&] {
-      for (Index c = 0; c < count_; ++c) parts[c] = largest_magnitude(x_.column(first_ + c), rows);
-    });
-    const std::lock_guard guard(lock_);
-    for (Index c = 0; c < count_; ++c) {
-      ResidualNorms& norms = norms_[first_ + c];
-      norms.solution = std::max(norms.solution, parts[c]);
-      if (!std::isfinite(parts[c])) norms.finite = false;
-    }
   }
 
   template <class Vectors>
@@ -211,37 +246,46 @@ class Residual {
   template <class Vectors>
   void subtract_tile(Vectors x, Range rows, Maxima* maxima) const {
     std::array<std::array<Wide<T>, tile_rows>, Vectors::size> products;
+    std::array<std::array<double, tile_rows>, Vectors::size> sizes;
     specialized(a_, [&](const Csr<T> a) {
       for (Index i = 0; i < rows.size(); ++i) {
-        const std::array<Wide<T>, Vectors::size> sums = x.times(a, rows.begin + i);
-        for (Index c = 0; c < Vectors::size; ++c) products[c][i] = sums[c];
+        const RowProducts<T, Vectors::size> sums = x.times(a, rows.begin + i);
+        for (Index c = 0; c < Vectors::size; ++c) {
+          products[c][i] = sums.values[c];
+          sizes[c][i] = sums.sizes[c];
+        }
       }
     });
     std::array<T, tile_rows> unwanted;
     std::array<double, tile_rows> weights;
     Largest heaviest;
     for (Index i = 0; i < rows.size(); ++i) {
-      weights[i] = 1 / std::min<double>(row_norms_[rows.begin + i], largest_norm);
+      weights[i] = 1 / std::min<double>(test_.row_norms[rows.begin + i], largest_norm);
       heaviest.note(weights[i]);
     }
     for (Index c = 0; c < count_; ++c) {
       const T* b = b_.column(first_ + c) + rows.begin;
       T* r = r_.data() != nullptr ? r_.column(first_ + c) + rows.begin : unwanted.data();
-      // It is never zero, so that 0/0 comes out as 0.
-      const double x_norm = std::max(norms_[first_ + c].solution, least_);
+      const T* solution = x_.column(first_ + c) + rows.begin;
+      const double tolerance = test_.tolerance;
+      const double least = least_;
       Maxima found = maxima[c];
       found.weight.note(heaviest.value());
       for (Index i = 0; i < rows.size(); ++i) {
-        const double plain = magnitude(b[i]);
-        const double given = plain * weights[i];
+        const double given = magnitude(b[i]);
         const Wide<T> left = Wide<T>(b[i]) - products[c][i];
-        const double size = magnitude(left);
+        const double plain = magnitude(left);
+        const double length = plain * weights[i];
+        const double error = plain / between(sizes[c][i] + given, least, largest_size);
+        const std::int64_t failed = error > tolerance ? -1 : 0;
         r[i] = static_cast<T>(left);
-        found.backward_error.note(size * weights[i] / (x_norm + given));
-        found.residual.note(size * weights[i]);
-        found.rhs.note(given);
-        found.plain_residual.note(size);
-        found.plain_rhs.note(plain);
+        found.backward_error.note(masked(error, ~failed));
+        found.miss.note(masked(length + least, failed));
+        found.residual.note(length);
+        found.rhs.note(given * weights[i]);
+        found.least_rhs.note(given * weights[i]);
+        found.solution.note(magnitude(solution[i]));
+        found.plain_residual.note(plain);
       }
       maxima[c] = found;
     }
@@ -253,16 +297,22 @@ class Residual {
       largest = std::isnan(by.value()) ? INFINITY : std::max(largest, by.value());
     };
     raise(whole.backward_error, part.backward_error);
+    raise(whole.miss, part.miss);
     raise(whole.residual, part.residual);
     raise(whole.rhs, part.rhs);
+    raise(whole.solution, part.solution);
     raise(whole.weight, part.weight);
-    raise(whole.plain_residual, part.plain_residual);
-    raise(whole.plain_rhs, part.plain_rhs);
-    whole.finite = whole.finite && whole.plain_residual <= std::numeric_limits<Real<T>>::max();
+    if (part.least_rhs.value() > 0) {
+      whole.inverse_rhs = std::max(whole.inverse_rhs, 1 / part.least_rhs.value());
+    }
+    if (!(part.plain_residual.value() <= std::numeric_limits<Real<T>>::max()) ||
+        std::isinf(whole.solution)) {
+      whole.not_finite = 1;
+    }
   }
 
   const Csr<T>& a_;
-  const Real<T>* row_norms_;
+  const RowTest<T>& test_;
   DenseView<const T> b_;
   DenseView<const T> x_;
   DenseView<T> r_;
@@ -282,7 +332,7 @@ void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) {
     parallel_for(a.n, grain_of(a), [&](Index begin, Index end) {
       vectorized([&, out = y.column(j)] {
         specialized(a, [=](const Csr<T> a) {
-          for (Index i = begin; i < end; ++i) out[i] = static_cast<T>(column.times(a, i)[0]);
+          for (Index i = begin; i < end; ++i) out[i] = static_cast<T>(column.times(a, i).values[0]);
         });
       });
     });
@@ -295,10 +345,10 @@ std::size_t residual_scratch(Index n, Offset columns) {
 }
 
 template <class T>
-void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b, DenseView<const T> x,
+void residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b, DenseView<const T> x,
               DenseView<T> r, std::span<ResidualNorms> norms, Wide<T>* scratch) {
   constexpr Offset group_size = Group<T>::size;
-  Residual<T> task(a, row_norms, b, x, r, norms);
+  Residual<T> task(a, test, b, x, r, norms);
   Offset j = 0;
   for (; x.columns() - j >= least_group; j += group_size) {
     task.run_group(j, static_cast<Index>(std::min(group_size, x.columns() - j)), scratch);
@@ -306,10 +356,10 @@ void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b, D
   for (; j < x.columns(); ++j) task.run_one(j);
 }
 
-#define FROND_INSTANTIATE(T)                                                                    \
-  template void multiply(const Csr<T>&, DenseView<const T>, DenseView<T>);                      \
-  template std::size_t residual_scratch<T>(Index, Offset);                                      \
-  template void residual(const Csr<T>&, const Real<T>*, DenseView<const T>, DenseView<const T>, \
+#define FROND_INSTANTIATE(T)                                                                       \
+  template void multiply(const Csr<T>&, DenseView<const T>, DenseView<T>);                         \
+  template std::size_t residual_scratch<T>(Index, Offset);                                         \
+  template void residual(const Csr<T>&, const RowTest<T>&, DenseView<const T>, DenseView<const T>, \
                          DenseView<T>, std::span<ResidualNorms>, Wide<T>*);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 

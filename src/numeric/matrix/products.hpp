@@ -30,7 +30,7 @@ template <class T>
 std::size_t residual_scratch(Index n, Offset columns);
 
 template <class T>
-void residual(const Csr<T>& a, const Real<T>* row_norms, DenseView<const T> b, DenseView<const T> x,
+void residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b, DenseView<const T> x,
               DenseView<T> r, std::span<ResidualNorms> norms, Wide<T>* scratch);
 
 }  // namespace frond::detail::host

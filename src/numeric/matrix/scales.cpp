@@ -72,6 +72,7 @@ int Scales<T>::sweep(const ResidentMatrix<T>& a, const Real<T>* from, Real<T>* t
 template <class T>
 void Scales<T>::equilibrate(const ResidentMatrix<T>& a, bool symmetric) {
   symmetric_ = symmetric;
+  dropped_ = false;
   const bool shortcut_fits =
       std::exchange(has_shortcut_, false) && symmetric == shortcut_symmetric_;
   if (shortcut_fits && sweep(a, shortcut_.data(), current_.data()) <= settled_exponent) {
@@ -93,16 +94,31 @@ void Scales<T>::equilibrate(const ResidentMatrix<T>& a, bool symmetric) {
 template <class T>
 void Scales<T>::normalize_diagonal(const ResidentMatrix<T>& a) {
   symmetric_ = true;
+  dropped_ = false;
   target_.backend().diagonal_scale(a.csr(), current_.data());
 }
 
 template <class T>
-void Scales<T>::normalize_uniformly(const ResidentMatrix<T>& a) {
-  symmetric_ = true;
-  const Array<double> magnitudes = a.magnitudes();
-  const double largest =
-      magnitudes.empty() ? 0 : *std::max_element(magnitudes.begin(), magnitudes.end());
+void Scales<T>::normalize_uniformly(const ResidentMatrix<T>& a, bool symmetric) {
+  symmetric_ = symmetric;
+  dropped_ = false;
+  double largest = 0;
+  target_.backend().largest(a.csr().nnz, a.csr().values, {}, {&largest, 1});
+  largest = std::min<double>(largest, std::numeric_limits<Real<T>>::max());
   fill(current_, largest > 0 ? std::ldexp(Real<T>(1), -std::ilogb(largest) / 2) : 1);
+}
+
+template <class T>
+void Scales<T>::drop(std::span<const Index> rows, std::span<const Index> columns) {
+  if (!dropped_ && rows.empty() && columns.empty()) return;
+  const std::size_t count = symmetric_ ? n_ : 2 * n_;
+  Array<Real<T>> scales = target_.download(undropped(0), count);
+  target_.reserve(undropped_, count);
+  target_.executor()->copy(undropped_.data(), scales.data(), count);
+  dropped_ = true;
+  for (const Index i : rows) scales[i] = 0;
+  for (const Index j : columns) scales[count - n_ + j] = 0;
+  target_.executor()->copy(current_.data(), scales.data(), count);
 }
 
 #define FROND_INSTANTIATE(T) template class Scales<T>;

@@ -20,7 +20,15 @@ class Scales {
   void equilibrate(const ResidentMatrix<T>& a, bool symmetric);
   void normalize_diagonal(const ResidentMatrix<T>& a);
   // One factor for the whole matrix, which changes no choice of pivot.
-  void normalize_uniformly(const ResidentMatrix<T>& a);
+  void normalize_uniformly(const ResidentMatrix<T>& a, bool symmetric);
+
+  // Until the next scaling or `drop`, gives these rows and columns a scale of zero. A factorization
+  // then finds null pivots in them.
+  void drop(std::span<const Index> rows, std::span<const Index> columns);
+  // The scales of the rows (0) or of the columns (1), without those zeros.
+  [[nodiscard]] const Real<T>* undropped(int side) const {
+    return (dropped_ ? undropped_ : current_).data() + (symmetric_ ? 0 : side * n_);
+  }
 
   [[nodiscard]] const Real<T>* rows() const { return current_.data(); }
   [[nodiscard]] const Real<T>* columns() const { return rows() + (symmetric_ ? 0 : n_); }
@@ -34,9 +42,11 @@ class Scales {
   const Target<T>& target_;
   std::size_t n_;
   bool symmetric_ = true;
+  bool dropped_ = false;
   enum class Start { unset, ones, matched } start_kind_ = Start::unset;
   // Each holds the rows' scales and then the columns'.
   Buffer<Real<T>> current_;
+  Buffer<Real<T>> undropped_;
   Buffer<Real<T>> start_;
   // Where the last of several sweeps began. Like values need only that sweep, and the same values
   // get the same scales again.

@@ -115,20 +115,20 @@ Breakdown IncompleteSolver<T>::attempt(const Attempt& attempt, Progress& progres
   if (std::exchange(recipe_, attempt.recipe) != attempt.recipe) ++this->layout_version_;
   shift_ = attempt.shift;
   System<T>& system = *system_;
-  if (!system.incomplete) {
+  if (!factors_) {
     ++this->layout_version_;
     const bool on_gpu = this->device() != Device::cpu;
     const Levels levels = on_gpu ? find_levels(*plan_) : Levels();
     const Inversion inversion = choose_inversion(
         *plan_, levels.count(), this->analysis_->planning->kind, this->device(), fixed_settings());
     system.factor_nnz = plan_->entries();
-    system.incomplete =
-        on_gpu
-            ? gpu::make_incomplete_factors<T>(system.target.executor(), *plan_, levels, inversion)
-            : make_host_incomplete_factors<T>(system.target.executor(), plan_, inversion);
+    factors_ = on_gpu ? gpu::make_incomplete_factors<T>(system.target.executor(), *plan_, levels,
+                                                        inversion)
+                      : make_host_incomplete_factors<T>(system.target.executor(), plan_, inversion);
   }
+  system.inverse = factors_.get();
   this->count_attempt(progress);
-  return system.incomplete->factor(system.matrix.csr(), attempt, progress);
+  return factors_->factor(system.matrix.csr(), attempt, progress);
 }
 
 // Returns whether rows have moved.
@@ -142,7 +142,7 @@ bool IncompleteSolver<T>::match(bool weighted) {
   merged.progress = settings().progress;
   auto plan = std::make_shared<const IncompletePlan>(
       make_incomplete_plan(input, merged, Kind::lu, this->device() != Device::cpu, row_of_column));
-  system_->incomplete.reset();
+  factors_.reset();
   plan_ = std::move(plan);
   may_match_ = false;
   ++this->reanalyses_;

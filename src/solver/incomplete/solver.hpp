@@ -26,7 +26,7 @@ class IncompleteSolver final : public Solver<T> {
 
   [[nodiscard]] double factor_work() const override;
   [[nodiscard]] bool may_be_symmetric() const override;
-  void start_system() override {}
+  void drop_factors() override { factors_.reset(); }
   Status eliminate(const ValueFacts& facts, Progress& progress) override;
   [[nodiscard]] ReportData describe() const override;
 
@@ -37,6 +37,7 @@ class IncompleteSolver final : public Solver<T> {
   [[nodiscard]] Status outcome(const Breakdown& breakdown) const;
 
   std::shared_ptr<const IncompletePlan> plan_;
+  std::unique_ptr<IncompleteFactors<T>> factors_;
   std::optional<Attempt> fixed_;
   Recipe recipe_;
   double shift_ = 0;

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "core/scalar.hpp"
+#include "solver/equation.hpp"
 
 namespace frond::detail {
 namespace {
@@ -16,12 +16,12 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 // number does.
 template <class T>
 struct ScaledInverse {
-  const System<T>& system;
+  OwnEquation<T> plain;
   Real<T> unit;
 
   void apply(Operation operation, std::vector<T>& x) const {
     for (T& value : x) value *= unit;
-    system.apply_from_host(operation, x);
+    (operation == Operation::plain ? Equation<T>(plain) : plain.dual()).apply_on_host(x);
   }
   // Replaces x by its image, and returns the factor by which that stretched it in the 1-norm.
   double stretch(std::vector<T>& x) const {
@@ -39,7 +39,7 @@ struct ScaledInverse {
 
 template <class T>
 double estimate_norm(const ScaledInverse<T>& inverse) {
-  const Index n = inverse.system.n();
+  const Index n = inverse.plain.a.n;
   std::vector<T> x(n, T(1));
   double estimate = inverse.stretch(x);
   for (int ascent = 0; ascent < max_ascents && estimate < infinity; ++ascent) {
@@ -61,9 +61,9 @@ double estimate_norm(const ScaledInverse<T>& inverse) {
 }  // namespace
 
 template <class T>
-Determinant<T> determinant_of(const System<T>& system) {
+Determinant<T> determinant_of(const System<T>& system, const Factors<T>& factors) {
   if (!system.summary.null_pivots.empty()) return {-infinity, T(0)};
-  const ScaledDeterminant scaled = system.factors->determinant();
+  const ScaledDeterminant scaled = factors.determinant();
   Offset exponent = 0;
   for (const Real<T>* scales : {system.scales.rows(), system.scales.columns()}) {
     for (const Real<T> scale : system.target.download(scales, system.n())) {
@@ -88,11 +88,11 @@ double estimate_condition(const System<T>& system) {
   // The unit stays clear of the ends of the range, since the vectors that it scales must too.
   constexpr int farthest = std::numeric_limits<Real<T>>::max_exponent / 2;
   const Real<T> unit = std::ldexp(Real<T>(1), std::clamp(std::ilogb(norm), -farthest, farthest));
-  return norm / unit * estimate_norm(ScaledInverse<T>{system, unit});
+  return norm / unit * estimate_norm(ScaledInverse<T>{{system, Operation::plain}, unit});
 }
 
-#define FROND_INSTANTIATE(T)                                \
-  template Determinant<T> determinant_of(const System<T>&); \
+#define FROND_INSTANTIATE(T)                                                   \
+  template Determinant<T> determinant_of(const System<T>&, const Factors<T>&); \
   template double estimate_condition(const System<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 

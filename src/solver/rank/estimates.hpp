@@ -8,7 +8,7 @@
 namespace frond::detail {
 
 template <class T>
-Determinant<T> determinant_of(const System<T>& system);
+Determinant<T> determinant_of(const System<T>& system, const Factors<T>& factors);
 
 // A lower bound of |A|_1 |A^-1|_1, infinite after null pivots.
 template <class T>

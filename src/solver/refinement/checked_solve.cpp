@@ -1,17 +1,14 @@
-// Applies the factors and tests the residual. Columns that fail are refined together for as long as
-// that halves their error (Arioli, Demmel and Duff, 1989), and then rescued one by one. A trial is
-// kept only if it helps, so x always holds the best answer found.
+// Applies the factors and measures the residual in working precision, which settles the usual
+// solve. Columns with rows that fail get one step of refinement in that precision. What is still in
+// doubt goes on to refinement.hpp and verdict.hpp.
 #include "solver/refinement/checked_solve.hpp"
 
 #include <algorithm>
 #include <array>
-#include <limits>
-#include <optional>
+#include <vector>
 
 #include "core/message.hpp"
-#include "solver/refinement/consistency.hpp"
-#include "solver/refinement/rescue.hpp"
-#include "solver/refinement/success.hpp"
+#include "solver/refinement/verdict.hpp"
 
 namespace frond::detail {
 namespace {
@@ -23,6 +20,9 @@ constexpr Offset chunk_columns = 64;
 constexpr Offset batch_granule = 8;
 constexpr Offset least_batch_entries = 1 << 18;
 
+// Where a probe of the factors expects a larger relative error, every solve is refined.
+constexpr double notable_doubt = 1.0 / 64;
+
 Offset batch_columns(Offset factor_nnz, Offset n) {
   const Offset entries = std::max(factor_nnz / 8, least_batch_entries);
   return std::max<Offset>(1, entries / n / batch_granule) * batch_granule;
@@ -32,13 +32,14 @@ Offset batch_columns(Offset factor_nnz, Offset n) {
 template <class T>
 class ChunkSolver {
  public:
-  ChunkSolver(const Equation<T>& equation, const Settings& settings, Buffer<T>& residuals)
+  ChunkSolver(const Equation<T>& equation, const Tolerances<T>& tolerances,
+              SolveScratch<T>& scratch)
       : equation_(equation),
         target_(equation.system.target),
-        tolerances_(tolerances_of<T>(settings)),
-        max_steps_(static_cast<int>(settings.max_refinement_steps)),
+        tolerances_(tolerances),
         batch_(batch_columns(equation.system.factor_nnz, equation.a.n)),
-        residuals_(residuals) {}
+        residuals_(scratch.residuals),
+        for_refinement_(scratch.for_refinement) {}
 
   // b and x are apart and in the back end's memory. The caller's number for the first column is
   // `label`, or none if there is only one.
@@ -50,19 +51,33 @@ class ChunkSolver {
                       stored ? target_.view(residuals_, b.rows(), b.columns()) : DenseView<T>(),
                       std::span(norms_).first(b.columns()));
     for (Offset first = 0, end = 0; first < b.columns(); first = end) {
-      Active active;
-      for (; end < b.columns() && active.count < batch_; ++end) {
-        if (norms_[end].finite && !tolerances_.passes(norms_[end])) active.add(end);
+      Active failing;
+      for (; end < b.columns() && failing.count < batch_; ++end) {
+        steps_[end] = 0;
+        if (!tolerances_.every_row_passes(norms_[end]) && norms_[end].not_finite == 0 &&
+            is_plain() && tolerances_.max_steps > 0)
+          failing.add(end);
       }
-      const int steps = refine(b, x, active, stored);
-      for (Offset j = first; j < end; ++j) {
-        conclude({columns_of(b, j), columns_of(x, j), norms_[j], steps},
-                 label == none ? none : label + j);
+      if (failing.count > 0) refine_once(b, x, failing, stored);
+    }
+    std::vector<Column<T>> doubtful;
+    std::vector<Offset> labels;
+    for (Offset j = 0; j < b.columns(); ++j) {
+      if (settled(norms_[j])) {
+        add(status_of(norms_[j], steps_[j]), none);
+      } else {
+        doubtful.push_back({columns_of(b, j), columns_of(x, j), steps_[j],
+                            equation_.system.doubt > notable_doubt});
+        labels.push_back(label == none ? none : label + j);
       }
+      if (std::ssize(doubtful) < batch_ && j + 1 < b.columns()) continue;
+      if (!doubtful.empty()) refine(doubtful, labels);
+      doubtful.clear();
+      labels.clear();
     }
   }
 
-  StatusData status;  // where the first failure stands
+  StatusData status{.forward_error = 0};  // the first failure, and the worst of each measure
 
  private:
   using Norms = std::array<ResidualNorms, chunk_columns>;
@@ -83,17 +98,32 @@ class ChunkSolver {
     }
   };
 
-  int refine(DenseView<const T> b, DenseView<T> x, Active active, bool stored) {
-    int steps = 0;
-    for (; active.count > 0 && steps < max_steps_; ++steps) {
-      target_.reserve(residuals_, b.rows() * active.count);
-      active = refine_once(b, x, active, stored && steps == 0);
+  // Whether norms in working precision can settle a solve.
+  [[nodiscard]] bool is_plain() const {
+    return equation_.null_rows->count() == 0 && equation_.system.doubt <= notable_doubt;
+  }
+
+  // A residual that is small beside every entry of b that is not zero is small in every part.
+  [[nodiscard]] bool settled(const ResidualNorms& norms) const {
+    if (!is_plain() || norms.not_finite != 0 || std::isinf(norms.rhs) ||
+        !tolerances_.every_row_passes(norms) ||
+        tolerances_.out_of_range(norms.solution, norms.weight, equation_.a.n)) {
+      return false;
     }
-    return steps;
+    return norms.residual <= tolerances_.residual * norms.rhs &&
+           (norms.residual * norms.inverse_rhs <= tolerances_.residual ||
+            equation_.row_parts().count == 1);
+  }
+
+  static StatusData status_of(const ResidualNorms& norms, int steps) {
+    return {.backward_error = norms.backward_error,
+            .scaled_residual = norms.residual == 0 ? 0 : norms.residual / norms.rhs,
+            .refinement_steps = steps};
   }
 
   // One block holds in turn the residuals, the corrections and the trial solutions.
-  Active refine_once(DenseView<const T> b, DenseView<T> x, const Active& active, bool stored) {
+  void refine_once(DenseView<const T> b, DenseView<T> x, const Active& active, bool stored) {
+    target_.reserve(residuals_, b.rows() * active.count);
     const DenseView<T> block = target_.view(residuals_, b.rows(), active.count);
     Norms tried;
     if (stored) {
@@ -117,46 +147,47 @@ class ChunkSolver {
                         std::span(tried).subspan(k, length));
     });
 
-    Active next;
     for (Offset k = 0; k < active.count; ++k) {
       const Offset j = active.columns[k];
-      if (tolerances_.worth_repeating(norms_[j], tried[k])) next.add(j);
-      if (tolerances_.excess(tried[k]) >= tolerances_.excess(norms_[j])) continue;
+      steps_[j] = 1;
+      if (tried[k].not_finite != 0 || tried[k].miss >= norms_[j].miss) continue;
       target_.copy(columns_of(x, j), columns_of(block, k));
       norms_[j] = tried[k];
     }
-    return next;
   }
 
-  void conclude(Column<T> column, Offset label) {
-    if (!tolerances_.passes(column.norms) ||
-        consistency_in_doubt(equation_.system, tolerances_, column.norms)) {
-      if (!rescue_) rescue_.emplace(equation_, tolerances_, max_steps_);
-      const StatusData outcome = (*rescue_)(column);
-      if (status.code == StatusCode::success && outcome.code != StatusCode::success) {
-        status.code = outcome.code;
-        status.index = outcome.index;
-        status.message = outcome.message;
-        if (label != none) status.message += message({" (right-hand side ", label, ")"});
-      }
+  void refine(std::span<Column<T>> columns, std::span<const Offset> labels) {
+    target_.reserve(residuals_, equation_.a.n * columns.size());
+    const DenseView<T> block = target_.view(residuals_, equation_.a.n, std::ssize(columns));
+    const Refinement<T> refinement(equation_, tolerances_, for_refinement_);
+    refinement.refine(columns, block);
+    for (std::size_t k = 0; k < columns.size(); ++k)
+      add(conclude(refinement, columns[k], columns_of(block, 0)), labels[k]);
+  }
+
+  void add(const StatusData& outcome, Offset label) {
+    if (status.code == StatusCode::success && outcome.code != StatusCode::success) {
+      status.code = outcome.code;
+      status.index = outcome.index;
+      status.message = outcome.message;
+      if (label != none) status.message += message({" (right-hand side ", label, ")"});
     }
-    const auto raise = [&](double& worst, double value) {
-      worst =
-          column.norms.finite ? std::max(worst, value) : std::numeric_limits<double>::infinity();
-    };
-    raise(status.backward_error, column.norms.backward_error);
-    raise(status.scaled_residual, scaled_residual(column.norms));
-    status.refinement_steps = std::max(status.refinement_steps, column.steps);
+    status.backward_error = std::max(status.backward_error, outcome.backward_error);
+    status.scaled_residual = std::max(status.scaled_residual, outcome.scaled_residual);
+    status.refinement_steps = std::max(status.refinement_steps, outcome.refinement_steps);
+    // It stays NaN once a column has no estimate.
+    if (!(outcome.forward_error <= status.forward_error) && !std::isnan(status.forward_error))
+      status.forward_error = outcome.forward_error;
   }
 
   const Equation<T>& equation_;
   const Target<T>& target_;
-  Tolerances tolerances_;
-  int max_steps_;
+  const Tolerances<T>& tolerances_;
   Offset batch_;
   Buffer<T>& residuals_;
+  RefinementScratch<T>& for_refinement_;
   Norms norms_;
-  std::optional<Rescue<T>> rescue_;
+  std::array<int, chunk_columns> steps_;
 };
 
 }  // namespace
@@ -169,13 +200,14 @@ Status checked_solve(const System<T>& system, const Settings& settings, Operatio
   const Offset width = std::min(chunk_columns, b.columns());
   const bool stage_x = x.memory() != target.memory();
   const bool stage_b = b.memory() != target.memory() || overlap(b, x);
-  target.reserve(scratch.for_factors, system.inverse().scratch_bytes(width));
+  target.reserve(scratch.for_factors, system.inverse->scratch_bytes(width));
   if (stage_b) target.reserve(scratch.b, n * width);
   if (stage_x) target.reserve(scratch.x, n * width);
-  const Equation<T> equation{system, operation, system.matrix.csr(operation),
-                             system.matrix.row_norms(operation), scratch.for_factors.data()};
+  const Tolerances<T> tolerances(settings);
+  const Equation<T> equation(system, operation, scratch.for_factors.data(),
+                             tolerances.backward_error);
 
-  ChunkSolver<T> solver(equation, settings, scratch.residuals);
+  ChunkSolver<T> solver(equation, tolerances, scratch);
   for (Offset first = 0; first < b.columns(); first += width) {
     const Offset count = std::min(width, b.columns() - first);
     const DenseView<const T> given_b = columns_of(b, first, count);

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "solver/system.hpp"
+#include "solver/refinement/refinement.hpp"
 
 namespace frond::detail {
 
@@ -17,6 +17,7 @@ struct SolveScratch {
   Buffer<T> b;
   Buffer<T> x;
   Buffer<T> residuals;
+  RefinementScratch<T> for_refinement;
   std::unique_ptr<SolveScratch> next;
 };
 

@@ -1,27 +1,44 @@
-// The correction that refinement would make to x estimates its error.
+// Refines a copy of x as far as it will go. The error is how far that moved it, and what is left.
 #include "solver/refinement/forward_error.hpp"
+
+#include "solver/refinement/verdict.hpp"
 
 namespace frond::detail {
 
 template <class T>
 double estimate_forward_error(const System<T>& system, Operation operation, DenseView<const T> b,
                               DenseView<const T> x) {
-  const Target<T>& target = system.target;
-  const Buffer<T> storage(target.executor(), std::size_t{3} * system.n());
-  const Buffer<std::byte> scratch(target.executor(), system.inverse().scratch_bytes(1));
-  const Equation<T> equation{system, operation, system.matrix.csr(operation),
-                             system.matrix.row_norms(operation), scratch.data()};
-  const auto column = [&](int k) { return columns_of(target.view(storage, system.n(), 3), k); };
+  const Tolerances<T> tolerances;
+  const OwnEquation<T> equation(system, operation, tolerances.backward_error);
+  RefinementScratch<T> scratch;
+  const Refinement<T> refinement(equation, tolerances, scratch);
+  const Vector<T> rhs(system);
+  const Vector<T> better(system);
+  const Vector<T> work(system);
   double worst = 0;
   for (Offset j = 0; j < b.columns(); ++j) {
-    target.copy(column(0), columns_of(b, j));
-    target.copy(column(1), columns_of(x, j));
-    ResidualNorms of_x;
-    ResidualNorms of_correction;
-    equation.measure(column(0), column(1), column(2), {&of_x, 1});
-    equation.apply(column(2), column(2));
-    equation.measure(column(0), column(2), {}, {&of_correction, 1});
-    if (of_correction.solution > 0) worst = std::max(worst, of_correction.solution / of_x.solution);
+    system.target.copy(rhs.view, columns_of(b, j));
+    system.target.copy(better.view, columns_of(x, j));
+    Column<T> column{rhs.view, better.view, 0, true};
+    refinement.refine({&column, 1}, work.view);
+    if (!column.finite()) return infinity;
+    refinement.refine_by_gmres(column, true, work.view);
+    // What is left in null rows goes uncorrected, and is an error only if it makes the solve fail.
+    if (equation.null_rows->count() > 0 &&
+        conclude(refinement, column, work.view).code != StatusCode::success)
+      return infinity;
+    const auto converged = [&](const Part& part) { return tolerances.converged(part); };
+    const std::vector<double> effects = std::ranges::all_of(column.parts, converged)
+                                            ? std::vector<double>(column.parts.size())
+                                            : rounding_effects(refinement, column, work.view);
+    system.target.copy(work.view, columns_of(x, j));
+    const double size = std::ranges::max(equation.largest(work.data()));
+    equation.backend().combine(system.n(), T(-1), better.data(), T(1), work.data());
+    const std::vector<double> moved = equation.largest(work.data());
+    for (std::size_t p = 0; p < moved.size(); ++p) {
+      const double error = moved[p] + error_in(column.parts[p], tolerances, effects[p]);
+      if (error > 0) worst = std::max(worst, error / size);
+    }
   }
   return worst;
 }

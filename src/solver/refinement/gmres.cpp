@@ -1,6 +1,5 @@
 // GMRES in its flexible form stays backward stable even where the factors are poor (Arioli, Duff,
-// Gratton and Pralet, 2007). It runs on W A d = W r, where W holds the reciprocals of the row
-// norms, as in the tests of success.
+// Gratton and Pralet, 2007). It runs on W^-1 A d = W^-1 r, where W holds the weights.
 #include "solver/refinement/gmres.hpp"
 
 #include <algorithm>
@@ -17,17 +16,23 @@ constexpr int restart = 20;
 }  // namespace
 
 template <class T>
-int correct_by_gmres(const Equation<T>& equation, DenseView<const T> r, double reduction,
-                     int max_steps, DenseView<T> d) {
+int correct_by_gmres(const Equation<T>& equation, std::span<const Real<T>> weights, int max_steps,
+                     DenseView<T> r) {
   const Target<T>& target = equation.system.target;
   const Backend<T>& backend = target.backend();
   const Index n = equation.a.n;
+  const Buffer<Real<T>> resident(target.executor(), weights);
+  const std::vector<T> zeros(equation.null_rows->count());
+  const auto weigh_rows = [&](const T* x, T* y) {
+    backend.weigh(n, x, resident.data(), true, y);
+    equation.write(*equation.null_rows, zeros, y);
+  };
   const auto weighted_product = [&](DenseView<const T> x, DenseView<T> y) {
     backend.multiply(equation.a, x, y);
-    backend.weigh(n, y.data(), equation.row_norms, true, y.data());
+    weigh_rows(y.data(), y.data());
   };
   const auto weighted_inverse = [&](DenseView<const T> x, DenseView<T> y) {
-    backend.weigh(n, x.data(), equation.row_norms, false, y.data());
+    backend.weigh(n, x.data(), resident.data(), false, y.data());
     equation.apply(y, y);
   };
   const auto action = [&](const auto& function) {
@@ -39,21 +44,21 @@ int correct_by_gmres(const Equation<T>& equation, DenseView<const T> r, double r
                                 }};
   };
   const Buffer<T> weighted(target.executor(), n);
-  backend.weigh(n, r.data(), equation.row_norms, true, weighted.data());
+  weigh_rows(r.data(), weighted.data());
 
   Settings settings;
   settings.krylov_method = KrylovMethod::gmres;
-  settings.relative_tolerance = reduction;
+  settings.relative_tolerance = std::sqrt(epsilon<T>);
   settings.max_iterations = std::min(restart, max_steps);
   const auto vectors = make_vectors<T>(target.executor());
   const StatusData outcome = iterative::Krylov<T>(*vectors, n)
                                  .solve(action(weighted_product), action(weighted_inverse),
-                                        settings, {}, weighted.data(), d.data());
-  return static_cast<int>(outcome.iterations);
+                                        settings, {}, weighted.data(), r.data());
+  return std::max(1, static_cast<int>(outcome.iterations));
 }
 
 #define FROND_INSTANTIATE(T) \
-  template int correct_by_gmres(const Equation<T>&, DenseView<const T>, double, int, DenseView<T>);
+  template int correct_by_gmres(const Equation<T>&, std::span<const Real<T>>, int, DenseView<T>);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail

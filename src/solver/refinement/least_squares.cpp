@@ -1,10 +1,10 @@
-// Residuals are weighted by W, the reciprocals of the row norms, as in the tests of success. With
-// op(A)^H U = 0, no correction can change the part of W r that lies in the span of W^-1 U.
+// With the weights in W and op(A)^H U = 0, no correction can change the part of W^-1 r that lies in
+// the span of W U.
 #include "solver/refinement/least_squares.hpp"
 
 #include <algorithm>
 
-#include "solver/rank/null_pivots.hpp"
+#include "solver/rank/null_space.hpp"
 
 namespace frond::detail {
 namespace {
@@ -53,49 +53,46 @@ std::vector<std::vector<W>> orthonormal_basis(Index n, Offset columns, const Ele
 }  // namespace
 
 template <class T>
-bool LeastSquares<T>::possible(const System<T>& system) {
-  const auto count = static_cast<double>(system.summary.null_pivots.size());
-  return count > 0 && (count <= few_null_pivots || system.n() * count * count <= most_operations);
+bool LeastSquares<T>::possible(const Equation<T>& equation) {
+  const double count = equation.null_rows->count();
+  return equation.used_pivots.empty() &&
+         (count <= few_null_pivots || equation.a.n * count * count <= most_operations);
 }
 
 template <class T>
-LeastSquares<T>::LeastSquares(const Equation<T>& equation) : equation_(equation) {
-  const DenseMatrix<T> u = left_null_vectors(equation, equation.system.summary.null_pivots);
-  const Array<Real<T>> norms = equation.system.target.download(equation.row_norms, equation.a.n);
-  unreachable_ = orthonormal_basis<Wide<T>>(equation.a.n, u.columns(), [&](Index i, Offset j) {
-    return Wide<T>(u(i, j)) * static_cast<double>(norms[i]);
+void LeastSquares<T>::weigh_rows(Array<Real<T>> weights) {
+  weights_ = std::move(weights);
+  const DenseMatrix<T> u = null_basis(equation_.system, equation_.dual().operation);
+  unreachable_ = orthonormal_basis<Wide<T>>(equation_.a.n, u.columns(), [&](Index i, Offset j) {
+    return Wide<T>(equation_.dual_is_conjugated() ? conjugate(u(i, j)) : u(i, j)) *
+           double{weights_[i]};
   });
 }
 
 template <class T>
 void LeastSquares<T>::correct(DenseView<T> r, DenseView<T> x) const {
-  const Backend<T>& backend = equation_.system.target.backend();
-  const Index n = equation_.a.n;
-  backend.weigh(n, r.data(), equation_.row_norms, true, r.data());
-  project_out(unreachable_, r);
-  backend.weigh(n, r.data(), equation_.row_norms, false, r.data());
-  equation_.apply(r, r);
-  backend.combine(n, T(1), r.data(), T(1), x.data());
-}
-
-template <class T>
-void LeastSquares<T>::shorten(DenseView<T> x) {
-  if (null_.empty()) {
-    const DenseMatrix<T> v = null_basis(equation_.system, equation_.operation);
-    null_ = orthonormal_basis<Wide<T>>(equation_.a.n, v.columns(),
-                                       [&](Index i, Offset j) { return v(i, j); });
-  }
-  project_out(null_, x);
-}
-
-template <class T>
-void LeastSquares<T>::project_out(const Basis& basis, DenseView<T> v) const {
   const Target<T>& target = equation_.system.target;
-  Array<T> host = target.download(v.data(), v.rows());
+  Array<T> host = target.download(r.data(), r.rows());
+  std::vector<Wide<T>> wide(host.size());
+  for (Index i = 0; i < r.rows(); ++i) wide[i] = Wide<T>(host[i]) / double{weights_[i]};
+  orthogonalize(unreachable_, wide);
+  for (Index i = 0; i < r.rows(); ++i) host[i] = T(wide[i] * double{weights_[i]});
+  target.copy(r, host);
+  equation_.apply(r, r);
+  equation_.backend().combine(r.rows(), T(1), r.data(), T(1), x.data());
+}
+
+template <class T>
+void LeastSquares<T>::shorten(DenseView<T> x) const {
+  const Target<T>& target = equation_.system.target;
+  const DenseMatrix<T> v = null_basis(equation_.system, equation_.operation);
+  Array<T> host = target.download(x.data(), x.rows());
   std::vector<Wide<T>> wide(host.begin(), host.end());
-  orthogonalize(basis, wide);
-  std::transform(wide.begin(), wide.end(), host.begin(), [](Wide<T> value) { return T(value); });
-  target.copy(v, host);
+  orthogonalize(orthonormal_basis<Wide<T>>(equation_.a.n, v.columns(),
+                                           [&](Index i, Offset j) { return v(i, j); }),
+                wide);
+  std::ranges::transform(wide, host.begin(), [](Wide<T> value) { return T(value); });
+  target.copy(x, host);
 }
 
 #define FROND_INSTANTIATE(T) template class LeastSquares<T>;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/scalar.hpp"
-#include "solver/system.hpp"
+#include "solver/equation.hpp"
 
 namespace frond::detail {
 
@@ -13,26 +13,26 @@ namespace frond::detail {
 template <class T>
 class LeastSquares {
  public:
-  // Whether there are null pivots, and few enough for dense bases of the null spaces.
-  static bool possible(const System<T>& system);
+  // Whether the null pivots are few enough for dense bases of the null spaces.
+  static bool possible(const Equation<T>& equation);
 
   // The equation must outlive this.
-  explicit LeastSquares(const Equation<T>& equation);
+  explicit LeastSquares(const Equation<T>& equation) : equation_(equation) {}
 
+  // Sets what each row's residual is divided by.
+  void weigh_rows(Array<Real<T>> weights);
   // Adds to x the correction for its residual r, which is lost, leaving the least weighted
   // residual.
   void correct(DenseView<T> r, DenseView<T> x) const;
   // Removes the part of x that lies in the null space.
-  void shorten(DenseView<T> x);
+  void shorten(DenseView<T> x) const;
 
  private:
   using Basis = std::vector<std::vector<Wide<T>>>;  // orthonormal, in host memory
 
-  void project_out(const Basis& basis, DenseView<T> v) const;
-
   const Equation<T>& equation_;
+  Array<Real<T>> weights_;
   Basis unreachable_;  // the weighted residuals that no x can change
-  Basis null_;         // made when first needed
 };
 
 }  // namespace frond::detail

@@ -1,4 +1,10 @@
-// The two tests that every solution must pass.
+// The test of success, which each independent part of a system must pass (docs/accuracy.md):
+//
+//   stable       Every row has a small componentwise backward error (Oettli and Prager, 1964).
+//                A row whose size is mere rounding beside x is excused once refinement has
+//                converged (Arioli, Demmel and Duff, 1989).
+//   determined   The residual is small beside b, or else refinement has converged and one rounding
+//                of the data cannot change x by much (Demmel and others, 2006).
 #pragma once
 
 #include <algorithm>
@@ -6,65 +12,75 @@
 #include <limits>
 
 #include "core/float_mode.hpp"
-#include "core/scalar.hpp"
 #include "core/settings.hpp"
-#include "numeric/backend.hpp"
+#include "numeric/matrix/residual_norms.hpp"
 
 namespace frond::detail {
 
-// What underflow in the type R can add to |r_i| / |A_i|_1, or take from it: none of the n terms of
-// r_i is known better than to the least positive number, and neither is the quotient.
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// How many roundings an entry of A or b may have suffered as the caller made it. What so many can
+// cancel is null, and what they can change by all of its size is not determined.
+inline constexpr double roundings = 4;
+
+// What underflow in the type R can add to the length of a residual, or take from it: none of the n
+// terms of r_i is known better than to the least positive number, and neither is the quotient.
 template <class R>
-double underflow_error(const ResidualNorms& norms, Index n) {
-  return FloatMode::current().least<R>() * std::max(1.0, norms.weight) * n;
+double underflow_error(double weight, Index n) {
+  return FloatMode::current().least<R>() * std::max(1.0, weight) * n;
 }
 
-// Raises the measures by what the ends of the range may have hidden from a back end.
-inline void allow_for_range(ResidualNorms& norms, Index n) {
-  const bool nonzero = norms.plain_residual != 0;
-  if (norms.solution == 0 && !nonzero) return;  // b and x are zero
-  const double error = underflow_error<double>(norms, n);
-  if (nonzero || error > epsilon<double> * std::min(norms.solution, norms.rhs)) {
-    norms.residual = std::max(norms.residual, error);
-  }
-  if (error > epsilon<double> * norms.solution) {
-    norms.backward_error = std::max(norms.backward_error, std::min(1.0, error / norms.solution));
-  }
-  if (nonzero && std::isinf(norms.plain_rhs)) norms.backward_error = 1;  // of a complex b
-  if (std::isinf(norms.solution + norms.rhs)) {  // the denominator may have overflowed
-    norms.backward_error =
-        std::max(norms.backward_error, norms.residual / std::numeric_limits<double>::max());
-  }
-}
-
-inline double scaled_residual(const ResidualNorms& norms) {
-  return norms.residual == 0 ? 0 : norms.residual / norms.rhs;
-}
-
-struct Tolerances {
-  double backward_error;
-  double residual;
-
-  // By how many times the worse test is missed.
-  [[nodiscard]] double excess(const ResidualNorms& norms) const {
-    const double first = norms.backward_error / backward_error;
-    const double second = scaled_residual(norms) / residual;
-    if (!norms.finite || std::isnan(first + second)) return std::numeric_limits<double>::infinity();
-    return std::max(first, second);
-  }
-  [[nodiscard]] bool passes(const ResidualNorms& norms) const { return excess(norms) <= 1; }
-  // Whether a step from `before` to `after` did enough to try another, and left need for one.
-  [[nodiscard]] bool worth_repeating(const ResidualNorms& before,
-                                     const ResidualNorms& after) const {
-    return !passes(after) && excess(after) < excess(before) / 2;
-  }
+// What is known of x in one part.
+struct Part : PartNorms {
+  double solution = 0;           // the largest |x_i|
+  double correction = infinity;  // that of the last correction, which estimates the error in x
+  bool gaining = true;           // whether the last step did enough to try another
 };
 
 template <class T>
-Tolerances tolerances_of(const Settings& settings) {
-  const auto chosen = [](double given, double usual) { return given > 0 ? given : usual; };
-  return {chosen(settings.backward_error_tolerance, is_single<T> ? 5e-5 : 1e-13),
-          chosen(settings.residual_tolerance, is_single<T> ? 1e-2 : 1e-5)};
-}
+class Tolerances {
+ public:
+  explicit Tolerances(const Settings& settings = {})
+      : backward_error(settings.backward_error_tolerance > 0 ? settings.backward_error_tolerance
+                                                             : usual),
+        residual(settings.residual_tolerance > 0 ? settings.residual_tolerance
+                 : is_single<T>                  ? 1e-2
+                                                 : 1e-5),
+        residual_is_binding(settings.residual_tolerance > 0),
+        max_steps(static_cast<int>(settings.max_refinement_steps)) {}
+
+  // For a part or a whole column. Rows whose residuals are within reach of underflow count as
+  // passed.
+  template <class Norms>
+  [[nodiscard]] bool every_row_passes(const Norms& x) const {
+    constexpr double underflow = std::numeric_limits<Real<T>>::min() / epsilon<T> / epsilon<T>;
+    return x.miss <= std::min(underflow, backward_error * epsilon<T> * x.solution);
+  }
+  // Whether the rows that fail are mere rounding beside x, and their residuals are too.
+  [[nodiscard]] bool nearly_passes(const Part& x) const {
+    return x.miss <= backward_error * x.solution &&
+           x.miss_size <= std::sqrt(epsilon<T>) * x.solution;
+  }
+  [[nodiscard]] bool small_residual(const Part& x) const { return x.residual <= residual * x.rhs; }
+  [[nodiscard]] bool converged(const Part& x) const {
+    return x.correction <= backward_error * x.solution;
+  }
+  [[nodiscard]] bool stable(const Part& x) const {
+    return every_row_passes(x) || (nearly_passes(x) && converged(x));
+  }
+
+  // Whether the solution is so small that underflow could hide a residual that fails.
+  [[nodiscard]] bool out_of_range(double solution, double weight, Index n) const {
+    return solution > 0 && underflow_error<double>(weight, n) > backward_error * solution;
+  }
+
+  // Some 450 roundings, so that a success has an error below 1,000 epsilon times its condition.
+  static constexpr double usual = is_single<T> ? 5e-5 : 1e-13;
+
+  double backward_error;
+  double residual;
+  bool residual_is_binding;  // the caller set it, so no larger residual is a success
+  int max_steps;
+};
 
 }  // namespace frond::detail

@@ -126,22 +126,44 @@ TEST_F(HostBackend, MeasuresEachResidual) {
   b(1, 4) = INFINITY;
   const std::vector<double> row_norms{9, 5, 1};
   std::vector<ResidualNorms> norms(count);
-  backend->residual(a(), row_norms.data(), b, x, r, norms);
+  const RowTest<Complex> test{row_norms.data(), 0.5};
+  backend->residual(a(), test, b, x, r, norms);
   for (const Index j : {1, 5}) {
     EXPECT_EQ(r(0, j), -2.0);
-    EXPECT_DOUBLE_EQ(norms[j].backward_error, 2.0 / (9 * 2 + 6));
+    EXPECT_DOUBLE_EQ(norms[j].backward_error, 2.0 / (4 * 2 + 6));
+    EXPECT_EQ(norms[j].miss, 0);
     EXPECT_DOUBLE_EQ(norms[j].residual, 2.0 / 9);
     EXPECT_DOUBLE_EQ(norms[j].rhs, 2);
   }
   EXPECT_EQ(norms[0].backward_error, 0);
-  for (Index j = 0; j < count; ++j) EXPECT_EQ(norms[j].finite, j != 2 && j != 4);
+  for (Index j = 0; j < count; ++j) EXPECT_EQ(norms[j].not_finite, j == 2 || j == 4);
 
   for (const Index columns : {2, count}) {
     std::vector<ResidualNorms> alone(columns);
-    backend->residual(a(), row_norms.data(), dense(&b(0, 0), 3, columns),
-                      dense(&x(0, 0), 3, columns), {nullptr, 3, columns, 0}, alone);
+    backend->residual(a(), test, dense(&b(0, 0), 3, columns), dense(&x(0, 0), 3, columns),
+                      {nullptr, 3, columns, 0}, alone);
     EXPECT_EQ(alone[1].backward_error, norms[1].backward_error);
   }
+}
+
+TEST_F(HostBackend, ADoubledResidualKeepsWhatRoundingLoses) {
+  values = {1 + 0x1p-30, -1, i};
+  const Vector x{1 - 0x1p-30, 1, 0};
+  const Vector b{0, i, 3};
+  const std::vector<double> row_norms{2, 1, 1};
+  const std::vector<Index> labels{0, 1, 1};
+  const Index null_row = 2;
+  Vector r(3);
+  std::vector<double> sizes(3);
+  std::vector<PartNorms> norms(2);
+  backend->doubled_residual(a(), {row_norms.data(), 1e-13, {labels.data(), 2}, &null_row, 1},
+                            b.data(), x.data(), r.data(), sizes.data(), norms);
+  EXPECT_EQ(r, (Vector{0x1p-60, 0x1p-30 * i, 3}));
+  EXPECT_EQ(sizes, (std::vector<double>{2, 2 - 0x1p-30, 3}));
+  EXPECT_EQ(norms[0].backward_error, 0x1p-61);
+  EXPECT_EQ(norms[0].miss, 0);
+  EXPECT_EQ(norms[1].miss, 0x1p-30);
+  EXPECT_EQ(norms[1].null_residual, 3);
 }
 
 TEST_F(HostBackend, CombinesVectors) {

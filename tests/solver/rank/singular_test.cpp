@@ -1,5 +1,6 @@
 // Singular matrices, and regular ones that look singular.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "support/devices.hpp"
@@ -140,19 +141,75 @@ TEST_P(Singular, DependentConstraintsShowInTheInertia) {
 }
 
 // The last block's true pivot is smaller than the rounding error in the Laplacian's null one.
-TEST_P(Singular, ANullVectorThatNoPivotShowsIsNoted) {
+TEST_P(Singular, ATruePivotMayBeSmallerThanANullOne) {
   for (const int seed : {1, 2, 3}) {
     Entries entries = grid_laplacian(100, 0, seed);
     append(entries, {2, {{{0, 0}, 1}, {{0, 1}, 1}, {{1, 0}, 1}, {{1, 1}, 1 + 1e-14}}});
     const auto a = entries.matrix();
     auto f = analysed(a);
-    const Status status = f.factor(a.values());
-    const Report report = f.report();
-    const bool noted = std::ranges::any_of(report.notes(), [](const std::string& note) {
-      return note.find("rank may be too high") != std::string::npos;
-    });
-    EXPECT_TRUE(is(status, noted ? StatusCode::success : StatusCode::singular)) << report;
+    ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular)) << f.report();
+    EXPECT_EQ(f.rank(), a.n() - 1);
+    EXPECT_LT(f.null_rows()[0], 10000);
   }
+}
+
+// Flow in a closed pipe. The left null vector is constant, and the right one spans 1e60.
+TEST_P(Singular, ANullVectorThatNoPivotShowsIsFound) {
+  Entries entries{200};
+  Random random(1);
+  for (int i = 1; i < entries.n; ++i) {
+    const double against = random.between(0.5, 1);
+    const double along = 2 * against;
+    entries(i - 1, i - 1) += along;
+    entries(i, i - 1) -= along;
+    entries(i, i) += against;
+    entries(i - 1, i) -= against;
+  }
+  const auto a = entries.matrix();
+  for (const char* ordering : {"auto", "natural", "rcm"}) {
+    auto f = analysed(a, small_tree_options().set("ordering", ordering));
+    ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular)) << f.report();
+    EXPECT_EQ(f.rank(), a.n() - 1);
+    EXPECT_TRUE(solves(f, a));
+    EXPECT_TRUE(solves(f, a, 1, Operation::transpose));
+    std::vector<double> x(a.n(), 1);
+    EXPECT_FALSE(f.solve(x, x));
+  }
+}
+
+// Ungauged magnetostatics on the edges of a periodic grid, with a block of iron. The source is the
+// curl of a field, so it is consistent. Each node adds a gradient to the null space.
+TEST_P(Singular, CurlCurlWithAHighPermeabilityIsConsistent) {
+  constexpr int side = 7;
+  const auto edge = [](std::array<int, 3> at, int axis, int step) {
+    if (step >= 0) at[step] = (at[step] + 1) % side;
+    return 3 * (at[0] + side * (at[1] + side * at[2])) + axis;
+  };
+  Entries entries{3 * side * side * side};
+  std::vector<double> b(entries.n);
+  Random random(1);
+  for (int face = 0; face < entries.n; ++face) {
+    const std::array at{face / 3 % side, face / 3 / side % side, face / 3 / side / side};
+    const int p = face % 3;
+    const int q = (p + 1) % 3;
+    const std::pair<int, double> rim[] = {
+        {edge(at, p, -1), 1}, {edge(at, q, p), 1}, {edge(at, p, q), -1}, {edge(at, q, -1), -1}};
+    const double reluctance = random.between(1, 2) * (std::ranges::max(at) < 4 ? 1e-5 : 1);
+    const double field = at[0] == 5 ? random.between(0, 1) : 0;
+    for (const auto& [i, left] : rim) {
+      b[i] += left * field;
+      for (const auto& [j, right] : rim) entries(i, j) += left * reluctance * right;
+    }
+  }
+  const auto a = entries.matrix();
+  auto f = analysed(a);
+  ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular));
+  EXPECT_EQ(f.rank(), a.n() - (side * side * side + 2)) << f.report();
+  std::vector<double> x(a.n());
+  EXPECT_TRUE(succeeds(f.solve(b, x))) << f.report();
+  EXPECT_LE(backward_error(a, b, x), 1e-13);
+  b[0] += 1e-3;
+  EXPECT_TRUE(is(f.solve(b, x), StatusCode::inconsistent));
 }
 
 TEST_P(Singular, AMatrixOfZerosHasNoRank) {

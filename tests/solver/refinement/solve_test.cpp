@@ -128,7 +128,8 @@ TEST_P(Solve, AFailureSaysWhatWasReachedAndRefactoringCuresIt) {
   DenseMatrix<double> x(a.n(), 1);
   const Status status = f.solve(b, x);
   EXPECT_TRUE(is(status, StatusCode::inaccurate));
-  EXPECT_NEAR(status.backward_error() / backward_error(a, b, x), 1, 1e-3);
+  EXPECT_GE(status.backward_error(), backward_error(a, b, x));  // which is normwise
+  EXPECT_LE(status.backward_error(), 1e-4);
 
   x = b;
   f.set_options(Options(f.options()).null_pivot_tolerance(0));

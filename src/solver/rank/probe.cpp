@@ -1,0 +1,105 @@
+#include "solver/rank/probe.hpp"
+
+#include <algorithm>
+
+#include "solver/refinement/success.hpp"
+
+namespace frond::detail {
+namespace {
+
+// Raises each of `ratios` to the quotient for its part. An overflow counts as infinite.
+void raise(std::vector<double>& ratios, const std::vector<double>& top,
+           const std::vector<double>& bottom) {
+  ratios.resize(top.size());
+  for (std::size_t p = 0; p < top.size(); ++p) {
+    if (top[p] > 0)
+      ratios[p] = std::max(ratios[p], std::isinf(bottom[p]) ? infinity : top[p] / bottom[p]);
+  }
+}
+
+// The solution for a right-hand side of arbitrary scaled entries, which is left in b.
+template <class T>
+void solve_arbitrary(const Equation<T>& equation, const Real<T>* row_scale, DenseView<T> b,
+                     DenseView<T> x) {
+  equation.clear(b.data());
+  equation.backend().align(equation.a.n, b.data(), false, nullptr, 1, b.data());
+  equation.backend().weigh(equation.a.n, b.data(), row_scale, true, b.data());
+  equation.apply(b, x);
+}
+
+}  // namespace
+
+template <class T>
+Probe<T>::Probe(const System<T>& system)
+    : system_(system),
+      equation_(system, Operation::plain),
+      x_(system),
+      r_(system),
+      work_(system),
+      sizes_(system.target.executor(), system.n()) {
+  solve_arbitrary(equation_, system.scales.undropped(0), r_.view, x_.view);
+  equation_.subtract(r_.data(), x_.data(), r_.data(), sizes_.data());
+  equation_.write(*equation_.null_rows, std::vector<T>(equation_.null_rows->count()), r_.data());
+  solutions_ = scaled_sizes(x_.data());
+}
+
+template <class T>
+std::vector<double> Probe<T>::scaled_sizes(const T* x) const {
+  equation_.backend().weigh(system_.n(), x, system_.scales.undropped(1), true, work_.data());
+  return equation_.largest(work_.data());
+}
+
+template <class T>
+double Probe<T>::instability() const {
+  std::vector<double> residuals(solutions_.size());
+  equation_.backend().weigh(system_.n(), r_.data(), system_.scales.undropped(0), false,
+                            work_.data());
+  equation_.backend().largest(system_.n(), work_.data(), equation_.row_parts(), residuals);
+  std::vector<double> ratios;
+  raise(ratios, residuals, solutions_);
+  return std::ranges::max(ratios);
+}
+
+template <class T>
+double Probe<T>::doubt() {
+  equation_.apply(r_.view, work_.view);
+  raise(doubts_, scaled_sizes(work_.data()), solutions_);
+  equation_.estimate_rounding_effect(x_.data(), sizes_.data(), work_.view);
+  raise(doubts_, scaled_sizes(work_.data()), solutions_);
+  return std::ranges::max(doubts_);
+}
+
+template <class T>
+std::vector<NullPivot> Probe<T>::peaks() const {
+  const auto peaks_of = [&](const T* x, int side, Parts parts) {
+    const Array<T> entries = system_.target.download(x, system_.n());
+    const Array<Real<T>> scales =
+        system_.target.download(system_.scales.undropped(side), system_.n());
+    std::vector<Index> peaks(parts.count, none);
+    std::vector<double> largest(parts.count);
+    for (Index i = 0; i < system_.n(); ++i) {
+      const double size = magnitude(entries[i]) / scales[i];
+      if (!(size > largest[parts.of(i)])) continue;
+      largest[parts.of(i)] = size;
+      peaks[parts.of(i)] = i;
+    }
+    return peaks;
+  };
+  const std::vector<Index> columns = peaks_of(x_.data(), 1, equation_.column_parts(true));
+  std::vector<Index> rows = columns;
+  if (system_.method == Method::lu) {
+    solve_arbitrary(equation_.dual(), system_.scales.undropped(1), work_.view, work_.view);
+    rows = peaks_of(work_.data(), 0, equation_.row_parts(true));
+  }
+  std::vector<NullPivot> peaks;
+  for (std::size_t p = 0; p < doubts_.size(); ++p) {
+    if (roundings * doubts_[p] >= 1 && rows[p] != none && columns[p] != none)
+      peaks.push_back({rows[p], columns[p]});
+  }
+  return peaks;
+}
+
+#define FROND_INSTANTIATE(T) template class Probe<T>;
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail

@@ -1,0 +1,78 @@
+#include "solver/rank/remainders.hpp"
+
+#include <algorithm>
+
+namespace frond::detail {
+namespace {
+
+// Where null vectors overlap, each trial sees a random share of a bound. The best of so many is
+// below a quarter of the 2-norm of its terms for one row in 400,000.
+constexpr int most_trials = 8;
+
+}  // namespace
+
+template <class T>
+Remainders<T>::Remainders(const Equation<T>& equation)
+    : equation_(equation),
+      work_(equation.system),
+      sizes_(equation.system.target.executor(), equation.a.n) {}
+
+template <class T>
+Array<T> Remainders<T>::of(DenseView<T> t) const {
+  // The second round takes out the rounding errors of the first.
+  for (int round = 0; round < 2; ++round) {
+    equation_.apply(t, work_.view);
+    equation_.subtract(t.data(), work_.data(), t.data(), sizes_.data());
+  }
+  return equation_.read(*equation_.null_rows, t.data());
+}
+
+// Each trial is the remainder of `sizes`, with the signs of a mixture of the left null vectors.
+template <class T>
+std::vector<double> Remainders<T>::bounds(const Real<T>* sizes,
+                                          std::span<const double> needed) const {
+  std::vector<double> bounds(needed.size());
+  const auto enough = [&] { return std::ranges::equal(needed, bounds, std::less_equal()); };
+  if (enough()) return bounds;
+  const auto raise = [&](const Array<T>& found) {
+    for (std::size_t k = 0; k < bounds.size(); ++k) {
+      if (is_finite(found[k])) bounds[k] = std::max(bounds[k], magnitude(found[k]) / epsilon<T>);
+    }
+  };
+  const Equation<T> dual = equation_.dual();
+  const Vector<T> t(equation_.system);
+  for (int trial = 0; trial < (needed.size() == 1 ? 1 : most_trials) && !enough(); ++trial) {
+    (void)mix_null_vectors(dual, trial, t.view, work_.view);
+    equation_.backend().align(equation_.a.n, t.data(), equation_.dual_is_conjugated(), sizes,
+                              epsilon<T>, t.data());
+    raise(equation_.read(*equation_.null_rows, t.data()));  // the row's own term
+    if (!enough()) raise(of(t.view));
+  }
+  return bounds;
+}
+
+template <class T>
+Array<T> mix_null_vectors(const Equation<T>& equation, int seed, DenseView<T> v,
+                          DenseView<T> work) {
+  const System<T>& system = equation.system;
+  const bool plain = equation.operation == Operation::plain;
+  const NullRows& columns = system.null_rows[plain ? 1 : 0];
+  std::vector<T> shares(columns.count());
+  for (Index k = 0; k < columns.count(); ++k)
+    shares[k] = Real<T>(arbitrary(Offset{seed} * system.n() + k));
+  equation.clear(v.data());
+  equation.write(columns, shares, v.data());
+  equation.backend().weigh(system.n(), v.data(), system.scales.undropped(plain ? 1 : 0), false,
+                           v.data());
+  Array<T> entries = equation.read(columns, v.data());
+  // The second pass refines the first.
+  for (int pass = 0; pass < 2; ++pass) equation.project_on_null_space(v, work);
+  return entries;
+}
+
+#define FROND_INSTANTIATE(T)    \
+  template class Remainders<T>; \
+  template Array<T> mix_null_vectors(const Equation<T>&, int, DenseView<T>, DenseView<T>);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail

@@ -1,0 +1,201 @@
+// Whatever x is, null row i keeps the remainder u^H b, where u is its left null vector. The system
+// is consistent if the rounding errors of all the rows can add up to that much: see
+// solver/rank/remainders.hpp. Least squares then spreads the remainder back over those rows.
+#include "solver/refinement/null_rows.hpp"
+
+#include <algorithm>
+
+#include "core/message.hpp"
+#include "solver/rank/remainders.hpp"
+#include "solver/refinement/least_squares.hpp"
+#include "solver/refinement/verdict.hpp"
+
+namespace frond::detail {
+namespace {
+
+// Steps towards a least-squares solution. Each gains many digits or none.
+constexpr int least_squares_steps = 3;
+// A remainder above this share of b is no solution, even where rounding can explain it.
+constexpr double gross_share = 0.1;
+
+template <class T>
+class NullRowTest {
+ public:
+  NullRowTest(const Refinement<T>& refinement, Column<T>& column, DenseView<T> r)
+      : refinement_(refinement),
+        equation_(refinement.equation),
+        tolerances_(refinement.tolerances),
+        rows_(equation_.null_rows->list),
+        column_(column),
+        r_(r) {}
+
+  StatusData operator()() {
+    const auto passes = [&](const Part& x) { return passes_alone(x); };
+    if (std::ranges::all_of(column_.parts, passes)) return {};
+
+    refinement_.measure(column_, r_);
+    const Remainders<T> remainders(equation_);
+    const Array<T> left = remainders.of(r_);
+    std::vector<double> needed(rows_.size());
+    for (std::size_t k = 0; k < rows_.size(); ++k) {
+      const Part& x = part_of(k);
+      if (passes_alone(x)) continue;
+      needed[k] =
+          magnitude(left[k]) / (is_small(x) ? tolerances_.backward_error : roundings * epsilon<T>);
+    }
+    const std::vector<double> bounds = remainders.bounds(refinement_.sizes(), needed);
+    if (const std::vector<Index> unmet = unmet_rows(needed, bounds); !unmet.empty()) {
+      return succeeds_with_kept_pivots(unmet) ? StatusData()
+                                              : failure(StatusCode::inconsistent, unmet);
+    }
+    if (const std::vector<Index> gross = gross_rows(remainders, left); !gross.empty()) {
+      return failure(StatusCode::inaccurate, gross);
+    }
+    if (LeastSquares<T>::possible(equation_) && spread()) return {};
+
+    // The remainders stay where they are, and each is judged against the rows that it came from.
+    for (Part& x : column_.parts) {
+      if (!passes_alone(x)) x.null_error = 0;
+    }
+    for (std::size_t k = 0; k < rows_.size(); ++k) {
+      double& error = part_of(k).null_error;
+      if (needed[k] > 0) error = std::max(error, magnitude(left[k]) / bounds[k]);
+    }
+    return {};
+  }
+
+ private:
+  [[nodiscard]] Part& part_of(std::size_t k) const { return column_.parts[parts_.of(rows_[k])]; }
+
+  // A tiny row can make x, and the scaled b, so large that they hide any remainder. So the residual
+  // must be small beside b as it stands, too.
+  [[nodiscard]] bool is_small(const Part& x) const {
+    return tolerances_.small_residual(x) && x.null_residual <= tolerances_.residual * x.plain_rhs;
+  }
+  [[nodiscard]] bool passes_alone(const Part& x) const {
+    return x.null_residual == 0 ? tolerances_.small_residual(x)
+                                : x.null_error <= tolerances_.backward_error && is_small(x);
+  }
+
+  // The worst comes first.
+  [[nodiscard]] std::vector<Index> unmet_rows(const std::vector<double>& needed,
+                                              const std::vector<double>& bounds) const {
+    std::vector<Index> unmet;
+    double worst = 0;
+    for (std::size_t k = 0; k < rows_.size(); ++k) {
+      if (needed[k] <= bounds[k]) continue;
+      unmet.push_back(rows_[k]);
+      if (!(needed[k] / bounds[k] > worst)) continue;
+      worst = needed[k] / bounds[k];
+      std::swap(unmet.front(), unmet.back());
+    }
+    return unmet;
+  }
+
+  // The rows whose remainders are a large share both of b and of the terms of u^H b.
+  std::vector<Index> gross_rows(const Remainders<T>& remainders, const Array<T>& left) {
+    std::vector<double> needed(rows_.size());
+    for (std::size_t k = 0; k < rows_.size(); ++k) {
+      const double size = magnitude(left[k]);
+      if (std::min(size, part_of(k).null_residual) > gross_share * part_of(k).plain_rhs)
+        needed[k] = size / gross_share;
+    }
+    if (std::ranges::max(needed) == 0) return {};
+    T* zero = refinement_.scratch.trial.data();
+    equation_.clear(zero);
+    equation_.subtract(column_.b.data(), zero, r_.data(), refinement_.scratch.sizes.data());
+    return unmet_rows(needed, remainders.bounds(refinement_.sizes(), needed));
+  }
+
+  bool succeeds_with_kept_pivots(std::vector<Index> unmet) {
+    if (!equation_.used_pivots.empty()) return false;
+    std::ranges::sort(unmet);
+    std::vector<KeptPivot<T>> used;
+    for (const KeptPivot<T>& pivot : equation_.system.kept_pivots) {
+      if (std::ranges::binary_search(unmet, equation_.row_of(pivot.place))) used.push_back(pivot);
+    }
+    if (used.size() < unmet.size()) return false;
+    std::vector<Index> rest;
+    std::ranges::set_difference(rows_, unmet, std::back_inserter(rest));
+    const NullRows still_null(equation_.system.target.executor(), std::move(rest));
+    Equation<T> whole = equation_;
+    whole.null_rows = &still_null;
+    whole.used_pivots = used;
+
+    const Refinement<T> refinement(whole, tolerances_, refinement_.scratch);
+    const Vector<T> x(equation_.system);
+    Column<T> trial{column_.b, x.view, column_.steps, true};
+    whole.apply(trial.b, trial.x);
+    refinement.refine({&trial, 1}, r_);
+    if (conclude(refinement, trial, r_).code != StatusCode::success) return false;
+    adopt(std::move(trial));
+    return true;
+  }
+
+  // The shortest solution is the last resort, since its null components are not zero.
+  bool spread() {
+    LeastSquares<T> least_squares(equation_);
+    const Vector<T> x(equation_.system);
+    for (const bool shortest : {false, true}) {
+      Column<T> trial = column_;
+      trial.x = x.view;
+      equation_.system.target.copy(trial.x, column_.x);
+      if (shortest) least_squares.shorten(trial.x);
+      refinement_.measure(trial, r_);
+      least_squares.weigh_rows(refinement_.row_weights(trial));
+      for (int k = 0; k < least_squares_steps && column_.steps < tolerances_.max_steps; ++k) {
+        trial.steps = ++column_.steps;
+        least_squares.correct(r_, trial.x);
+        refinement_.measure(trial, r_);
+        const auto passes = [&](const Part& part) {
+          return tolerances_.stable(part) && tolerances_.small_residual(part) &&
+                 part.null_error <= tolerances_.backward_error;
+        };
+        if (!std::ranges::all_of(trial.parts, passes)) continue;
+        adopt(std::move(trial));
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void adopt(Column<T> trial) {
+    equation_.system.target.copy(column_.x, trial.x);
+    trial.x = column_.x;
+    column_ = std::move(trial);
+  }
+
+  [[nodiscard]] StatusData failure(StatusCode code, const std::vector<Index>& rows) const {
+    const Offset row = Offset{rows.front()} + equation_.system.matrix.input().base;
+    if (code == StatusCode::inaccurate) {
+      return {code, -1,
+              message({"the matrix is singular, and too badly scaled for this precision to tell "
+                       "whether row ",
+                       row, " can be satisfied"})};
+    }
+    return {code, row,
+            message({"the matrix is singular and the right-hand side is outside its range: row ",
+                     row, " cannot be satisfied"})};
+  }
+
+  const Refinement<T>& refinement_;
+  const Equation<T>& equation_;
+  const Tolerances<T>& tolerances_;
+  const std::vector<Index>& rows_;
+  Parts parts_ = equation_.row_parts(true);
+  Column<T>& column_;
+  DenseView<T> r_;
+};
+
+}  // namespace
+
+template <class T>
+StatusData settle_null_rows(const Refinement<T>& refinement, Column<T>& column, DenseView<T> r) {
+  return NullRowTest<T>(refinement, column, r)();
+}
+
+#define FROND_INSTANTIATE(T) \
+  template StatusData settle_null_rows(const Refinement<T>&, Column<T>&, DenseView<T>);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail
