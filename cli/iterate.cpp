@@ -17,24 +17,22 @@ namespace {
 constexpr std::int64_t entries_for_a_gpu = 200'000;
 constexpr double default_tolerance = 1e-8;  // the library's, in double precision
 
-// The largest of |r_i| / (|A_i|_1 |x|_inf + |b_i|), as a direct solve reports it.
+// The componentwise backward error: the largest of |r_i| / (|A| |x| + |b|)_i.
 template <class T>
 double backward_error(const System<T>& system, const DenseMatrix<T>& x) {
   const Matrix<T>& a = system.a;
   double worst = 0;
   for (std::int64_t j = 0; j < x.columns(); ++j) {
-    double size = 0;
-    for (std::int64_t i = 0; i < a.n(); ++i) size = std::max(size, std::abs(x(i, j)));
     for (std::int64_t i = 0; i < a.n(); ++i) {
       T residual = system.b(i, j);
-      double norm = 0;
+      double size = std::abs(residual);
       for (auto k = a.offsets()[i]; k < a.offsets()[i + 1]; ++k) {
-        residual -= a.values()[k] * x(a.columns()[k], j);
-        norm += std::abs(a.values()[k]);
+        const T term = a.values()[k] * x(a.columns()[k], j);
+        residual -= term;
+        size += std::abs(term);
       }
       if (residual == T(0)) continue;
-      if (norm == 0) norm = 1;
-      const double error = std::abs(residual) / norm / (size + std::abs(system.b(i, j)) / norm);
+      const double error = std::abs(residual) / size;
       if (std::isnan(error)) return error;
       worst = std::max(worst, error);
     }

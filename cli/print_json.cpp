@@ -1,6 +1,7 @@
 // The summary as one JSON object. A key that the run did not get far enough to fill is null.
 #include <cstdio>
 #include <functional>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "summary.hpp"
@@ -92,6 +93,10 @@ void print_json(const Summary& summary) {
   json["first_solve_ms"] = first(summary.solve_ms);
   json["backward_error"] = or_null(summary.solve, &Status::backward_error);
   json["scaled_residual"] = or_null(summary.solve, &Status::scaled_residual);
+  // JSON has no infinity, and a null would hide that nothing of x can be trusted.
+  json["forward_error"] = or_null(summary.forward_error, [](double error) {
+    return std::min(error, std::numeric_limits<double>::max());
+  });
   json["refinement_steps"] = or_null(summary.solve, &Status::refinement_steps);
   json["peak_host_bytes"] = or_null(report, &Report::peak_host_bytes);
   json["peak_device_bytes"] = or_null(report, &Report::peak_device_bytes);
@@ -103,6 +108,7 @@ void print_json(const Summary& summary) {
   json["two_by_two_pivots"] = or_null(factored, &Report::two_by_two_pivots);
   json["perturbed_pivots"] = or_null(factored, &Report::perturbed_pivots);
   json["null_pivots"] = or_null(factored, &Report::null_pivots);
+  json["attempts"] = or_null(factored, &Report::attempts);
   json["reanalyses"] = or_null(factored, &Report::reanalyses);
   json["fill_level"] = or_null(report, &Report::fill_level);
   json["triangular_method"] =

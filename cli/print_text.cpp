@@ -46,6 +46,7 @@ void print_report(const Report& r, int threads) {
                {count(r.delayed_pivots()), " delayed, ", count(r.two_by_two_pivots()), " 2x2, ",
                 count(r.perturbed_pivots()), " perturbed, ", count(r.null_pivots()), " null"});
   }
+  if (r.attempts() > 0) print_line("attempts", {count(r.attempts())});
 }
 
 void print_iteration(const Iteration& iteration) {
@@ -78,6 +79,9 @@ void print_text(const Summary& summary) {
     print_line("backward error",
                {digits("%.1e", solve->backward_error()), ", after ",
                 count(solve->refinement_steps(), "step", "steps"), " of refinement"});
+  }
+  if (const auto& error = summary.forward_error) {
+    print_line("forward error", {digits("%.1e", *error), " of the largest entry of x, estimated"});
   }
   if (summary.iteration) print_iteration(*summary.iteration);
   if (summary.written) print_line("wrote", {*summary.written});

@@ -5,6 +5,7 @@
 #include <frond/error.hpp>
 #include <frond/solve.hpp>
 
+#include <cmath>
 #include <utility>
 
 #include "inputs.hpp"
@@ -44,6 +45,23 @@ void record_factors(const Factorization<T>& factors, Summary& summary) {
   if (factors.has_inertia()) summary.inertia = factors.inertia();
 }
 
+// The solve's own estimate, or else a new one. The answer stands even if there is no room for that.
+template <class T>
+void record_forward_error(const Factorization<T>& factors, const Status& solved,
+                          const DenseMatrix<T>& b, const DenseMatrix<T>& x, Summary& summary) {
+  if (!std::isnan(solved.forward_error())) {
+    summary.forward_error = solved.forward_error();
+  } else if (factors.report().fill_level() < 0) {
+    try {
+      summary.forward_error = factors.forward_error(b, x);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory) throw;
+      summary.notes.push_back(std::string("The error in x was not estimated: ") + error.what() +
+                              ".");
+    }
+  }
+}
+
 void explain_singularity(const Status& status, const Command& command, Summary& summary) {
   if (status && summary.rank && summary.rank != summary.n) {
     summary.message =
@@ -81,6 +99,10 @@ void solve(const System<T>& system, const Command& command, Summary& summary, Pr
   if (status || status.code() == StatusCode::inconsistent ||
       status.code() == StatusCode::inaccurate) {
     record_factors(factors, summary);
+  }
+  if (status || status.code() == StatusCode::inaccurate) {
+    bar.begin("estimating");
+    record_forward_error(factors, status, system.b, x, summary);
   }
   record_outcome(status, summary);
   explain_singularity(status, command, summary);

@@ -47,6 +47,7 @@ struct Summary {
   std::optional<std::int64_t> rank;
   std::optional<Inertia> inertia;
   std::optional<Status> solve;
+  std::optional<double> forward_error;
   std::optional<Iteration> iteration;
   std::optional<std::string> written;  // the output file
   std::vector<std::string> notes;      // the command's own, beside the report's

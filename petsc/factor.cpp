@@ -1,6 +1,7 @@
 #include "factor.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 namespace frond::petsc {
@@ -155,6 +156,7 @@ void Factor::factor_shifted(Mat a, PetscReal shift) {
     factors_.emplace(Analysis(view, options_, context_));
     entries_ = static_cast<PetscInt>(view.pattern().nnz());
   }
+  solved_ = false;
   status_ = factors_->factor(view.values());
 }
 
@@ -188,6 +190,7 @@ void Factor::solve(DenseView<const PetscScalar> b, DenseView<PetscScalar> x, Ope
   // Only `solve` takes PETSc's host arrays to a GPU.
   if (checked_ || f.memory() == Memory::device) {
     status_ = f.solve(b, x, operation);
+    solved_ = checked_;
     if (status_ || !checked_) return;
     throw Error(ErrorCode::numerical,
                 status_.message() + "; -mat_frond_check false would accept that");
@@ -228,6 +231,14 @@ void Factor::view(PetscViewer viewer) const {
                               std::string(to_string(report.device()));
   check(PetscViewerASCIIPrintf(viewer, "Frond: %s, %d threads, solves %s\n", choices.c_str(),
                                context_.threads(), checked_ ? "checked" : "not checked"));
+  check(PetscViewerASCIIPrintf(viewer, "  Attempts at the last factorization: %d\n",
+                               static_cast<int>(report.attempts())));
+  const auto view_error = [&](const char* kind, double error) {
+    if (!solved_ || std::isnan(error)) return;
+    check(PetscViewerASCIIPrintf(viewer, "  %s error of the last solve: %.1e\n", kind, error));
+  };
+  view_error("Backward", status_.backward_error());
+  view_error("Estimated forward", status_.forward_error());
   if (shift_ != 0)
     check(PetscViewerASCIIPrintf(viewer, "  %g was added to the diagonal.\n", double{shift_}));
   for (const std::string& note : report.notes())

@@ -57,6 +57,7 @@ class Factor {
   PetscInt entries_ = 0;  // of the pattern analysed
   PetscReal shift_ = 0;
   Status status_;
+  bool solved_ = false;  // whether `status_` is that of a checked solve
 };
 
 }  // namespace frond::petsc

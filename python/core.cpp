@@ -101,6 +101,7 @@ nb::dict describe(const Report& report) {
   fields["perturbed_pivots"] = report.perturbed_pivots();
   fields["null_pivots"] = report.null_pivots();
   fields["diagonal_shift"] = report.diagonal_shift();
+  fields["attempts"] = report.attempts();
   fields["reanalyses"] = report.reanalyses();
   fields["notes"] = nb::tuple(nb::cast(std::vector(report.notes().begin(), report.notes().end())));
   return fields;
@@ -166,6 +167,10 @@ void bind_factors(nb::module_& module, const char* name) {
                         Operation operation) {
     self.apply(b.view<const T>(), x.view<T>(), workspace, operation);
   };
+  const auto forward_error = [](const F& self, const Block& b, const Block& x,
+                                Operation operation) {
+    return self.forward_error(b.view<const T>(), x.view<const T>(), operation);
+  };
   const auto workspace = [](const F& self, std::int64_t columns, const Context& context) {
     return self.workspace(columns, context.stream());
   };
@@ -196,6 +201,7 @@ void bind_factors(nb::module_& module, const char* name) {
       .def("determinant", determinant, Unlocked())
       .def("null_space", null_space, Unlocked())
       .def("condition_estimate", &F::condition_estimate, Unlocked())
+      .def("forward_error", forward_error, Unlocked())
       .def("report", [](const F& self) { return describe(self.report()); })
       .def_static("iterate", iterate<T>, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
                   nb::arg(), nb::arg(), nb::arg(), Unlocked());
@@ -270,6 +276,7 @@ NB_MODULE(_core, module) {
       .def_prop_ro("code", [](const Status& self) { return to_string(self.code()); })
       .def_prop_ro("index", &Status::index)
       .def_prop_ro("message", &Status::message)
+      .def_prop_ro("forward_error", &Status::forward_error)
       .def_prop_ro("iterations", &Status::iterations)
       .def_prop_ro("relative_residual", &Status::relative_residual);
   bind_factors<float>(module, "Float32");

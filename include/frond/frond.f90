@@ -214,6 +214,10 @@ module frond
       import
     end function
 
+    real(c_double) function frond_last_forward_error() bind(c)
+      import
+    end function
+
     integer(c_int) function frond_last_refinement_steps() bind(c)
       import
     end function
@@ -296,6 +300,16 @@ module frond
     integer(c_int) function frond_condition_estimate(factors, estimate) bind(c)
       import
       type(c_ptr), value :: factors
+      real(c_double), intent(out) :: estimate
+    end function
+
+    integer(c_int) function frond_forward_error(factors, operation, type, n, columns, b, &
+        b_stride, x, x_stride, estimate) bind(c)
+      import
+      type(c_ptr), value :: factors
+      integer(c_int), value :: operation, type
+      integer(c_int64_t), value :: n, columns, b_stride, x_stride
+      type(*), intent(in) :: b(*), x(*)
       real(c_double), intent(out) :: estimate
     end function
 

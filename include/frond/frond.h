@@ -156,9 +156,11 @@ frond_status frond_solve(const frond_factorization* factors, int operation, int 
                          int64_t columns, const void* b, int64_t b_stride, void* x,
                          int64_t x_stride);
 
-/* Of this thread's last frond_solve: see docs/accuracy.md. NaN, NaN and 0 if that was an error. */
+/* Of this thread's last frond_solve: see docs/accuracy.md. After an error they are NaN, with 0
+ * steps. The forward error is also NaN where the solve had no need to estimate it. */
 double frond_last_backward_error(void);
 double frond_last_scaled_residual(void);
+double frond_last_forward_error(void);
 int frond_last_refinement_steps(void);
 
 /* ---- The inner loop ---- */
@@ -182,7 +184,7 @@ frond_status frond_factorization_memory(const frond_factorization* factors, int*
 frond_status frond_factorization_layout_version(const frond_factorization* factors,
                                                 int64_t* version);
 
-/* ---- What exact factors show. Arrays here are in host memory. ---- */
+/* ---- What exact factors show. Results go to host memory. ---- */
 
 /* For a Hermitian matrix that was not factored by LU, with no pivot perturbed. */
 frond_status frond_inertia(const frond_factorization* factors, int64_t* positive, int64_t* negative,
@@ -197,6 +199,11 @@ frond_status frond_determinant(const frond_factorization* factors, double* log_m
                                double sign[2]);
 /* A lower bound of the condition number in the 1-norm. */
 frond_status frond_condition_estimate(const frond_factorization* factors, double* estimate);
+/* The estimate of max |x - exact| / max |x| for a solution x, the worst over its columns. b and x
+ * are as in frond_solve, in either memory. It costs a few solves. */
+frond_status frond_forward_error(const frond_factorization* factors, int operation, int type,
+                                 int64_t n, int64_t columns, const void* b, int64_t b_stride,
+                                 const void* x, int64_t x_stride, double* estimate);
 
 /* ---- Reports: what an analysis predicts, or what a factorization has done so far ---- */
 

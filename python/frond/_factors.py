@@ -40,6 +40,12 @@ def check_factored(status: _core.Status, *, exact: bool) -> None:
         raise numerical_error(status)
 
 
+def _operation(trans: str) -> _core.Operation:
+    if trans not in _core.Operation.__members__:
+        raise ValueError(f"trans must be 'N', 'T' or 'H', not {trans!r}")
+    return _core.Operation[trans]
+
+
 def solve_in_batches(
     b: Vectors, dtype: DType, site: Site, solve: Callable[[_core.Block, _core.Block], _core.Status]
 ) -> Array:
@@ -210,17 +216,31 @@ class Factorization(Factors):
 
         Refines the answer as far as needed, and raises `NumericalError` if it cannot be trusted.
         """
-        if trans not in _core.Operation.__members__:
-            raise ValueError(f"trans must be 'N', 'T' or 'H', not {trans!r}")
-        given = Vectors(b, self._n)
-        if with_precision_of(self._dtype, given.dtype) != self._dtype:
-            raise TypeError(f"b needs {given.dtype}, but these factors are in {self._dtype}")
+        operation, given = _operation(trans), self._unrounded(b, "b")
 
         def solve(rows: _core.Block, answer: _core.Block) -> _core.Status:
-            return self._factors.solve(rows, answer, _core.Operation[trans])
+            return self._factors.solve(rows, answer, operation)
 
         with self._lock:
             return solve_in_batches(given, self._dtype, self._site, solve)
+
+    def forward_error(self, b: Array, x: Array, trans: Literal["N", "T", "H"] = "N") -> float:
+        """Estimates max|x - exact| / max|x| for a solution `x`, the worst over its columns.
+
+        It costs a few solves. With real factors, each part of a complex column counts as a column.
+        """
+        operation = _operation(trans)
+        given, answer = self._unrounded(b, "b"), self._unrounded(x, "x")
+        if answer.shape != given.shape:
+            raise ValueError(f"x must have the shape of b, {given.shape}, not {answer.shape}")
+        b_rows, x_rows = given.rows(self._dtype), answer.rows(self._dtype)
+        if len(b_rows) != len(x_rows):
+            raise TypeError("with real factors, b and x must be both real or both complex")
+        with self._lock:
+            self._site.wait_for(given.stream)
+            self._site.wait_for(answer.stream)
+            blocks = given.library.block(b_rows), answer.library.block(x_rows)
+            return self._factors.forward_error(*blocks, operation)
 
     def inertia(self) -> Inertia:
         """The signs of the eigenvalues. Needs a Hermitian matrix that was not factored by LU."""
@@ -248,6 +268,13 @@ class Factorization(Factors):
         """A lower bound of the condition number in the 1-norm."""
         with self._lock:
             return self._factors.condition_estimate()
+
+    def _unrounded(self, array: Array, name: str) -> Vectors:
+        """Refuses vectors that the factors' precision cannot hold."""
+        given = Vectors(array, self._n, name)
+        if with_precision_of(self._dtype, given.dtype) != self._dtype:
+            raise TypeError(f"{name} needs {given.dtype}, but these factors are in {self._dtype}")
+        return given
 
 
 class ILU(Factors):

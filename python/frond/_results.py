@@ -1,5 +1,6 @@
 """What calls give back beside arrays, and the exception for an answer that cannot be trusted."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ class NumericalError(np.linalg.LinAlgError):
     """The row or column concerned, if there is one."""
     x: Array
     """The best that a solve with a dense b found, with NaN in columns not reached; else None."""
+    forward_error: float | None
+    """The estimated relative error in `x`, if the solve came to an estimate."""
 
 
 def numerical_error(status: _core.Status, x: Array = None, prefix: str = "") -> NumericalError:
@@ -25,6 +28,7 @@ def numerical_error(status: _core.Status, x: Array = None, prefix: str = "") -> 
     error.status = status.code
     error.index = status.index if status.index >= 0 else None
     error.x = x
+    error.forward_error = None if math.isnan(status.forward_error) else status.forward_error
     return error
 
 
@@ -59,6 +63,7 @@ class Report:
     perturbed_pivots: int
     null_pivots: int
     diagonal_shift: float
+    attempts: int
     reanalyses: int
     notes: tuple[str, ...]
 

@@ -45,6 +45,7 @@ frond_report with_names(const Report& report) {
            {"perturbed_pivots", report.perturbed_pivots()},
            {"null_pivots", report.null_pivots()},
            {"diagonal_shift", report.diagonal_shift()},
+           {"attempts", report.attempts()},
            {"reanalyses", report.reanalyses()},
            {"note_count", std::int64_t{std::ssize(report.notes())}}}};
 }
@@ -119,6 +120,19 @@ frond_status frond_condition_estimate(const frond_factorization* factors, double
   return call([&] {
     double& result = given(estimate, "estimate");
     result = with_factors(factors, [](const auto& f) { return f.condition_estimate(); });
+  });
+}
+
+frond_status frond_forward_error(const frond_factorization* factors, int operation, int type,
+                                 int64_t n, int64_t columns, const void* b, int64_t b_stride,
+                                 const void* x, int64_t x_stride, double* estimate) {
+  return call([&] {
+    const Memory memory = memory_for(factors, type);
+    double& result = given(estimate, "estimate");
+    result = with_factors(factors, [&]<class T>(const Factorization<T>& f) {
+      return f.forward_error(block<T>(b, n, columns, b_stride, memory),
+                             block<T>(x, n, columns, x_stride, memory), read_operation(operation));
+    });
   });
 }
 

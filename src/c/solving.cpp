@@ -14,6 +14,7 @@ namespace {
 struct Measures {
   double backward_error = std::numeric_limits<double>::quiet_NaN();
   double scaled_residual = std::numeric_limits<double>::quiet_NaN();
+  double forward_error = std::numeric_limits<double>::quiet_NaN();
   int refinement_steps = 0;
 };
 
@@ -115,7 +116,8 @@ frond_status frond_solve(const frond_factorization* factors, int operation, int 
       return f.solve(block<T>(b, n, columns, b_stride, memory),
                      block<T>(x, n, columns, x_stride, memory), read_operation(operation));
     });
-    last_solve = {status.backward_error(), status.scaled_residual(), status.refinement_steps()};
+    last_solve = {status.backward_error(), status.scaled_residual(), status.forward_error(),
+                  status.refinement_steps()};
     return status;
   });
 }
@@ -126,6 +128,10 @@ double frond_last_backward_error() {
 
 double frond_last_scaled_residual() {
   return last_solve.scaled_residual;
+}
+
+double frond_last_forward_error() {
+  return last_solve.forward_error;
 }
 
 int frond_last_refinement_steps() {

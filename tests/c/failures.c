@@ -25,6 +25,7 @@ static void numerical_outcomes(void) {
   EXPECT(frond_last_error_index() == 1);
   REFUSED(frond_solve(factors, FROND_PLAIN, FROND_DOUBLE, 3, 1, in_range, 3, x, 3), "no factors");
   EXPECT(frond_last_error_index() == -1 && isnan(frond_last_backward_error()));
+  EXPECT(isnan(frond_last_forward_error()));
   frond_factorization_destroy(factors);
   frond_analysis_destroy(analysis);
 

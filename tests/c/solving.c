@@ -25,6 +25,26 @@ static void refactors_and_solves(int scalar) {
   frond_factorization_destroy(factors);
 }
 
+/* The solution for the transpose is far from that for the matrix. */
+static void estimates_the_forward_error(int scalar) {
+  make_problem(&p, scalar, 5, FROND_TRANSPOSE);
+  frond_factorization* factors = factors_of(&p, NULL);
+  EXPECT(reported_integer(factors, "attempts") == 1);
+  OK(solve(factors, &p, FROND_TRANSPOSE));
+  EXPECT(isnan(frond_last_forward_error()) || frond_last_forward_error() < 1e-4);
+  double estimate = -1;
+  OK(frond_forward_error(factors, FROND_TRANSPOSE, scalar, n, width, p.b, stride, p.x, stride,
+                         &estimate));
+  EXPECT(estimate >= 0 && estimate < 1e-4);
+  OK(frond_forward_error(factors, FROND_PLAIN, scalar, n, width, p.b, stride, p.x, stride,
+                         &estimate));
+  EXPECT(estimate > 1e-2);
+  REFUSED(
+      frond_forward_error(factors, FROND_PLAIN, scalar, n, width, p.b, stride, p.x, stride, NULL),
+      "estimate");
+  frond_factorization_destroy(factors);
+}
+
 static double error_of_apply(const frond_factorization* factors) {
   frond_workspace* workspace = NULL;
   OK(frond_workspace_create(factors, width, &workspace));
@@ -181,6 +201,7 @@ static void has_the_version_of_its_header(void) {
 int main(void) {
   for (int scalar = FROND_FLOAT; scalar <= FROND_COMPLEX_DOUBLE; ++scalar) {
     refactors_and_solves(scalar);
+    estimates_the_forward_error(scalar);
     incomplete_factors_improve_with_the_level(scalar);
   }
   const int formats[] = {FROND_CSR, FROND_CSC, FROND_COO};

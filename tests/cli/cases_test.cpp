@@ -46,6 +46,14 @@ TEST_P(Case, CholeskyNamesTheColumnThatAutoGetsPast) {
   expect_solution("x", {{1}, {1}});
 }
 
+TEST_P(Case, TheForwardErrorIsEstimatedUnlessThereIsNoSolution) {
+  save_matrix("a", 2, "1 1 3\n");
+  const Json consistent = solve({1, 0});
+  ASSERT_TRUE(consistent.at("forward_error").is_number());
+  EXPECT_LE(consistent["forward_error"], 1e-14);
+  EXPECT_TRUE(solve({1, 1}, "", 1).at("forward_error").is_null());
+}
+
 TEST_P(Case, LowerUpperFullAndUnsortedWithDuplicates) {
   const std::pair<const char*, const char*> files[] = {
       {"1 1 2\n2 1 1\n2 2 2\n", "real symmetric"},

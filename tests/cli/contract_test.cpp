@@ -26,6 +26,8 @@ constexpr const char* keys[] = {"status",
                                 "factor_ms",
                                 "solve_ms",
                                 "backward_error",
+                                "forward_error",
+                                "attempts",
                                 "peak_host_bytes",
                                 "peak_device_bytes"};
 
@@ -42,6 +44,8 @@ TEST_F(Command, ASolveFillsEveryKey) {
   EXPECT_EQ(json["inertia"], Json({100, 0, 0}));
   EXPECT_EQ(json["peak_device_bytes"], 0);
   EXPECT_LE(json["backward_error"], 1e-13);
+  EXPECT_LE(json["forward_error"], 1e-12);
+  EXPECT_EQ(json["attempts"], 1);
   expect_solution("x", Rows(100, {1}));
 }
 
@@ -180,6 +184,8 @@ TEST_F(Command, TextGoesToStandardOutputAndFailuresToStandardError) {
   EXPECT_EQ(good.exit, 0);
   EXPECT_THAT(good.out, HasSubstr("1,600 x 1,600, 7,840 entries"));
   EXPECT_THAT(good.out, HasSubstr("backward error"));
+  EXPECT_THAT(good.out, HasSubstr("forward error"));
+  EXPECT_THAT(good.out, HasSubstr("attempts        1"));
   EXPECT_EQ(good.err, "");
   for (const char* arguments : {"solve absent", "", "factor a"}) {
     const Outcome bad = frond(arguments);

@@ -114,6 +114,19 @@ TEST(EigenSolver, TakesExpressionsMapsAndBlocks) {
   EXPECT_TRUE(y.isApprox(x.col(0)));
 }
 
+TEST(EigenSolver, EstimatesTheForwardError) {
+  const Real a = grid<Real>(-0.5);
+  const Eigen::MatrixXd exact = Eigen::MatrixXd::Random(n, 2);
+  const Solver<Real> solver(a);
+  EXPECT_TRUE(std::isnan(solver.forward_error()));
+  const Eigen::MatrixXd x = solver.solve(a * exact);
+  EXPECT_FALSE(solver.forward_error() > 1e-13);
+  EXPECT_LT(solver.forward_error(a * exact, x), 1e-13);
+  const double spoiled = solver.forward_error(a * exact.col(1), 1.01 * x.col(1));
+  EXPECT_GT(spoiled, 0.009);
+  EXPECT_LT(spoiled, 0.05);
+}
+
 TEST(EigenSolver, ASparseRightHandSideFailsIfAnyColumnDoes) {
   Real a = grid<Real>(-0.5);
   const Solver<Real> solver(a);

@@ -79,6 +79,15 @@ class Plugin(unittest.TestCase):
         self.solves(f"{direct} cholesky -mat_type sbaij -mat_ignore_lower_triangular")
         self.assertIn("given", self.solves(f"{direct} lu -pc_factor_mat_ordering_type rcm"))
 
+    def test_the_view_shows_attempts_and_errors(self):
+        direct = "-ksp_type preonly -pc_type lu"
+        output = self.solves(direct)
+        self.assertIn("Attempts at the last factorization: 1", output)
+        error = re.search(r"Backward error of the last solve: (.*)", output)
+        self.assertLess(float(error[1]), 1e-13)
+        self.assertNotIn("nan", output)
+        self.assertNotIn("last solve", self.solves(f"{direct} -mat_frond_check false"))
+
     def test_inertia(self):
         options = "-ksp_type preonly -pc_type cholesky -diagonal -0.7 -inertia"
         inertia = re.search(r"inertia [1-9].*", run(options))

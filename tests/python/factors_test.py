@@ -150,11 +150,31 @@ class Facts(unittest.TestCase):
             ratio = factors.condition_estimate() / np.linalg.cond(a.toarray(), 1).real
             self.assertTrue(0.5 < ratio < 1 + 1e-12, ratio)
 
+    def test_forward_error(self):
+        for dtype, kind in [(float, float), (float, complex), (np.complex64, np.complex64)]:
+            a, x = unsymmetric(dtype=dtype), vectors((36, 2), kind)
+            factors = frond.Factorization(a)
+            for trans, matrix in [("N", a), ("T", a.T), ("H", a.T.conj())]:
+                with self.subTest(dtype=dtype, kind=kind, trans=trans):
+                    b = matrix @ x
+                    estimate = factors.forward_error(b, factors.solve(b, trans), trans)
+                    self.assertLess(estimate, 1000 * np.finfo(dtype).eps)
+                    spoiled = x * np.array([1, 1.01], kind)
+                    self.assertTrue(0.009 < factors.forward_error(b, spoiled, trans) < 0.05)
+
+    def test_forward_error_refusals(self):
+        estimate, b = frond.Factorization(unsymmetric(dtype="f")).forward_error, vectors(36, "f")
+        self.assertRaisesRegex(ValueError, "shape of b", estimate, b, b[:, None])
+        self.assertRaisesRegex(ValueError, "trans", estimate, b, b, "C")
+        self.assertRaisesRegex(TypeError, "x needs float64", estimate, b, vectors(36))
+        self.assertRaisesRegex(TypeError, "both real", estimate, b, 1j * b)
+
     def test_options_show_in_the_report(self):
         a = laplacian(9, 1)
         report = frond.Factorization(a, kind="lu", permutation=range(9), device="cpu").report()
         self.assertEqual((report.kind, report.ordering, report.device), ("lu", "given", "cpu"))
         self.assertEqual((report.n, report.nnz, report.factor_nnz), (9, 25, 25))
+        self.assertEqual(report.attempts, 1)
         report = frond.ILU(a, 2, triangular_method="neumann").report()
         self.assertEqual((report.fill_level, report.triangular_method), (2, "neumann"))
 
@@ -259,6 +279,7 @@ class OwnKrylov(unittest.TestCase):
             frond.krylov_solve(laplacian(20), vectors(400), max_iterations=3)
         self.assertEqual(caught.exception.status, "not_converged")
         self.assertEqual(caught.exception.x.shape, (400,))
+        self.assertIsNone(caught.exception.forward_error)
 
     def test_refusals(self):
         a, b = unsymmetric(), vectors(36)

@@ -8,6 +8,7 @@
 #include <Eigen/SparseCore>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <mutex>
 #include <optional>
@@ -109,6 +110,15 @@ class EigenBase : public Eigen::SparseSolverBase<Derived> {
   [[nodiscard]] Eigen::ComputationInfo info() const { return outcome().info; }
   [[nodiscard]] std::string message() const { return outcome().message; }
 
+  // The last solve's estimate of max |x - exact| / max |x|, or NaN where it had no need of one.
+  [[nodiscard]] double forward_error() const { return outcome().forward_error; }
+  // The same on request, for a dense solution `x`. It needs exact factors, and throws without.
+  template <class B, class X>
+  [[nodiscard]] double forward_error(const Eigen::MatrixBase<B>& b,
+                                     const Eigen::MatrixBase<X>& x) const {
+    return factorization().forward_error(view_of(b.derived()), view_of(x.derived()));
+  }
+
   [[nodiscard]] Eigen::Index rows() const { return rows_; }
   [[nodiscard]] Eigen::Index cols() const { return columns_; }
 
@@ -130,15 +140,17 @@ class EigenBase : public Eigen::SparseSolverBase<Derived> {
   void _solve_impl(const Eigen::SparseMatrixBase<B>& b, Eigen::SparseMatrixBase<X>& x) const {
     const Eigen::SparseMatrix<Scalar, Eigen::ColMajor, typename X::StorageIndex> given = b;
     Eigen::SparseMatrix<Scalar, Eigen::ColMajor, typename X::StorageIndex> result(cols(), b.cols());
-    std::optional<Outcome> failure;
+    Outcome all{Eigen::Success, {}};  // the first failure, and the worst estimate
     for (Eigen::Index first = 0; first < b.cols(); first += panel_width) {
       const Eigen::Index width = std::min(panel_width, b.cols() - first);
       Dense panel = unknown(width);
       solve_if_usable([&] { return solve_dense(Dense(given.middleCols(first, width)), panel); });
       result.middleCols(first, width) = panel.sparseView();
-      if (!failure && info() != Eigen::Success) failure = outcome();
+      const double worst = std::fmax(all.forward_error, forward_error());
+      if (all.info == Eigen::Success) all = outcome();
+      all.forward_error = worst;
     }
-    if (failure) record(*failure);
+    if (b.cols() > 0) record(all);
     x.derived() = result;
   }
 
@@ -158,6 +170,7 @@ class EigenBase : public Eigen::SparseSolverBase<Derived> {
   struct Outcome {
     Eigen::ComputationInfo info;
     std::string message;
+    double forward_error = std::numeric_limits<double>::quiet_NaN();
   };
 
   static constexpr int order = Sparse::IsRowMajor ? Eigen::RowMajor : Eigen::ColMajor;
@@ -197,9 +210,13 @@ class EigenBase : public Eigen::SparseSolverBase<Derived> {
     return Dense::Constant(cols(), width, std::numeric_limits<RealScalar>::quiet_NaN());
   }
 
+  // An expression is evaluated into the argument, so the view lasts only to the statement's end.
+  static DenseView<const Scalar> view_of(const Eigen::Ref<const Dense>& block) {
+    return {block.data(), block.rows(), block.cols(), block.outerStride()};
+  }
+
   Status solve_dense(const Eigen::Ref<const Dense>& b, Dense& x) const {
-    return this->derived().solve_block({b.data(), b.rows(), b.cols(), b.outerStride()},
-                                       dense(x.data(), x.rows(), x.cols()));
+    return this->derived().solve_block(view_of(b), dense(x.data(), x.rows(), x.cols()));
   }
 
   // Without factors, the reason why there are none stays in place.
@@ -214,8 +231,8 @@ class EigenBase : public Eigen::SparseSolverBase<Derived> {
   void attempt(const Body& body) const {
     try {
       const Status status = body();
-      record(status ? Outcome{Eigen::Success, {}}
-                    : Outcome{Eigen::NumericalIssue, status.message()});
+      record({status ? Eigen::Success : Eigen::NumericalIssue, status ? "" : status.message(),
+              status.forward_error()});
     } catch (const Error& error) {
       record({Eigen::InvalidInput, error.what()});
       if (error.code() != ErrorCode::invalid_argument) throw;
