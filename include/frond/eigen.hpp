@@ -27,6 +27,8 @@ class Solver : public detail::EigenBase<Solver<Sparse, UpLo>, Sparse, UpLo> {
 
  private:
   friend Base;
+  static constexpr bool checks_solves = true;
+
   void prepare() {}
   Status solve_block(DenseView<const T> b, DenseView<T> x) const {
     return this->factorization().solve(b, x);
@@ -49,6 +51,8 @@ class Preconditioner
 
  private:
   friend Base;
+  static constexpr bool checks_solves = false;
+
   void prepare() {
     if (this->factorization().memory() != Memory::host) {
       Base::refuse("the factors must be on the host, as Eigen's vectors are: use Context::cpu()");

@@ -33,6 +33,11 @@ BATCH_COLUMNS = 128
 # A program that makes ever new streams holds scratch for no more than these.
 _MOST_WORKSPACES = 16
 
+_NO_INVERSE = (
+    ", so there is no inverse to apply; use `solve` for a consistent system, or make the "
+    "Factorization with generalized_inverse=True to apply a generalized inverse"
+)
+
 
 def check_factored(status: _core.Status, *, exact: bool) -> None:
     """The exact factors of a singular matrix are still good for its rank, and for solves."""
@@ -90,6 +95,7 @@ class Factors:
     """What `Factorization` and `ILU` share. Calls on one object take turns."""
 
     _exact: bool
+    _generalized_inverse = False
     __array_ufunc__ = None  # or NumPy would take this for a scalar
 
     def __init__(self, a: Matrix, device: Device, threads: int, options: _core.Options) -> None:
@@ -142,7 +148,10 @@ class Factors:
             self._factor(a)
 
     def matvec(self, x: Array) -> Array:
-        """Applies the inverse of the factors to a vector or to columns, with no check."""
+        """Applies the inverse of the factors to a vector or to columns, with no check.
+
+        Raises `NumericalError` if they are singular, unless a generalized inverse was asked for.
+        """
         return self._apply(x, _core.Operation.N)
 
     def rmatvec(self, x: Array) -> Array:
@@ -171,7 +180,11 @@ class Factors:
         start = time.monotonic()
         watch = (self._slow or not self._factors.on_device()) and interruptible()
         self._slow = True
-        check_factored(self._factors.factor(a.value_block(), watch), exact=self._exact)
+        self._singular: _core.Status | None = None
+        status = self._factors.factor(a.value_block(), watch)
+        check_factored(status, exact=self._exact)
+        if status.code == "singular":
+            self._singular = status
         self._slow = time.monotonic() - start > _NOTICEABLE_SECONDS
 
     def _apply(self, x: Array, operation: _core.Operation) -> Array:
@@ -182,6 +195,8 @@ class Factors:
         image = library.module.empty_like(rows)
         blocks = library.block(rows), library.block(image)
         with self._lock:
+            if self._singular is not None and not self._generalized_inverse:
+                raise numerical_error(self._singular, suffix=_NO_INVERSE)
             if self._factors.on_device() == (stream is not None):
                 workspace = self._workspaces.get(self._factors, len(rows), stream)
                 self._factors.apply(*blocks, workspace, operation)
@@ -198,14 +213,25 @@ class Factorization(Factors):
     """The Cholesky, LDL^T or LU factors of the square sparse matrix `A`.
 
     `device` defaults to "gpu" for a matrix that is on one, and otherwise to "auto". Zero `threads`
-    means all. The other keywords are Frond's options. A singular matrix is no error here.
+    means all. The other keywords are Frond's options.
+
+    A singular matrix is no error here, and `solve` takes its consistent systems. But `matvec`,
+    `rmatvec` and `@` check nothing, so they refuse it unless `generalized_inverse` is set. They
+    then apply some G with A G A = A, which is not the pseudoinverse.
     """
 
     _exact = True
 
     def __init__(
-        self, A: SparseMatrix, *, device: Device | None = None, threads: int = 0, **options: object
+        self,
+        A: SparseMatrix,
+        *,
+        device: Device | None = None,
+        threads: int = 0,
+        generalized_inverse: bool = False,
+        **options: object,
     ) -> None:
+        self._generalized_inverse = generalized_inverse
         a = Matrix(A)
         # Factors that can only be applied must lie where the caller's vectors do.
         device = device_for(device, a.stream, "cpu" if options.get("apply_only") else "auto")

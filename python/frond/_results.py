@@ -23,8 +23,10 @@ class NumericalError(np.linalg.LinAlgError):
     """The estimated relative error in `x`, if the solve came to an estimate."""
 
 
-def numerical_error(status: _core.Status, x: Array = None, prefix: str = "") -> NumericalError:
-    error = NumericalError(prefix + status.message)
+def numerical_error(
+    status: _core.Status, x: Array = None, prefix: str = "", suffix: str = ""
+) -> NumericalError:
+    error = NumericalError(prefix + status.message + suffix)
     error.status = status.code
     error.index = status.index if status.index >= 0 else None
     error.x = x

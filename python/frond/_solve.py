@@ -54,7 +54,7 @@ def spsolve(
 
     As in SciPy, one column gives a vector, and several sparse columns give a sparse matrix.
     `permc_spec="NATURAL"` keeps the order of A; its other values, and `use_umfpack`, change
-    nothing. The keywords are those of `Factorization`.
+    nothing. `device`, `threads` and the options are as in `Factorization`.
     """
     if permc_spec is not None and str(permc_spec).upper() not in _PERMC_SPECS:
         raise ValueError(f"permc_spec must be one of {_PERMC_SPECS}, not {permc_spec!r}")

@@ -146,6 +146,12 @@ TEST(EigenSolver, NumericalFailuresAreNumericalIssues) {
   EXPECT_EQ(solver.info(), Eigen::Success);
   VectorXd x = solver.solve(Eigen::Vector2d(1, 2));
   EXPECT_EQ(solver.info(), Eigen::NumericalIssue);
+  EXPECT_TRUE(x.array().isNaN().all());  // for callers that never ask
+  EXPECT_THAT(solver.message(), HasSubstr("set_generalized_inverse(true)"));
+  solver.set_generalized_inverse(true).factorize(small(Eigen::Matrix2d::Ones()));
+  EXPECT_EQ(solver.info(), Eigen::Success);
+  EXPECT_TRUE(VectorXd(solver.solve(Eigen::Vector2d(1, 2))).allFinite());
+  EXPECT_EQ(solver.info(), Eigen::NumericalIssue);
 
   solver.options().kind(Kind::cholesky);
   solver.compute(small(Eigen::Matrix2d{{1, 2}, {2, 1}}));
@@ -231,6 +237,28 @@ TEST(EigenPreconditioner, ServesBiCgStabByRowsAndRefactors) {
     const Eigen::Index entries = east == -1 ? (a.nonZeros() + n) / 2 : a.nonZeros();  // IC or ILU
     EXPECT_EQ(solver.preconditioner().factorization().report().factor_nnz(), entries);
   }
+}
+
+TEST(EigenPreconditioner, SingularFactorsAreNoInverseUnlessAGeneralizedOneIsAskedFor) {
+  const Real regular = small(Eigen::Matrix2d{{3, 1}, {1, 3}});
+  const Real singular = small(Eigen::Matrix2d::Ones());
+  const VectorXd b = Eigen::Vector2d(2, 2);
+  Eigen::ConjugateGradient<Real, Lower, Preconditioner<double, Lower>> cg;
+  auto& inverse = cg.preconditioner();
+  inverse.options().fill_level(-1);
+  ASSERT_EQ(cg.compute(regular).info(), Eigen::Success);
+  EXPECT_EQ(cg.factorize(singular).info(), Eigen::NumericalIssue);
+  EXPECT_TRUE(VectorXd(cg.solve(b)).hasNaN());
+  EXPECT_TRUE(VectorXd(inverse.solve(b)).array().isNaN().all());
+  EXPECT_EQ(inverse.info(), Eigen::NumericalIssue);
+  EXPECT_THAT(inverse.message(), HasSubstr("singular"));
+  EXPECT_THAT(inverse.message(), HasSubstr("set_generalized_inverse(true)"));
+  EXPECT_TRUE(VectorXd(inverse.factorize(regular).solve(b)).isApproxToConstant(0.5));
+
+  inverse.set_generalized_inverse(true);
+  EXPECT_EQ(cg.factorize(singular).info(), Eigen::Success);
+  EXPECT_TRUE(b.isApprox(singular * VectorXd(cg.solve(b))));
+  EXPECT_EQ(cg.info(), Eigen::Success);
 }
 
 TEST(EigenPreconditioner, ItsFailureReachesTheIteration) {

@@ -124,6 +124,58 @@ class Refactoring(unittest.TestCase):
         assert_solves(2 * a, factors.solve(b), b)
 
 
+class Singular(unittest.TestCase):
+    def assert_refuses(self, call, *arguments, **keywords):
+        words = "singular, with rank.*generalized_inverse=True"
+        with self.assertRaisesRegex(frond.NumericalError, words) as caught:
+            call(*arguments, **keywords)
+        self.assertEqual(caught.exception.status, "singular")
+
+    def test_factors_are_no_inverse_operator(self):
+        for dtype in SCALARS:
+            for options in [{}, {"kind": "lu"}, {"kind": "cholesky"}, {"apply_only": True}]:
+                factors = frond.Factorization(neumann(9).astype(dtype), **options)
+                wrapped = linalg.aslinearoperator(factors)
+                for call in [factors.matvec, factors.rmatvec, factors.__matmul__]:
+                    self.assert_refuses(call, vectors(9, dtype))
+                for call in [wrapped.matmat, wrapped.rmatmat]:
+                    self.assert_refuses(call, vectors((9, 2), dtype))
+
+    def test_scipy_passes_the_refusal_on(self):
+        a = 0.37 * sp.kronsum(neumann(6), neumann(7), format="csr")
+        factors, b = frond.Factorization(a), a @ vectors(42)
+        self.assert_refuses(linalg.eigsh, a, 4, sigma=0, OPinv=factors)
+        self.assert_refuses(linalg.cg, a, b, M=factors)
+        self.assert_refuses(linalg.gmres, a, b, M=factors)
+
+    def test_checked_solves_need_no_permission(self):
+        a = neumann(9)
+        factors, b = frond.Factorization(a), a @ vectors(9)
+        assert_close(a @ factors.solve(b), b)
+        assert_close(a @ frond.krylov_solve(a, b, M=factors).x, b)
+
+    def test_a_generalized_inverse_on_request(self):
+        a = neumann(9)
+        factors = frond.Factorization(a + sp.identity(9), generalized_inverse=True)
+        factors.refactor(a)
+        assert_close(a @ (factors @ a.toarray()), a.toarray())
+        assert_close(a @ factors.rmatvec(a.toarray()), a.toarray())
+        x, info = linalg.cg(a, a @ vectors(9), M=factors, rtol=1e-12)
+        self.assertEqual(info, 0)
+        assert_close(a @ x, a @ vectors(9))
+
+    def test_the_refusal_follows_the_last_values(self):
+        regular, b = laplacian(9, 1), vectors(9)
+        factors = frond.Factorization(regular)
+        for singular in [neumann(9), neumann(9).tocoo()]:  # the second is analysed again
+            assert_solves(regular, factors @ b, b)
+            factors.refactor(singular)
+            self.assert_refuses(factors.matvec, b)
+            self.assertRaises(frond.NumericalError, factors.refactor, np.nan * singular)
+            self.assertRaisesRegex(ValueError, "no factors", factors.matvec, b)
+            factors.refactor(regular)
+
+
 class Facts(unittest.TestCase):
     def test_inertia(self):
         a = laplacian(6) - 3.1 * sp.identity(36)

@@ -51,7 +51,8 @@ EigenEntries<T> read_entries(const Eigen::SparseMatrixBase<Sparse>& given) {
   return entries;
 }
 
-// `Derived` has `prepare()`, which is called with each new set of factors, and `solve_block(b, x)`.
+// `Derived` has `prepare()`, which is called with each new set of factors, `solve_block(b, x)`, and
+// `checks_solves`, which says whether that checks its answer.
 template <class Derived, class Sparse, int UpLo>
 class EigenBase : public Eigen::SparseSolverBase<Derived> {
   static_assert(UpLo == Eigen::Lower || UpLo == Eigen::Upper ||
@@ -67,6 +68,12 @@ class EigenBase : public Eigen::SparseSolverBase<Derived> {
   // `analyzePattern` and `compute` read both. `factorize` reads again the options that can change.
   Options& options() { return options_; }
   Context& context() { return context_; }
+
+  // Whether a singular matrix may be solved with as if it had an inverse. Set it before factoring.
+  Derived& set_generalized_inverse(bool allowed) {
+    generalized_inverse_ = allowed;
+    return this->derived();
+  }
 
   // Reads no values.
   template <class A>
@@ -198,12 +205,13 @@ class EigenBase : public Eigen::SparseSolverBase<Derived> {
 
   Status factor(const std::vector<Scalar>& values) {
     Status status = factors_->factor(values);
-    const bool exact = factors_->report().fill_level() < 0;
-    if (status || (exact && status.code() == StatusCode::singular)) {
-      this->derived().prepare();
-      usable_ = true;
-    }
-    return status;
+    const bool singular =
+        status.code() == StatusCode::singular && factors_->report().fill_level() < 0;
+    if (!status && !singular) return status;
+    this->derived().prepare();
+    usable_ = true;
+    no_inverse_ = singular && !generalized_inverse_ ? status : Status();
+    return no_inverse_;
   }
 
   [[nodiscard]] Dense unknown(Eigen::Index width) const {
@@ -215,8 +223,13 @@ class EigenBase : public Eigen::SparseSolverBase<Derived> {
     return {block.data(), block.rows(), block.cols(), block.outerStride()};
   }
 
+  // Eigensolvers and Krylov methods never look at `info` after a solve. So singular factors give
+  // NaN for any answer that has not passed a check, unless a generalized inverse was asked for.
   Status solve_dense(const Eigen::Ref<const Dense>& b, Dense& x) const {
-    return this->derived().solve_block(view_of(b), dense(x.data(), x.rows(), x.cols()));
+    if (!no_inverse_ && !Derived::checks_solves) return no_inverse_;
+    Status status = this->derived().solve_block(view_of(b), dense(x.data(), x.rows(), x.cols()));
+    if (!no_inverse_ && !status) x = unknown(x.cols());
+    return status;
   }
 
   // Without factors, the reason why there are none stays in place.
@@ -226,13 +239,20 @@ class EigenBase : public Eigen::SparseSolverBase<Derived> {
     if (info() == Eigen::Success) record({Eigen::InvalidInput, "no matrix has been factorized"});
   }
 
+  [[nodiscard]] Outcome outcome_of(const Status& status) const {
+    if (status) return {Eigen::Success, {}, status.forward_error()};
+    const char* advice =
+        usable_ && !no_inverse_
+            ? "; there is no inverse, and set_generalized_inverse(true) allows a generalized one"
+            : "";
+    return {Eigen::NumericalIssue, status.message() + advice, status.forward_error()};
+  }
+
   // Eigen has no outcome for a lack of memory, a device's fault or a cancellation: they are thrown.
   template <class Body>
   void attempt(const Body& body) const {
     try {
-      const Status status = body();
-      record({status ? Eigen::Success : Eigen::NumericalIssue, status ? "" : status.message(),
-              status.forward_error()});
+      record(outcome_of(body()));
     } catch (const Error& error) {
       record({Eigen::InvalidInput, error.what()});
       if (error.code() != ErrorCode::invalid_argument) throw;
@@ -260,6 +280,8 @@ class EigenBase : public Eigen::SparseSolverBase<Derived> {
   std::vector<Eigen::Index> indices_;
   std::optional<Factorization<Scalar>> factors_;
   bool usable_ = false;
+  bool generalized_inverse_ = false;
+  Status no_inverse_;  // a failure while the factors are singular and may not stand for an inverse
   mutable std::mutex mutex_;
   mutable Outcome outcome_{Eigen::Success, {}};
 };
