@@ -14,7 +14,7 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libeigen3-dev, libopenblas0 | libblas.so.3")
 
 if(NOT FROND_SHARED)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libmetis-dev, libsuitesparse-dev, libqhull-dev, zlib1g-dev")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libmetis-dev, libsuitesparse-dev, zlib1g-dev")
 endif()
 if(FROND_CUDA)
   # NVIDIA's name, then Debian's. It is no dependency, since a toolkit often comes from no package.

@@ -19,7 +19,6 @@ endfunction()
 frond_find_library(metis metis.h)
 frond_find_library(amd amd.h)
 frond_find_library(colamd colamd.h)
-frond_find_library(qhull_r libqhull_r/libqhull_r.h)
 
 if(FROND_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})

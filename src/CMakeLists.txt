@@ -11,7 +11,7 @@ function(frond_layer target folder)
 endfunction()
 
 frond_layer(frond_core core OpenMP::OpenMP_CXX)
-frond_layer(frond_io io frond_core ZLIB::ZLIB frond::qhull_r)
+frond_layer(frond_io io frond_core ZLIB::ZLIB)
 # Fused multiply-adds would make the gallery's matrices differ between machines.
 target_compile_options(frond_io PRIVATE -ffp-contract=off)
 frond_layer(frond_symbolic symbolic frond_core frond::metis frond::amd frond::colamd)
