@@ -7,6 +7,8 @@
 #include "core/scan.hpp"
 #include "gpu/annotation.hpp"
 #include "gpu/gpu.hpp"
+#include "numeric/matching/row_matching.hpp"
+#include "numeric/matching/symmetric_matching.hpp"
 #include "numeric/matrix/symmetry.hpp"
 #include "solver/guard.hpp"
 #include "solver/incomplete/planning.hpp"
@@ -46,43 +48,75 @@ void plan(AnalysisData& data, Kind kind, std::span<const double> magnitudes, boo
 }
 
 void plan_from_pattern(AnalysisData& data, bool complex) {
-  Kind kind = data_of(data.options).kind;
-  const Kind symmetric = is_incomplete(data) ? Kind::cholesky : Kind::ldlt;
-  if (kind == Kind::automatic) kind = data.input.pattern.symmetric ? symmetric : Kind::lu;
+  Kind kind = data.exact_kind = data_of(data.options).kind;
+  if (kind == Kind::automatic) {
+    kind = data.exact_kind = data.input.pattern.symmetric ? Kind::ldlt : Kind::lu;
+    if (kind == Kind::ldlt && is_incomplete(data)) kind = Kind::cholesky;
+  }
   plan(data, kind, {}, complex);
+}
+
+// The kind of exact factors that the values suit, or none if one of them is not finite. The
+// pattern is left padded only if they are symmetric.
+template <class T>
+std::optional<Kind> kind_for_values(InputPattern& input, const Target<T>& host,
+                                    DenseView<const T> values, Kind asked,
+                                    std::optional<ResidentMatrix<T>>& a) {
+  const auto load = [&] { a.emplace(host, input).load(values, true); };
+  load();
+  std::optional<InputPattern> unpadded;
+  if (asked == Kind::automatic && !input.pattern.symmetric && could_be_symmetric(*a)) {
+    unpadded = input;
+    pad_to_symmetric(input);
+    load();
+  }
+  const ValueFacts facts = a->inspect(asked != Kind::lu);
+  if (facts.first_not_finite != none) return std::nullopt;
+  const Symmetry symmetry = asked == Kind::lu ? Symmetry::general : find_symmetry(*a, facts, asked);
+  if (symmetry == Symmetry::general && unpadded) {
+    input = std::move(*unpadded);
+    load();
+  }
+  if (symmetry == Symmetry::general) return Kind::lu;
+  const bool definite = asked == Kind::automatic && symmetry == Symmetry::hermitian &&
+                        facts.positive_diagonal && plausibly_definite(*a);
+  return definite ? Kind::cholesky : Kind::ldlt;
+}
+
+// Whether the magnitudes would change the plan of exact factors.
+bool guide_a_matching(const AnalysisData& data, std::span<const double> magnitudes) {
+  const TwoWayPattern& pattern = data.input.pattern;
+  const Matching matching = data_of(data.options).matching;
+  if (matching != Matching::automatic) return matching == Matching::weighted;
+  return data.exact_kind == Kind::lu ? !diagonal_leads(pattern, magnitudes)
+                                     : !diagonal_suffices(pattern.by_row, magnitudes);
 }
 
 template <class T>
 void plan_from_values(AnalysisData& data, DenseView<const T> values) {
   check_values(data.input.value_count, values);
-  Kind kind = data_of(data.options).kind;
+  const Kind asked = data_of(data.options).kind;
   // The values could change nothing, and `factor` checks their symmetry.
-  if (kind == Kind::cholesky || (kind != Kind::automatic && is_incomplete(data))) {
+  if (asked == Kind::cholesky || (asked != Kind::automatic && is_incomplete(data) &&
+                                  data_of(data.options).matching == Matching::none)) {
     return plan_from_pattern(data, is_complex<T>);
   }
 
   const Target<T> host(open_target<T>(data.context, Device::cpu));
   std::optional<ResidentMatrix<T>> a;
-  a.emplace(host, data.input).load(values, true);
-  const ValueFacts facts = a->inspect(kind != Kind::lu);
-  // It is for `factor` to report such a value, as a status.
-  if (facts.first_not_finite != none) return plan_from_pattern(data, is_complex<T>);
-
-  const Symmetry symmetry = kind == Kind::lu ? Symmetry::general : find_symmetry(*a, facts, kind);
-  if (symmetry != Symmetry::general && !data.input.pattern.symmetric) {
-    pad_to_symmetric(data.input);
-    a.emplace(host, data.input).load(values, true);
-  }
-  if (symmetry == Symmetry::general) kind = Kind::lu;
-  if (kind == Kind::automatic) {
-    const bool definite =
-        symmetry == Symmetry::hermitian && facts.positive_diagonal && plausibly_definite(*a);
-    kind = definite ? Kind::cholesky : is_incomplete(data) ? Kind::lu : Kind::ldlt;
-  }
-  const bool matched = kind != Kind::cholesky && !is_incomplete(data);
-  const Array<double> magnitudes = matched ? a->magnitudes() : Array<double>();
+  const std::optional<Kind> kind = kind_for_values(data.input, host, values, asked, a);
+  // It is for `factor` to report a value that is not finite, as a status.
+  if (!kind) return plan_from_pattern(data, is_complex<T>);
+  data.exact_kind = *kind;
+  Array<double> magnitudes = kind == Kind::cholesky ? Array<double>() : a->magnitudes();
   a.reset();
-  plan(data, kind, magnitudes, is_complex<T>);
+  if (!is_incomplete(data)) return plan(data, *kind, magnitudes, is_complex<T>);
+
+  if (kind != Kind::cholesky && guide_a_matching(data, magnitudes)) {
+    data.magnitudes = std::make_shared<const Array<double>>(std::move(magnitudes));
+  }
+  // Incomplete LDL^T cannot pivot, so an indefinite matrix gets LU, whose rows can be matched.
+  plan(data, asked == Kind::automatic && kind == Kind::ldlt ? Kind::lu : *kind, {}, is_complex<T>);
 }
 
 template <class Planner>
@@ -110,12 +144,17 @@ std::shared_ptr<const AnalysisData> derive(const Analysis& from, int level) {
         Options(given.options).fill_level(level).permutation(from.permutation());
     data =
         std::make_shared<AnalysisData>(AnalysisData{options, given.context, given.input, nullptr});
+    data->exact_kind = given.exact_kind;
+    if (level < 0) {
+      return plan(*data, given.exact_kind,
+                  given.magnitudes ? *given.magnitudes : std::span<const double>(), false);
+    }
+    data->magnitudes = given.magnitudes;
     const Planning& planning = *given.planning;
     // `factor` goes on from incomplete Cholesky to LU where the values demand it.
     const bool automatic = data_of(options).kind == Kind::automatic;
-    const Kind kind =
-        automatic && level >= 0 && planning.kind == Kind::ldlt ? Kind::cholesky : planning.kind;
-    if (level < 0 || !planning.plan) return plan(*data, kind, {}, false);
+    const Kind kind = automatic && planning.kind == Kind::ldlt ? Kind::cholesky : planning.kind;
+    if (!planning.plan) return plan(*data, kind, {}, false);
     Array<Index> row_of_column(given.input.n());
     for_each_index(given.input.n(), item_grain, [&](Index k) {
       row_of_column[planning.plan->column_order[k]] = planning.plan->row_order[k];

@@ -48,6 +48,10 @@ struct ValueFacts {
   // cancellation leaves entries that are all noise. Past `gross_asymmetry` that may be skipped.
   double asymmetry = 0;
   double non_hermiticity = 0;
+  // The same two differences over the largest magnitude in row i. Once both are past
+  // `gross_asymmetry`, the remaining rows may be left out of all four figures.
+  double row_asymmetry = 0;
+  double row_non_hermiticity = 0;
   bool positive_diagonal = true;  // every diagonal entry is present, with a positive real part
 };
 
@@ -62,7 +66,7 @@ class Backend {
                                                                  Method method) const = 0;
 
   virtual void gather(const ValueMap& map, const T* input, T* values) const = 0;
-  // `mirror[k]` is the entry opposite entry k. Without it, both asymmetries come out infinite.
+  // `mirror[k]` is the entry opposite entry k. Without it, the asymmetries come out infinite.
   [[nodiscard]] virtual ValueFacts inspect(const Csr<T>& a, const Index* mirror) const = 0;
 
   // norms[i] = |A_i|_1, or 1 where that is zero.

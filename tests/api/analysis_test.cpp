@@ -45,6 +45,46 @@ TEST(Analysis, PicksTheKindThatTheValuesSuit) {
   }
 }
 
+TEST(Analysis, ExactFromIncompleteIsWhatAFreshOneWouldBeOnThatOrdering) {
+  const Options ilu = Options().fill_level(0).ordering(Ordering::amd);
+  Entries off_diagonal = grid_flow(8);  // only a weighted matching finds the large entries
+  for (int i = 0; i < off_diagonal.n; ++i) off_diagonal(i, (i + 9) % off_diagonal.n) = 1e6;
+  auto cases = one_of_each_kind(8);
+  cases.emplace_back(Kind::lu, off_diagonal.matrix());
+  for (const auto& [kind, a] : cases) {
+    const Analysis incomplete(a, ilu);
+    const Analysis fresh(a, Options().permutation(incomplete.permutation()));
+    Factorization<double> expected(fresh);
+    ASSERT_TRUE(succeeds(expected.factor(a.values())));
+    for (const Analysis& exact : {incomplete.exact(), incomplete.incomplete(1).exact()}) {
+      EXPECT_EQ(exact.report().kind(), kind);
+      EXPECT_EQ(exact.report().factor_nnz(), fresh.report().factor_nnz());
+      Factorization<double> factors(exact);
+      ASSERT_TRUE(succeeds(factors.factor(a.values())));
+      EXPECT_EQ(factors.has_inertia(), kind != Kind::lu);
+      EXPECT_EQ(solution(factors, random_block(a.n())), solution(expected, random_block(a.n())));
+    }
+    EXPECT_EQ(fresh.incomplete(0).exact().report().kind(), kind);
+    EXPECT_EQ(Analysis(a.pattern(), ilu).exact().report().kind(),
+              Analysis(a.pattern()).report().kind());
+  }
+}
+
+TEST(Analysis, ExactFromIncompleteKeepsEitherComplexSymmetry) {
+  for (const double sign : {1.0, -1.0}) {
+    Entries entries = grid_kkt(8);
+    for (auto& [at, value] : entries.values) value *= std::polar(1.0, at.first + sign * at.second);
+    const auto a = entries.matrix<Complex>();
+    Factorization<Complex> factors(Analysis(a, Options().fill_level(0)).exact());
+    ASSERT_TRUE(succeeds(factors.factor(a.values())));
+    EXPECT_EQ(factors.report().kind(), Kind::ldlt);
+    EXPECT_TRUE(solves(factors, a));
+    if (sign < 0) {
+      EXPECT_EQ(factors.inertia(), (Inertia{64, 32, 0}));
+    }
+  }
+}
+
 TEST(Analysis, FollowsTheCallersPermutation) {
   const auto a = arrow(50);
   std::vector<std::int64_t> hub_last(50);

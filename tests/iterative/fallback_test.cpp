@@ -49,6 +49,14 @@ TEST_P(Fallback, FactorsAnIndefiniteMatrixExactlyAndStaysThere) {
   EXPECT_EQ(solver.report().notes().size(), notes);
 }
 
+TEST_P(Fallback, KeepsTheSymmetryOfAnIndefiniteMatrixOnTheSameOrdering) {
+  const Matrix<double> a = grid_laplacian(40, -1).matrix();
+  FallbackSolver solver(a, Options().ordering(Ordering::amd), context());
+  EXPECT_TRUE(solves(solver, a));
+  EXPECT_TRUE(says(solver.report(), "on the same ordering"));
+  EXPECT_EQ(solver.report().kind(), Kind::ldlt);
+}
+
 TEST_P(Fallback, GivesUpOnSlowProgressLongBeforeTheLimit) {
   const Matrix<double> a = grid_laplacian(70, 1e-6).matrix();
   FallbackSolver solver(a, Options().krylov_method(KrylovMethod::gmres).restart(5), context());

@@ -15,6 +15,8 @@ struct ValueFindings {
   double from_end;  // how far the first entry that is not finite lies from the end
   double asymmetry;
   double non_hermiticity;
+  double row_asymmetry;
+  double row_non_hermiticity;
   double bad_diagonal;
 };
 

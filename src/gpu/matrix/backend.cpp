@@ -52,6 +52,8 @@ class DeviceBackend final : public Backend<T> {
     return {.first_not_finite = found.from_end > 0 ? a.nnz - Index(found.from_end) : none,
             .asymmetry = mirror ? found.asymmetry : INFINITY,
             .non_hermiticity = mirror ? found.non_hermiticity : INFINITY,
+            .row_asymmetry = mirror ? found.row_asymmetry : INFINITY,
+            .row_non_hermiticity = mirror ? found.row_non_hermiticity : INFINITY,
             .positive_diagonal = found.bad_diagonal == 0};
   }
 

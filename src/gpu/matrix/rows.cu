@@ -12,17 +12,27 @@ FROND_INLINE int exponent_of(double x) {
   return exponent;
 }
 
+// Each is a maximum over the entries of one row.
+struct RowFindings {
+  double positive_diagonal;
+  double size;
+  double plain;       // |a_ij - a_ji|
+  double conjugated;  // |a_ij - conj(a_ji)|
+};
+
 template <class T>
 __global__ void inspect_kernel(Rows<T> a, const Index* mirror, ValueFindings* findings) {
   ValueFindings found{};
-  const double positive = a.largest([&](Index i, Offset k) {
+  const auto inspect_entry = [&](Index i, Offset k) {
     const NativeWide<T> x = a.value(k);
+    RowFindings entry{a.columns[k] == i && real_part(x) > 0 ? 1.0 : 0.0, 0, 0, 0};
     if (!is_finite(x)) found.from_end = fmax(found.from_end, static_cast<double>(a.nnz - k));
     if (mirror) {
       const NativeWide<T> y = a.value(mirror[k]);
-      const double plain = modulus(x - y);
-      const double conjugated = modulus(x - conjugate_if(true, y));
-      double size = fmax(modulus(x), modulus(y));
+      const double plain = entry.plain = modulus(x - y);
+      const double conjugated = entry.conjugated = modulus(x - conjugate_if(true, y));
+      entry.size = modulus(x);
+      double size = fmax(entry.size, modulus(y));
       const auto doubtful = [&](double difference, double worst) {
         return difference > plain_asymmetry<T> * size && worst < gross_asymmetry;
       };
@@ -32,12 +42,19 @@ __global__ void inspect_kernel(Rows<T> a, const Index* mirror, ValueFindings* fi
       found.asymmetry = fmax(found.asymmetry, ratio(plain, size));
       found.non_hermiticity = fmax(found.non_hermiticity, ratio(conjugated, size));
     }
-    return a.columns[k] == i && real_part(x) > 0 ? 1.0 : 0.0;
+    return entry;
+  };
+  const RowFindings row = a.reduce(inspect_entry, [](RowFindings x, RowFindings y) {
+    return RowFindings{fmax(x.positive_diagonal, y.positive_diagonal), fmax(x.size, y.size),
+                       fmax(x.plain, y.plain), fmax(x.conjugated, y.conjugated)};
   });
+  const bool leads = a.led() != none;
   raise(&findings->from_end, found.from_end);
   raise(&findings->asymmetry, found.asymmetry);
   raise(&findings->non_hermiticity, found.non_hermiticity);
-  raise(&findings->bad_diagonal, a.led() != none && positive == 0);
+  raise(&findings->row_asymmetry, leads ? ratio(row.plain, row.size) : 0);
+  raise(&findings->row_non_hermiticity, leads ? ratio(row.conjugated, row.size) : 0);
+  raise(&findings->bad_diagonal, leads && row.positive_diagonal == 0);
 }
 
 template <class T>

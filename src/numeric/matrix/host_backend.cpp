@@ -29,19 +29,33 @@ double power_of_two(int e) {
   return std::bit_cast<double>(static_cast<std::uint64_t>(e + 1023) << 52);
 }
 
+// The comparison of A with its transpose, or with its adjoint, as in ValueFacts.
 struct Asymmetry {
   double worst = 0;
+  double worst_in_rows = 0;
+  double row_difference = 0;  // the largest in the present row
 
   template <class T, class Diagonal>
   void note(T x, T y, const Diagonal& diagonal_size) {
     if (is_complex<T> && x == y) return;
     double size = std::max(magnitude(x), magnitude(y));
     const double difference = magnitude(Wide<T>(x) - Wide<T>(y));
+    row_difference = std::max(row_difference, difference);
     if (difference <= worst * size) return;
     if (difference > plain_asymmetry<T> * size && worst < gross_asymmetry)
       size = std::max(size, diagonal_size());
     worst = std::max(worst, magnitude(Wide<T>(x) / size - Wide<T>(y) / size));
   }
+
+  template <class Largest>
+  void end_row(const Largest& largest_in_row) {
+    if (row_difference > 0 && !is_gross()) {
+      worst_in_rows = std::max(worst_in_rows, row_difference / largest_in_row());
+    }
+    row_difference = 0;
+  }
+
+  [[nodiscard]] bool is_gross() const { return worst_in_rows > gross_asymmetry; }
 };
 
 template <class T>
@@ -75,7 +89,8 @@ class HostBackend final : public Backend<T> {
   [[nodiscard]] ValueFacts inspect(const Csr<T>& a, const Index* mirror) const override {
     ValueFacts facts;
     if (mirror == nullptr) {
-      facts.asymmetry = facts.non_hermiticity = std::numeric_limits<double>::infinity();
+      facts.asymmetry = facts.non_hermiticity = facts.row_asymmetry = facts.row_non_hermiticity =
+          std::numeric_limits<double>::infinity();
     }
     SpinLock lock;
     parallel_for(a.n, grain_of(a), [&](Index begin, Index end) {
@@ -87,6 +102,8 @@ class HostBackend final : public Backend<T> {
       }
       facts.asymmetry = std::max(facts.asymmetry, part.asymmetry);
       facts.non_hermiticity = std::max(facts.non_hermiticity, part.non_hermiticity);
+      facts.row_asymmetry = std::max(facts.row_asymmetry, part.row_asymmetry);
+      facts.row_non_hermiticity = std::max(facts.row_non_hermiticity, part.row_non_hermiticity);
       facts.positive_diagonal = facts.positive_diagonal && part.positive_diagonal;
     });
     return facts;
@@ -200,6 +217,37 @@ class HostBackend final : public Backend<T> {
     return a.columns[k] == i ? value_of(a, k) : T{};
   }
 
+  static void compare_rows(const Csr<T> a, const Index* mirror, Range rows, ValueFacts& facts) {
+    Asymmetry plain;
+    Asymmetry conjugated;
+    const Asymmetry& adjoint = is_complex<T> ? conjugated : plain;
+    for (Index i = rows.begin; i < rows.end && !(plain.is_gross() && adjoint.is_gross()); ++i) {
+      for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+        const T value = value_of(a, k);
+        const T opposite = value_of(a, mirror[k]);
+        const auto diagonal_size = [&] {
+          return std::sqrt(magnitude(diagonal_of(a, i))) *
+                 std::sqrt(magnitude(diagonal_of(a, a.columns[k])));
+        };
+        plain.note(value, opposite, diagonal_size);
+        if (is_complex<T>) conjugated.note(value, conjugate(opposite), diagonal_size);
+      }
+      const auto largest_in_row = [&] {
+        double largest = 0;
+        for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+          largest = std::max(largest, magnitude(value_of(a, k)));
+        }
+        return largest;
+      };
+      plain.end_row(largest_in_row);
+      conjugated.end_row(largest_in_row);
+    }
+    facts.asymmetry = plain.worst;
+    facts.non_hermiticity = adjoint.worst;
+    facts.row_asymmetry = plain.worst_in_rows;
+    facts.row_non_hermiticity = adjoint.worst_in_rows;
+  }
+
   static ValueFacts inspect_rows(const Csr<T> a, const Index* mirror, Range rows) {
     ValueFacts facts;
     const Range entries{a.offsets[rows.begin], a.offsets[rows.end]};
@@ -208,26 +256,13 @@ class HostBackend final : public Backend<T> {
         if (!is_finite(value_of(a, k))) facts.first_not_finite = k;
       }
     }
-    Asymmetry asymmetry;
-    Asymmetry non_hermiticity;
     // Most symmetric matrices are exactly so, which a loop without branches shows.
     Index unequal = is_complex<T> || a.entry != nullptr ? 1 : 0;
     if (mirror != nullptr && unequal == 0) {
       for (Index k = entries.begin; k < entries.end; ++k)
         unequal += a.values[k] != a.values[mirror[k]] ? 1 : 0;
     }
-    for (Index k = entries.begin; mirror != nullptr && unequal > 0 && k < entries.end; ++k) {
-      const T value = value_of(a, k);
-      const T opposite = value_of(a, mirror[k]);
-      const auto diagonal_size = [&] {
-        return std::sqrt(magnitude(diagonal_of(a, a.columns[k]))) *
-               std::sqrt(magnitude(diagonal_of(a, a.columns[mirror[k]])));
-      };
-      asymmetry.note(value, opposite, diagonal_size);
-      if (is_complex<T>) non_hermiticity.note(value, conjugate(opposite), diagonal_size);
-    }
-    facts.asymmetry = asymmetry.worst;
-    facts.non_hermiticity = is_complex<T> ? non_hermiticity.worst : asymmetry.worst;
+    if (mirror != nullptr && unequal > 0) compare_rows(a, mirror, rows, facts);
     for (Index i = rows.begin; i < rows.end && facts.positive_diagonal; ++i) {
       facts.positive_diagonal = std::real(diagonal_of(a, i)) > 0;
     }

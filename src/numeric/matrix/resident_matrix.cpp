@@ -81,7 +81,7 @@ ValueFacts ResidentMatrix<T>::inspect(bool symmetry) const {
   const bool compare = symmetry && input_.pattern.symmetric && !by_construction;
   ValueFacts facts = target_.backend().inspect(csr(), compare ? by_column_.entry : nullptr);
   if (symmetry && (by_construction || by_row_.nnz == 0)) {
-    facts.asymmetry = facts.non_hermiticity = 0;
+    facts.asymmetry = facts.non_hermiticity = facts.row_asymmetry = facts.row_non_hermiticity = 0;
   }
   return facts;
 }

@@ -31,7 +31,7 @@ class ResidentMatrix {
 
   [[nodiscard]] const InputPattern& input() const { return input_; }
   [[nodiscard]] Csr<T> csr(Operation operation = Operation::plain) const;
-  // Without `symmetry`, or on an unsymmetric pattern, both asymmetries come out infinite.
+  // Without `symmetry`, or on an unsymmetric pattern, the asymmetries come out infinite.
   [[nodiscard]] ValueFacts inspect(bool symmetry) const;
   // Of the rows of op(A), computed once after each `load`. Safe to call from several threads.
   [[nodiscard]] const Real<T>* row_norms(Operation operation) const;

@@ -1,9 +1,16 @@
-// A pair of entries counts as equal if
+// A symmetric method reads one entry of each pair, so it factors a matrix that is off by the
+// differences |a_ij - a_ji|. A matrix counts as symmetric if each difference is negligible twice:
 //
-//   |a_ij - a_ji| <= tolerance * max(|a_ij|, |a_ji|, sqrt|a_ii a_jj|),
+// - In the balanced matrix, that is, beside d_i d_j, where a weighted matching scales a_ij / (d_i
+//   d_j) to at most 1 with a transversal of ones (Duff and Pralet, SIAM J. Matrix Anal. Appl. 27,
+//   2005). Refinement against the caller's values then converges. A tiny entry on which the
+//   determinant rests is in the transversal, and fails.
+// - In the matrix as given, beside the largest entry of row i and that of row j. The factors are
+//   then right even where nothing refines. A penalty on a_ii hides row i's couplings from the
+//   balanced matrix, but not from row j.
 //
-// which no symmetric scaling changes. The symmetric methods then read one of the two, and the
-// residual, always that of the caller's matrix, shows what the difference costs.
+// Since d_i d_j is at least |a_ij| and sqrt|a_ii a_jj|, the back end's one pass nearly always
+// decides. Only noise beside a zero or weak diagonal entry needs the matching, on the host.
 #include "numeric/matrix/symmetry.hpp"
 
 #include <algorithm>
@@ -13,9 +20,12 @@
 #include "core/message.hpp"
 #include "core/scalar.hpp"
 #include "core/scan.hpp"
+#include "numeric/matching/weights.hpp"
 
 namespace frond::detail {
 namespace {
+
+using Entry = std::pair<Index, Index>;
 
 // What summing a few dozen contributions in two orders can leave.
 template <class T>
@@ -27,92 +37,149 @@ double tolerance_under(Kind kind) {
   return kind == Kind::automatic ? rounding_tolerance<T> : std::sqrt(epsilon<T>);
 }
 
+// The tolerance beside a row, once the diagonal has shown the differences to be negligible. It is
+// looser because unknowns may have unlike units, as in J^T W J.
+template <class T>
+double loose_tolerance_under(Kind kind) {
+  return kind == Kind::automatic ? std::sqrt(epsilon<T>) : gross_asymmetry;
+}
+
+// The back end's comparison of A with its transpose or its adjoint, held to the tolerances.
+struct Comparison {
+  Symmetry symmetry;
+  bool negligible_when_balanced;  // if false, only a matching can tell
+  double row_tolerance;
+  bool negligible_in_rows;
+};
+
+template <class T>
+Comparison compare(const ValueFacts& facts, Symmetry symmetry, Kind kind) {
+  const bool adjoint = symmetry == Symmetry::hermitian;
+  const bool balanced =
+      (adjoint ? facts.non_hermiticity : facts.asymmetry) <= tolerance_under<T>(kind);
+  const double tolerance = balanced ? loose_tolerance_under<T>(kind) : tolerance_under<T>(kind);
+  return {symmetry, balanced, tolerance,
+          (adjoint ? facts.row_non_hermiticity : facts.row_asymmetry) <= tolerance};
+}
+
 template <class T>
 class HostMatrix {
  public:
   explicit HostMatrix(const ResidentMatrix<T>& a)
-      : pattern_(a.input().pattern.by_row), values_(a.host_values(storage_)) {}
+      : pattern_(a.input().pattern), values_(a.host_values(storage_)) {}
 
   [[nodiscard]] Wide<T> at(Index i, Index j) const {
-    const Index entry = pattern_.find(i, j);
+    const Index entry = pattern_.by_row.find(i, j);
     return entry == none ? T(0) : values_[entry];
   }
 
-  // The first entry, as (i, j), for which `holds(i, j, a_ij)` is false.
-  template <class Predicate>
-  [[nodiscard]] std::optional<std::pair<Index, Index>> first_breach(const Predicate& holds) const {
-    std::atomic<Index> first = pattern_.nnz();
-    parallel_for(pattern_.n(), row_grain, [&](Index begin, Index end) {
-      for (Index i = begin; i < end && pattern_.offsets[i] < first; ++i) {
-        for (Index k = pattern_.offsets[i]; k < pattern_.offsets[i + 1]; ++k) {
-          if (holds(i, pattern_.columns[k], Wide<T>(values_[k]))) continue;
+  // The first entry for which `test_of_row(i)(j, a_ij)` is false.
+  template <class TestOfRow>
+  [[nodiscard]] std::optional<Entry> first_breach(const TestOfRow& test_of_row) const {
+    const Pattern& rows = pattern_.by_row;
+    std::atomic<Index> first = rows.nnz();
+    parallel_for(rows.n(), row_grain, [&](Index begin, Index end) {
+      for (Index i = begin; i < end && rows.offsets[i] < first; ++i) {
+        const auto holds = test_of_row(i);
+        for (Index k = rows.offsets[i]; k < rows.offsets[i + 1]; ++k) {
+          if (holds(rows.columns[k], Wide<T>(values_[k]))) continue;
           for (Index seen = first; k < seen && !first.compare_exchange_weak(seen, k);) {
           }
           return;
         }
       }
     });
-    if (first == pattern_.nnz()) return std::nullopt;
-    return std::pair(row_of_entry(pattern_, first), pattern_.columns[first]);
+    if (first == rows.nnz()) return std::nullopt;
+    return Entry(row_of_entry(rows, first), rows.columns[first]);
   }
 
-  [[nodiscard]] auto first_asymmetry(bool conjugated, double tolerance) const {
-    return first_breach([&](Index i, Index j, Wide<T> value) {
-      const Wide<T> mirror = conjugated ? conjugate(at(j, i)) : at(j, i);
-      const double allowed = std::abs(value - mirror) / tolerance;
-      return allowed <= std::max(std::abs(value), std::abs(mirror)) ||
-             allowed <= std::sqrt(std::abs(at(i, i))) * std::sqrt(std::abs(at(j, j)));
+  // The first difference that is not negligible beside the largest entry of its row.
+  [[nodiscard]] std::optional<Entry> breach_in_rows(Symmetry symmetry, double tolerance) const {
+    return first_breach([&](Index i) {
+      double largest = 0;
+      for (Index k = pattern_.by_row.offsets[i]; k < pattern_.by_row.offsets[i + 1]; ++k) {
+        largest = std::max(largest, magnitude(values_[k]));
+      }
+      return [=, this](Index j, Wide<T> value) {
+        return difference(i, j, value, symmetry) <= tolerance * largest;
+      };
+    });
+  }
+
+  // The same in the balanced matrix. The pattern is symmetric. The matching's dual variables are
+  // the logarithms of the scales, which could overflow.
+  [[nodiscard]] std::optional<Entry> breach_when_balanced(Symmetry symmetry,
+                                                          double tolerance) const {
+    const Array<Weight> weights = tabulate<Weight>(pattern_.by_row.nnz(), [&](Index k) {
+      return weight_of(std::max(magnitude(values_[k]), magnitude(values_[pattern_.row_entry[k]])));
+    });
+    const Assignment matching = solve_assignment(pattern_, weights);
+    const auto twice_level = [&](Index i) {
+      return matching.row_level[i] + matching.column_level[i];
+    };
+    return first_breach([&](Index i) {
+      return [&, i](Index j, Wide<T> value) {
+        const double size = difference(i, j, value, symmetry) / tolerance;
+        return size == 0 || 2 * Level{weight_of(size)} <= twice_level(i) + twice_level(j);
+      };
     });
   }
 
  private:
-  const Pattern& pattern_;
+  [[nodiscard]] double difference(Index i, Index j, Wide<T> value, Symmetry symmetry) const {
+    return magnitude(value - (symmetry == Symmetry::hermitian ? conjugate(at(j, i)) : at(j, i)));
+  }
+
+  const TwoWayPattern& pattern_;
   Array<T> storage_;
   std::span<const T> values_;
 };
 
-[[noreturn]] void refuse_asymmetry(const InputPattern& input, Kind kind, bool hermitian, Index row,
-                                   Index column) {
+[[noreturn]] void refuse_asymmetry(const InputPattern& input, Kind kind, bool hermitian,
+                                   Entry entry) {
   const std::string need = message({"the kind ", to_string(kind), " needs a ",
                                     hermitian ? "Hermitian" : "symmetric", " matrix"});
   if (input.lone_triangle) {
     refuse({need, ", but only one triangle is stored; if it stands for both, pass the matrix with ",
             "stored_as(Storage::", hermitian ? "hermitian_half" : "symmetric_half", ")"});
   }
+  const auto [row, column] = entry;
   refuse({need, ", but the entry in row ", row + input.base, ", column ", column + input.base,
           row == column ? " is not real" : " does not match its mirror image"});
-}
-
-// What the back end's comparison shows.
-template <class T>
-Symmetry evident_symmetry(const ValueFacts& facts, Kind kind) {
-  const bool may_transpose = is_complex<T> && kind != Kind::cholesky;
-  // The closer symmetry is preferred.
-  const bool transposed = may_transpose && facts.asymmetry < facts.non_hermiticity;
-  if ((transposed ? facts.asymmetry : facts.non_hermiticity) > tolerance_under<T>(kind)) {
-    return Symmetry::general;
-  }
-  return transposed ? Symmetry::complex_symmetric : Symmetry::hermitian;
 }
 
 }  // namespace
 
 template <class T>
-Symmetry find_symmetry(const ResidentMatrix<T>& a, const ValueFacts& facts, Kind kind) {
-  const Symmetry evident = evident_symmetry<T>(facts, kind);
-  const bool compared = a.input().pattern.symmetric;
-  if (evident != Symmetry::general || (compared && kind == Kind::automatic)) return evident;
-
-  const bool may_transpose = is_complex<T> && kind != Kind::cholesky;
+bool could_be_symmetric(const ResidentMatrix<T>& a) {
   const HostMatrix<T> host(a);
-  const double tolerance = tolerance_under<T>(kind);
-  const auto breach = host.first_asymmetry(true, tolerance);
-  if (!breach) return Symmetry::hermitian;
-  const auto other_breach = may_transpose ? host.first_asymmetry(false, tolerance) : breach;
-  if (!other_breach) return Symmetry::complex_symmetric;
+  const double tolerance = loose_tolerance_under<T>(Kind::automatic);
+  return !host.breach_in_rows(Symmetry::hermitian, tolerance) ||
+         (is_complex<T> && !host.breach_in_rows(Symmetry::complex_symmetric, tolerance));
+}
+
+template <class T>
+Symmetry find_symmetry(const ResidentMatrix<T>& a, const ValueFacts& facts, Kind kind) {
+  const bool may_transpose = is_complex<T> && kind != Kind::cholesky;
+  Comparison comparisons[] = {compare<T>(facts, Symmetry::hermitian, kind),
+                              compare<T>(facts, Symmetry::complex_symmetric, kind)};
+  // The closer symmetry comes first.
+  if (may_transpose && facts.asymmetry < facts.non_hermiticity) {
+    std::swap(comparisons[0], comparisons[1]);
+  }
+  std::optional<Entry> breach;
+  for (const Comparison& c : std::span(comparisons, may_transpose ? 2 : 1)) {
+    if (!c.negligible_in_rows) continue;
+    if (c.negligible_when_balanced) return c.symmetry;
+    breach = HostMatrix<T>(a).breach_when_balanced(c.symmetry, tolerance_under<T>(kind));
+    if (!breach) return c.symmetry;
+  }
   if (kind == Kind::automatic) return Symmetry::general;
-  refuse_asymmetry(a.input(), kind, is_complex<T> && !may_transpose, other_breach->first,
-                   other_breach->second);
+
+  // Half the tolerance finds the entry even if the host rounds otherwise than the back end.
+  const Comparison& closer = comparisons[0];
+  if (!breach) breach = HostMatrix<T>(a).breach_in_rows(closer.symmetry, closer.row_tolerance / 2);
+  refuse_asymmetry(a.input(), kind, is_complex<T> && !may_transpose, breach.value());
 }
 
 template <class T>
@@ -120,12 +187,15 @@ bool plausibly_definite(const ResidentMatrix<T>& a) {
   const HostMatrix<T> host(a);
   const Array<double> root = tabulate<double>(
       a.input().n(), [&](Index i) { return std::sqrt(std::real(host.at(i, i))); }, row_grain);
-  return !host.first_breach([&](Index i, Index j, Wide<T> value) {
-    return std::abs(value) <= root[i] * root[j] * (1 + rounding_tolerance<T>);
+  return !host.first_breach([&](Index i) {
+    return [&, i](Index j, Wide<T> value) {
+      return std::abs(value) <= root[i] * root[j] * (1 + rounding_tolerance<T>);
+    };
   });
 }
 
 #define FROND_INSTANTIATE(T)                                                          \
+  template bool could_be_symmetric(const ResidentMatrix<T>&);                         \
   template Symmetry find_symmetry(const ResidentMatrix<T>&, const ValueFacts&, Kind); \
   template bool plausibly_definite(const ResidentMatrix<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)

@@ -11,8 +11,13 @@ enum class Symmetry {
   complex_symmetric,
 };
 
-// Up to rounding. The values are finite, and `facts` compares them wherever the pattern is
-// symmetric. Throws `invalid_argument` if they lack the symmetry that `kind` needs.
+// A quick test for values on an unsymmetric pattern: whether it is worth padding that with zeros,
+// so that `find_symmetry` can judge them.
+template <class T>
+bool could_be_symmetric(const ResidentMatrix<T>& a);
+
+// Up to rounding. The values are finite, and `facts` compares them; an unsymmetric pattern is
+// `general`. Throws `invalid_argument` if they lack the symmetry that `kind` needs.
 template <class T>
 Symmetry find_symmetry(const ResidentMatrix<T>& a, const ValueFacts& facts, Kind kind);
 

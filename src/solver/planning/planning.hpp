@@ -30,6 +30,10 @@ struct AnalysisData {
   Context context;
   InputPattern input;
   std::shared_ptr<const Planning> planning;
+  // For `Analysis::exact`: the kind that exact factors would have, and, in an incomplete analysis,
+  // the magnitudes of the values if a matching needs them.
+  Kind exact_kind = Kind::lu;
+  std::shared_ptr<const Array<double>> magnitudes = nullptr;
 };
 
 // Checks the pattern, and the given order against it. It may lie in device memory.

@@ -45,6 +45,8 @@ TEST_F(HostBackend, InspectsValues) {
   EXPECT_EQ(facts.first_not_finite, none);
   EXPECT_DOUBLE_EQ(facts.asymmetry, 8.0 / 5);
   EXPECT_EQ(facts.non_hermiticity, 0);
+  EXPECT_DOUBLE_EQ(facts.row_asymmetry, 8.0 / 5);
+  EXPECT_EQ(facts.row_non_hermiticity, 0);
   EXPECT_FALSE(facts.positive_diagonal);
   EXPECT_EQ(backend->inspect(a(), nullptr).non_hermiticity, INFINITY);
   values[1] = {0, NAN};
