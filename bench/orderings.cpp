@@ -1,5 +1,6 @@
 // The time of the whole analysis or of the ordering alone, and the flops of the factor, under each
-// ordering and thread count. The others are measured against the first. See docs/orderings.md.
+// ordering and thread count. The others are measured against the first.
+// See docs/measurements.md.
 #include <frond/analysis.hpp>
 #include <frond/gallery.hpp>
 #include <frond/io.hpp>

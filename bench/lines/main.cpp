@@ -1,5 +1,5 @@
 // Times a sweep along each axis by each method, beside a copy of the array and, on a GPU, beside
-// cuSPARSE; or Poisson solves with the ADI preconditioner. See docs/lines.md.
+// cuSPARSE; or Poisson solves with the ADI preconditioner. See docs/measurements.md.
 #include <CLI/CLI.hpp>
 #include <frond/frond.hpp>
 
