@@ -191,6 +191,22 @@ static void solves_order_zero(void) {
   frond_factorization_destroy(factors);
 }
 
+static void keeps_a_symmetry_that_rounding_has_spoiled(void) {
+  const int32_t offsets[] = {0, 3, 5, 7}, columns[] = {0, 1, 2, 0, 1, 0, 1};
+  const double values[] = {2, 1, 1, 1, 2, 1, -7e-18};
+  frond_analysis* analysis = NULL;
+  frond_factorization* factors = NULL;
+  int64_t positive = 0, negative = 0, zero = 0;
+  OK(frond_analyse(3, 7, FROND_CSR + FROND_INT32, offsets, columns, FROND_DOUBLE, values, NULL,
+                   NULL, &analysis));
+  OK(frond_factorization_create(analysis, FROND_DOUBLE, NULL, &factors));
+  OK(frond_factor(factors, FROND_DOUBLE, 7, values));
+  OK(frond_inertia(factors, &positive, &negative, &zero));
+  EXPECT(positive == 2 && negative == 1 && zero == 0);
+  frond_analysis_destroy(analysis);
+  frond_factorization_destroy(factors);
+}
+
 static void has_the_version_of_its_header(void) {
   char version[32];
   snprintf(version, sizeof version, "%d.%d.%d", FROND_VERSION_MAJOR, FROND_VERSION_MINOR,
@@ -216,6 +232,7 @@ int main(void) {
   keeps_a_permutation();
   reports();
   solves_order_zero();
+  keeps_a_symmetry_that_rounding_has_spoiled();
   has_the_version_of_its_header();
   return 0;
 }

@@ -39,6 +39,12 @@ TEST_P(Case, InertiaUnderEachMatchingAndScaling) {
   }
 }
 
+TEST_P(Case, SymmetricButForRounding) {
+  save_matrix("a", 3, "1 1 2\n1 2 1\n1 3 1\n2 1 1\n2 2 2\n3 1 1\n3 2 -7e-18\n");
+  EXPECT_EQ(solve({7, 5, 1})["inertia"], Json({2, 1, 0}));
+  expect_solution("x", {{1}, {2}, {3}});
+}
+
 TEST_P(Case, CholeskyNamesTheColumnThatAutoGetsPast) {
   save_matrix("a", 2, "1 1 1\n2 1 2\n2 2 1\n", "real symmetric");
   EXPECT_THAT(solve({3, 3}, "--kind cholesky", 1)["message"], HasSubstr("column 2"));

@@ -114,6 +114,14 @@ TEST(EigenSolver, TakesExpressionsMapsAndBlocks) {
   EXPECT_TRUE(y.isApprox(x.col(0)));
 }
 
+TEST(EigenSolver, KeepsASymmetryThatRoundingHasSpoiled) {
+  const Real a = Eigen::Matrix3d{{2, 1, 1}, {1, 2, 0}, {1, -7e-18, 0}}.sparseView(0, 0);
+  ASSERT_EQ(a.nonZeros(), 7);
+  const Solver<Real> solver(a);
+  EXPECT_EQ(solver.factorization().inertia(), (Inertia{2, 1, 0}));
+  EXPECT_TRUE(VectorXd(solver.solve(Eigen::Vector3d(7, 5, 1))).isApprox(Eigen::Vector3d(1, 2, 3)));
+}
+
 TEST(EigenSolver, EstimatesTheForwardError) {
   const Real a = grid<Real>(-0.5);
   const Eigen::MatrixXd exact = Eigen::MatrixXd::Random(n, 2);

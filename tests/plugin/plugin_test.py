@@ -74,6 +74,7 @@ class Plugin(unittest.TestCase):
     def test_direct_solves(self):
         direct = "-ksp_type preonly -pc_type"
         self.assertIn("Frond: cholesky", self.solves(f"{direct} lu"))
+        self.assertIn("Frond: cholesky", self.solves(f"{direct} lu -noise"))
         self.assertIn("Frond: lu", self.solves(f"{direct} lu -flow 3 -transpose"))
         self.solves(f"{direct} lu -flow 3 -columns 5 -mat_type baij")
         self.solves(f"{direct} cholesky -mat_type sbaij -mat_ignore_lower_triangular")

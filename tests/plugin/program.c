@@ -2,7 +2,7 @@
 // prints how that went. It then does so again with the matrix doubled.
 //
 //   -side N  -flow C  -diagonal D  -neumann  -null_space  -transpose  -columns N
-//   -inertia
+//   -inertia  -noise
 #include <petscksp.h>
 
 static PetscBool flag(const char* name) {
@@ -34,6 +34,7 @@ static PetscErrorCode build(Mat* a) {
     }
     PetscCall(MatSetValue(*a, i, i, sum, INSERT_VALUES));
   }
+  if (flag("-noise")) PetscCall(MatSetValue(*a, 0, 2, 1e-17, INSERT_VALUES));  // on one side only
   PetscCall(MatAssemblyBegin(*a, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(*a, MAT_FINAL_ASSEMBLY));
   if (flow == 0) PetscCall(MatSetOption(*a, MAT_SYMMETRIC, PETSC_TRUE));

@@ -184,6 +184,13 @@ class Facts(unittest.TestCase):
         self.assertEqual((inertia.positive, inertia.negative), (36 - negative, negative))
         self.assertRaisesRegex(ValueError, "Hermitian", frond.Factorization(unsymmetric()).inertia)
 
+    def test_symmetric_but_for_rounding(self):
+        a = sp.csr_array([[2, 1, 1], [1, 2, 0], [1, -7e-18, 0]])
+        for kind in ["auto", "ldlt"]:
+            factors = frond.Factorization(a, kind=kind)
+            self.assertEqual(factors.inertia(), (2, 1, 0))
+            assert_solves(a, factors.solve(vectors(3)), vectors(3))
+
     def test_rank_and_null_space(self):
         a = sp.block_diag([neumann(5), neumann(7)])
         factors = frond.Factorization(a)
