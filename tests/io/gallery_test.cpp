@@ -93,6 +93,13 @@ TEST(Gallery, TetrahedraFillTheCube) {
   EXPECT_NEAR(a.nnz() / 3000.0, 16, 0.5);
 }
 
+// The counts are those of Qhull's Delaunay meshes of the same points.
+TEST(Gallery, TetrahedraAreDelaunay) {
+  for (const auto& [points, entries] : {std::pair(7, 45), {200, 2930}, {20'000, 327'002}}) {
+    EXPECT_EQ(std::get<Matrix<double>>(gallery("tetrahedra", points)).nnz(), entries);
+  }
+}
+
 TEST(Gallery, SaddlePointProblemsHaveTheirZeroBlocks) {
   const auto zero_diagonals = [](const Rows& a) {
     int count = 0;
