@@ -314,7 +314,9 @@ void ExactSolver<T>::attempt(Method method, double null_tolerance, Progress& pro
     factors_ = system.target.backend().make_factors(plan, method);
     factors_plan_ = plan;
     system.inverse = factors_.get();
-    if (std::ranges::count(plan->tree.parent, none) == 1) system.partition.assume_connected();
+    // A root without children may be a bundle of small components.
+    if (plan->tree.front_count() > 1 && std::ranges::count(plan->tree.parent, none) == 1)
+      system.partition.assume_connected();
     system.method = method_ = method;
     system.factor_nnz = plan->factor_nnz;
   }

@@ -64,6 +64,7 @@ Status Solver<T>::factor_at_target(DenseView<const T> values) {
     system_ = std::make_unique<System<T>>(context_, device_, fixed_settings(), input());
   }
   system_->adopt({});
+  if (input().n() == 0) system_->method = method_of(analysis_->planning->kind);
   Status status;
   if (input().n() > 0) {
     ResidentMatrix<T>& a = system_->matrix;

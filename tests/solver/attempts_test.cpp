@@ -43,7 +43,7 @@ TEST_P(Attempts, GrowthOnPeriodicMatricesIsCuredInFactor) {
     for (const auto& [stencil, first] : stencils) {
       for (const int n : {60, 170, 3000}) {
         SCOPED_TRACE(testing::Message() << sizeof(T) << " bytes, n " << n << ", " << stencil[0]);
-        const Matrix<T> a = circulant(n, stencil, first).matrix<T>();
+        const Matrix<T> a = circulant(n, stencil, first).template matrix<T>();
         auto f = analysed(a);
         ASSERT_TRUE(succeeds(f.factor(a.values()))) << f.report();
         expect_sound_factors(f, a);

@@ -51,9 +51,9 @@ struct PartNorms {
   double miss = 0;            // the length of r_i, of those rows
   double miss_size = 0;       // the length of d_i, of those rows
   double null_error = 0;      // |r_i| / d_i, of the null rows
-  double null_residual = 0;   // |r_i|, of the null rows
   double residual = 0;        // the length of r_i; infinite unless b and r are finite
   double rhs = 0;             // the length of b_i
+  double plain_residual = 0;  // |r_i|
   double plain_rhs = 0;       // |b_i|
   double weight = 0;          // 1 / |A_i|_1
 };
@@ -71,12 +71,16 @@ constexpr PartNorms norms_of_row(const RowTest<T>& test, Index i, double r, doub
   }
   const double weight = 1 / std::min<double>(test.row_norms[i], +largest_norm);
   const double error = r == 0 ? 0 : r / std::min(size, std::numeric_limits<double>::max());
-  PartNorms row{.residual = r * weight, .rhs = b * weight, .plain_rhs = b, .weight = weight};
+  PartNorms row{.residual = r * weight,
+                .rhs = b * weight,
+                .plain_residual = r,
+                .plain_rhs = b,
+                .weight = weight};
   if (!(r <= std::numeric_limits<Real<T>>::max())) {
-    row.residual = row.miss = row.failed_error = std::numeric_limits<double>::infinity();
+    row.residual = row.plain_residual = row.miss = row.failed_error =
+        std::numeric_limits<double>::infinity();
   } else if (test.null_count > 0 && test.null_rows[null] == i) {
     row.null_error = error;
-    row.null_residual = r;
   } else if (error <= test.tolerance) {
     row.backward_error = error;
   } else {

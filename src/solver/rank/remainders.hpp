@@ -22,7 +22,7 @@ class Remainders {
   // In doubled precision. t is lost.
   [[nodiscard]] Array<T> of(DenseView<T> t) const;
   // Lower estimates of |u|^T sizes, which are exact for a part with one null row. They are improved
-  // only until each reaches what is `needed`.
+  // only until each reaches what is `needed`. Null sizes are ones.
   [[nodiscard]] std::vector<double> bounds(const Real<T>* sizes,
                                            std::span<const double> needed) const;
 

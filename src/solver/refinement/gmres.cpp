@@ -16,8 +16,8 @@ constexpr int restart = 20;
 }  // namespace
 
 template <class T>
-int correct_by_gmres(const Equation<T>& equation, std::span<const Real<T>> weights, int max_steps,
-                     DenseView<T> r) {
+GmresCycle correct_by_gmres(const Equation<T>& equation, std::span<const Real<T>> weights,
+                            int max_steps, DenseView<T> r) {
   const Target<T>& target = equation.system.target;
   const Backend<T>& backend = target.backend();
   const Index n = equation.a.n;
@@ -54,11 +54,12 @@ int correct_by_gmres(const Equation<T>& equation, std::span<const Real<T>> weigh
   const StatusData outcome = iterative::Krylov<T>(*vectors, n)
                                  .solve(action(weighted_product), action(weighted_inverse),
                                         settings, {}, weighted.data(), r.data());
-  return std::max(1, static_cast<int>(outcome.iterations));
+  return {std::max(1, static_cast<int>(outcome.iterations)), outcome.code == StatusCode::success};
 }
 
-#define FROND_INSTANTIATE(T) \
-  template int correct_by_gmres(const Equation<T>&, std::span<const Real<T>>, int, DenseView<T>);
+#define FROND_INSTANTIATE(T)                                                              \
+  template GmresCycle correct_by_gmres(const Equation<T>&, std::span<const Real<T>>, int, \
+                                       DenseView<T>);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail

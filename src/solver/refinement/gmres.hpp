@@ -5,11 +5,15 @@
 
 namespace frond::detail {
 
-// Replaces the residual r by its correction, from one cycle of GMRES on the factors. Each row
-// counts in inverse proportion to its weight, and null rows not at all. Returns the steps: from 1
-// to `max_steps`.
+struct GmresCycle {
+  int steps = 0;
+  bool solved = false;  // only then does the size of the correction show the error in x
+};
+
+// Replaces the residual r by its correction, from one cycle of GMRES on the factors, of 1 to
+// `max_steps` steps. Each row counts in inverse proportion to its weight, and null rows not at all.
 template <class T>
-int correct_by_gmres(const Equation<T>& equation, std::span<const Real<T>> weights, int max_steps,
-                     DenseView<T> r);
+GmresCycle correct_by_gmres(const Equation<T>& equation, std::span<const Real<T>> weights,
+                            int max_steps, DenseView<T> r);
 
 }  // namespace frond::detail

@@ -43,7 +43,8 @@ class NullRowTest {
       needed[k] =
           magnitude(left[k]) / (is_small(x) ? tolerances_.backward_error : roundings * epsilon<T>);
     }
-    const std::vector<double> bounds = remainders.bounds(refinement_.sizes(), needed);
+    std::vector<double> bounds = remainders.bounds(refinement_.sizes(), needed);
+    const bool noisy = allow_for_noise(remainders, needed, bounds);
     if (const std::vector<Index> unmet = unmet_rows(needed, bounds); !unmet.empty()) {
       return succeeds_with_kept_pivots(unmet) ? StatusData()
                                               : failure(StatusCode::inconsistent, unmet);
@@ -51,7 +52,7 @@ class NullRowTest {
     if (const std::vector<Index> gross = gross_rows(remainders, left); !gross.empty()) {
       return failure(StatusCode::inaccurate, gross);
     }
-    if (LeastSquares<T>::possible(equation_) && spread()) return {};
+    if (!noisy && LeastSquares<T>::possible(equation_) && spread()) return {};
 
     // The remainders stay where they are, and each is judged against the rows that it came from.
     for (Part& x : column_.parts) {
@@ -70,11 +71,28 @@ class NullRowTest {
   // A tiny row can make x, and the scaled b, so large that they hide any remainder. So the residual
   // must be small beside b as it stands, too.
   [[nodiscard]] bool is_small(const Part& x) const {
-    return tolerances_.small_residual(x) && x.null_residual <= tolerances_.residual * x.plain_rhs;
+    return tolerances_.small_residual(x) && x.plain_residual <= tolerances_.residual * x.plain_rhs;
   }
   [[nodiscard]] bool passes_alone(const Part& x) const {
-    return x.null_residual == 0 ? tolerances_.small_residual(x)
-                                : x.null_error <= tolerances_.backward_error && is_small(x);
+    return x.null_error <= tolerances_.backward_error && is_small(x);
+  }
+
+  // An entry of b that was assembled from terms that cancel holds their rounding errors, which can
+  // be far more than a light row's own: iron beside air, say. So a remainder also passes if it is
+  // rounding beside the largest |b_i|, and small beside its rows. Returns whether any needed that.
+  bool allow_for_noise(const Remainders<T>& remainders, const std::vector<double>& needed,
+                       std::vector<double>& bounds) const {
+    const double most = tolerances_.residual / tolerances_.backward_error;
+    std::vector<double> beside_b(rows_.size());
+    for (std::size_t k = 0; k < rows_.size(); ++k) {
+      if (needed[k] > bounds[k] && needed[k] <= most * bounds[k] && is_small(part_of(k)))
+        beside_b[k] = needed[k] / part_of(k).plain_rhs;
+    }
+    const std::vector<double> spans = remainders.bounds(nullptr, beside_b);
+    for (std::size_t k = 0; k < rows_.size(); ++k) {
+      if (beside_b[k] > 0) bounds[k] = std::max(bounds[k], spans[k] * part_of(k).plain_rhs);
+    }
+    return std::ranges::max(beside_b) > 0;
   }
 
   // The worst comes first.
@@ -97,7 +115,7 @@ class NullRowTest {
     std::vector<double> needed(rows_.size());
     for (std::size_t k = 0; k < rows_.size(); ++k) {
       const double size = magnitude(left[k]);
-      if (std::min(size, part_of(k).null_residual) > gross_share * part_of(k).plain_rhs)
+      if (std::min(size, part_of(k).plain_residual) > gross_share * part_of(k).plain_rhs)
         needed[k] = size / gross_share;
     }
     if (std::ranges::max(needed) == 0) return {};

@@ -107,15 +107,21 @@ void Refinement<T>::refine_by_gmres(Column<T>& column, bool for_accuracy, DenseV
                column.parts, [&](const Part& x) { return falls_short(x) && (first || x.gaining); });
   };
   if (!may_go_on(true)) return;
-  // Corrections that shrink slowly say too little of the error.
-  for (Part& x : column.parts) {
-    if (falls_short(x)) x.correction = infinity;
+  std::vector<std::size_t> short_parts;
+  for (std::size_t p = 0; p < column.parts.size(); ++p) {
+    if (falls_short(column.parts[p])) short_parts.push_back(p);
   }
+  const auto forget_corrections = [&] {
+    for (const std::size_t p : short_parts) column.parts[p].correction = infinity;
+  };
+  forget_corrections();  // those that shrink slowly say too little of the error
   do {
     measure(column, r);
-    column.steps +=
+    const GmresCycle cycle =
         correct_by_gmres<T>(equation, row_weights(column), tolerances.max_steps - column.steps, r);
+    column.steps += cycle.steps;
     try_correction(column, r);
+    if (!cycle.solved) forget_corrections();
   } while (may_go_on(false));
 }
 

@@ -165,7 +165,7 @@ TEST_F(HostBackend, ADoubledResidualKeepsWhatRoundingLoses) {
   EXPECT_EQ(norms[0].backward_error, 0x1p-61);
   EXPECT_EQ(norms[0].miss, 0);
   EXPECT_EQ(norms[1].miss, 0x1p-30);
-  EXPECT_EQ(norms[1].null_residual, 3);
+  EXPECT_EQ(norms[1].plain_residual, 3);
 }
 
 TEST_F(HostBackend, CombinesVectors) {

@@ -154,7 +154,7 @@ TEST_P(Singular, ATruePivotMayBeSmallerThanANullOne) {
 }
 
 // Flow in a closed pipe. The left null vector is constant, and the right one spans 1e60.
-TEST_P(Singular, ANullVectorThatNoPivotShowsIsFound) {
+TEST_P(Singular, ANullVectorThatNoPivotShowsSpoilsNoSolve) {
   Entries entries{200};
   Random random(1);
   for (int i = 1; i < entries.n; ++i) {
@@ -168,12 +168,14 @@ TEST_P(Singular, ANullVectorThatNoPivotShowsIsFound) {
   const auto a = entries.matrix();
   for (const char* ordering : {"auto", "natural", "rcm"}) {
     auto f = analysed(a, small_tree_options().set("ordering", ordering));
-    ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular)) << f.report();
-    EXPECT_EQ(f.rank(), a.n() - 1);
-    EXPECT_TRUE(solves(f, a));
-    EXPECT_TRUE(solves(f, a, 1, Operation::transpose));
-    std::vector<double> x(a.n(), 1);
-    EXPECT_FALSE(f.solve(x, x));
+    for (int quality = 0; quality < 2; ++quality, (void)f.increase_quality()) {
+      (void)f.factor(a.values());
+      EXPECT_TRUE(solves(f, a));
+      EXPECT_TRUE(solves(f, a, 1, Operation::transpose));
+      std::vector<double> x(a.n(), 1);
+      EXPECT_TRUE(is(f.solve(x, x), StatusCode::inconsistent));
+    }
+    EXPECT_EQ(f.rank(), a.n() - 1) << f.report();
   }
 }
 
@@ -195,7 +197,8 @@ TEST_P(Singular, CurlCurlWithAHighPermeabilityIsConsistent) {
     const std::pair<int, double> rim[] = {
         {edge(at, p, -1), 1}, {edge(at, q, p), 1}, {edge(at, p, q), -1}, {edge(at, q, -1), -1}};
     const double reluctance = random.between(1, 2) * (std::ranges::max(at) < 4 ? 1e-5 : 1);
-    const double field = at[0] == 5 ? random.between(0, 1) : 0;
+    // It is uniform but for rounding in the iron, where the source cancels.
+    const double field = at[0] == 5 ? random.between(0, 1) : 0.7 + random.between(0, 1e-15);
     for (const auto& [i, left] : rim) {
       b[i] += left * field;
       for (const auto& [j, right] : rim) entries(i, j) += left * reluctance * right;

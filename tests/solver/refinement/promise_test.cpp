@@ -1,6 +1,7 @@
 // The promise of docs/accuracy.md, against exact solutions: where epsilon times the condition is
 // below 1e-3, a solve succeeds, with an error of at most 1,000 times that product. A failure prints
 // its seed, and FROND_SEEDS=N runs N seeds in place of the usual few.
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <limits>

@@ -50,7 +50,8 @@ class Range : public OnEachDevice {
         }();
         if (status) {
           EXPECT_LE(backward_error(shifted(a, -p), shifted(b, -q), shifted(x, p - q)),
-                    is_single<T> ? 5e-5 : 1e-13);
+                    is_single<T> ? 5e-5 : 1e-13)
+              << status;
         } else {
           EXPECT_GT(std::max({std::abs(p), std::abs(q), std::abs(p - q)}), far + 4) << status;
         }
