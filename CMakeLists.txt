@@ -21,6 +21,7 @@ option(FROND_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FROND_PROGRAMS "Build the command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(FROND_BENCHMARKS "Build the benchmarks" ${FROND_PROGRAMS})
 option(FROND_WERROR "Treat warnings as errors" OFF)
+set(FROND_BLAS_LIBRARY libopenblas.so.0 CACHE STRING "The BLAS to load at run time, if any")
 set(FROND_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -28,6 +28,10 @@ add_executable(bench_orderings orderings.cpp)
 target_link_libraries(bench_orderings PRIVATE bench_harness frond_api CLI11::CLI11)
 target_include_directories(bench_orderings PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
+add_executable(bench_kernels kernels.cpp)
+target_link_libraries(bench_kernels PRIVATE frond_numeric)
+target_include_directories(bench_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
 find_package(LAPACK REQUIRED)
 add_executable(bench_dense dense.cpp)
 target_link_libraries(bench_dense PRIVATE bench_harness frond CLI11::CLI11 LAPACK::LAPACK)

@@ -11,7 +11,9 @@ set(CPACK_DEBIAN_PACKAGE_SECTION math)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libeigen3-dev, libopenblas0 | libblas.so.3")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libeigen3-dev")
+# Frond loads the BLAS at run time, and works without it.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libopenblas0-pthread | libopenblas0-openmp")
 
 if(NOT FROND_SHARED)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libmetis-dev, libsuitesparse-dev, zlib1g-dev")
@@ -19,8 +21,8 @@ endif()
 if(FROND_CUDA)
   # NVIDIA's name, then Debian's. It is no dependency, since a toolkit often comes from no package.
   set(major ${CUDAToolkit_VERSION_MAJOR})
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "libcublas-${major}-${CUDAToolkit_VERSION_MINOR} | libcublas${major}")
+  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    ", libcublas-${major}-${CUDAToolkit_VERSION_MINOR} | libcublas${major}")
 endif()
 
 include(CPack)

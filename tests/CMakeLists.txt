@@ -40,6 +40,13 @@ frond_test(matching numeric/matching frond_numeric)
 frond_test(matrix numeric/matrix frond_numeric LAPACK::LAPACK)
 target_sources(test_matrix PRIVATE numeric/multifrontal/problems.cpp)
 frond_test(multifrontal numeric/multifrontal frond_numeric LAPACK::LAPACK)
+if(FROND_BLAS_LIBRARY)
+  frond_test(dense numeric/dense frond_numeric LAPACK::LAPACK)
+  # The route of processors that Frond has no tuned kernels for.
+  add_test(NAME multifrontal_blas COMMAND test_multifrontal)
+  set_tests_properties(multifrontal_blas PROPERTIES
+    ENVIRONMENT "FROND_INSTRUCTIONS=portable;FROND_BLAS=always")
+endif()
 frond_test(gpu_multifrontal gpu/multifrontal frond_gpu)
 frond_test(gpu_incomplete gpu/incomplete frond_gpu)
 frond_test(iterative iterative test_support)

@@ -1,38 +1,51 @@
-// One step factors a copy of the diagonal block F11, with pivots from inside it, and then forms
+// Each step factors a copy of the next diagonal block, F11 = L11 D U11, with pivots from inside
+// that block, and then forms
 //
 //   W = F21 U11^-1,   L21 = W D^-1,   F22 -= L21 (L11^-1 F12).
 //
-// W and L21 are computed in packed scratch, where the update wants them anyway. The front changes
-// only once L21 has passed the threshold test, so a failure needs no backup: the step keeps the
-// pivots before the first bad one, and that one moves to the end to be tried later. The task that
-// updates the next diagonal block also factors it, beside the rest of the update.
+// W and L21 are computed in scratch, in the layout that the update of F22 reads. The front changes
+// only once L21 has passed the threshold test, so a failure needs no backup. The step then keeps
+// the pivots before the first one that failed, and moves that one behind the untried columns.
+//
+// The task that updates the next diagonal block also factors it, while other threads update the
+// rest of F22. The solves and the update are made by Frond's kernels or by the BLAS, as
+// blas/route.hpp chooses.
 #include "numeric/dense/blocked.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <span>
+
+#include "numeric/dense/blas/block_step.hpp"
 
 namespace frond::detail::host {
 namespace {
 
-// Deep enough to hide the traffic of F22; shallow enough for a strip to stay in the first cache.
+// The most pivots of a step. With this many, the update's arithmetic hides the time to fetch F22,
+// and a strip of its operands still fits the first-level cache.
 constexpr Index widest_block = 128;
 // Blocks narrow to this while pivots fail, since a failure wastes the rest of its block.
 constexpr Index narrowest_block = 16;
-// Rows and columns of one task. A tile's left operand takes half of a small second-level cache.
+// The most rows and columns of one task of the update. Its rows of L21 then fill half of a small
+// second-level cache.
 constexpr Index tile_rows = 5 * tile_granule;
-// Enough strips that the fetch of each hides behind the solve of the one before.
+// The most rows of one task that solves for L21. A task prefetches each strip of rows while it
+// solves the strip before, so it needs several.
 constexpr Index longest_row_part = 5 * tile_granule;
+// The rows or columns of one task that applies a block's row and column exchanges.
 constexpr Index swap_grain = 512;
+static_assert(blas_tile % tile_granule == 0 && blas_tile <= std::min(tile_rows, longest_row_part));
 
-// Of equal blocks that cover the fully summed columns.
+// The width that cuts the fully summed columns into the fewest blocks, all nearly equal.
 Index block_width(Index summed) {
   return round_up(divide_up(summed, divide_up(summed, widest_block)), narrowest_block);
 }
 
-// The parts of the scratch, in scalars.
+// Offsets in the scratch, in scalars. It holds W and L21 for each side, then the copy of the
+// diagonal block, the subdiagonal of its D^-1, and the scratch of its pivot search.
 struct Scratch {
   Scratch(Method method, Index size, Index summed)
       : width(block_width(summed)),
@@ -45,23 +58,25 @@ struct Scratch {
 
   Index width;
   Offset block_stride;  // not a power of two, at which rows would collide in the cache
-  Offset operand;       // the size of each of the packed operands, which come first
+  Offset operand;       // the size of one W or L21
   Offset block;
   Offset coupling;
   Offset search;
   Offset end;
 };
 
-// Some rows of each side of a front, in nearly equal parts for the idle threads.
+// Cuts a range of rows, on each side of a front, into nearly equal tasks for the idle threads. The
+// cuts lie at multiples of `granule`.
 class RowParts {
  public:
-  RowParts(Range rows, int sides)
+  RowParts(Range rows, int sides, Index granule)
       : rows_(rows),
         sides_(sides),
-        first_(rows.begin / tile_granule),
-        granules_(rows.size() == 0 ? 0 : divide_up(rows.end, tile_granule) - first_) {
+        granule_(granule),
+        first_(rows.begin / granule),
+        granules_(rows.size() == 0 ? 0 : divide_up(rows.end, granule) - first_) {
     const Index sharers = divide_up(1 + idle_thread_count(), sides);
-    const Index fewest = divide_up(granules_, longest_row_part / tile_granule);
+    const Index fewest = divide_up(granules_, longest_row_part / granule);
     per_side_ = std::min(round_up(fewest, sharers), granules_);
   }
 
@@ -70,7 +85,7 @@ class RowParts {
   [[nodiscard]] Range rows(Offset part) const {
     const auto edge = [&](Offset k) {
       const auto granule = static_cast<Index>(first_ + k * granules_ / per_side_);
-      return std::clamp(granule * tile_granule, rows_.begin, rows_.end);
+      return std::clamp(granule * granule_, rows_.begin, rows_.end);
     };
     return {edge(part / sides_), edge(part / sides_ + 1)};
   }
@@ -78,6 +93,7 @@ class RowParts {
  private:
   Range rows_;
   int sides_;
+  Index granule_;
   Index first_;
   Index granules_;
   Index per_side_;
@@ -92,13 +108,15 @@ struct Swap {
 template <class T>
 class Blocked {
  public:
-  Blocked(const Kernels<T>& kernels, const Pivoting& pivoting, Front<T>& front, T* scratch)
+  Blocked(const Kernels<T>& kernels, Blas* blas, const Pivoting& pivoting, Front<T>& front,
+          T* scratch)
       : kernels_(kernels),
         pivoting_(pivoting),
         front_(front),
         scratch_(scratch),
         parts_(front.method, front.size, front.summed),
         width_(parts_.width) {
+    if (blas != nullptr) blas_.emplace(BlasStep<T>{*blas, front.size});
     block_.method = front.method;
     block_.coupling = scratch + parts_.coupling;
     for (int side = 0; side < front.sides(); ++side) {
@@ -111,7 +129,7 @@ class Blocked {
     }
   }
 
-  // Tries each remaining column once, except the first `skipped`.
+  // Tries each remaining fully summed column once as a pivot, except the first `skipped`.
   Outcome sweep(Index skipped, Callback<> stepped) {
     untried_end_ = front_.summed;
     set_aside(skipped);
@@ -131,7 +149,10 @@ class Blocked {
 
  private:
   [[nodiscard]] Index next() const { return front_.eliminated; }
+  // Tasks are cut at multiples of this many rows.
+  [[nodiscard]] Index granule() const { return blas_ ? blas_tile : tile_granule; }
 
+  // Copies the next diagonal block to the scratch and factors it there.
   void factor_block() {
     const Index p = next();
     const Index size = std::min(width_, untried_end_ - p);
@@ -150,6 +171,7 @@ class Blocked {
         search_pivots(kernels_, pivoting_, Leftovers::stay, 0, block_, scratch_ + parts_.search);
   }
 
+  // Eliminates the pivots of the factored block that pass the threshold test in the rows below it.
   void step() {
     if (block_.permuted) follow_block_order();
     Index passed = solve_below(block_.eliminated, true);
@@ -174,7 +196,8 @@ class Blocked {
     set_aside(failed);
   }
 
-  // Applies the block's first `count` pivots to the rows below them. Returns how many pass.
+  // Forms W and L21 for the block's first `count` pivots. Returns how many leading pivots pass the
+  // threshold test, which is all of them unless `tested`.
   Index solve_below(Index count, bool tested) {
     if (count == 0) return 0;
     for (int side = 0; side < front_.sides(); ++side) {
@@ -193,9 +216,11 @@ class Blocked {
                        .scaled = scratch_ + (2 * side + 1) * parts_.operand};
     }
     std::atomic<Index> passed = count;
-    const RowParts parts({next() + count, front_.size}, front_.sides());
+    const RowParts parts({next() + count, front_.size}, front_.sides(), granule());
     parallel_tiles(parts.count(), [&](Offset part) {
-      const Index here = kernels_.solve_rows(solves_[parts.side(part)], parts.rows(part));
+      const BlockSolve<T>& solve = solves_[parts.side(part)];
+      const Range rows = parts.rows(part);
+      const Index here = blas_ ? blas_->solve_rows(solve, rows) : kernels_.solve_rows(solve, rows);
       for (Index seen = passed; here < seen && !passed.compare_exchange_weak(seen, here);) {
       }
     });
@@ -204,33 +229,40 @@ class Blocked {
 
   void update_tile(Range rows, Range columns) const {
     for (int side = 0; side < front_.sides(); ++side) {
-      const Index depth = solves_[side].depth;
-      const Product<T> product{solves_[side].scaled, solves_[front_.other(side)].unscaled,
-                               Offset{depth} * kernels_.strip_rows, kernels_.strip_rows, depth};
-      kernels_.update(product, front_.columns[side], rows, columns);
+      const BlockSolve<T>& solve = solves_[side];
+      const BlockSolve<T>& other = solves_[front_.other(side)];
+      if (blas_) {
+        blas_->update(solve, other, front_.columns[side], rows, columns);
+      } else {
+        const Index strip = kernels_.strip_rows;
+        kernels_.update(
+            {solve.scaled, other.unscaled, Offset{solve.depth} * strip, strip, solve.depth},
+            front_.columns[side], rows, columns);
+      }
     }
   }
 
-  // Updates the rest of the front by square tiles, the first of which holds the next block, and
-  // stores the step's columns.
+  // Updates F22 by square tiles, and copies L21 from the scratch to the front. With `look_ahead`,
+  // the first tile holds the next diagonal block, and its task factors that block too.
   void update(bool look_ahead) {
     const Index top = next();
     const Index size = front_.size;
     if (top == size) return;
     const Index enough_tiles = (size - top) / (2 + idle_thread_count() / 2);
-    const Index edge =
-        std::clamp(enough_tiles / tile_granule * tile_granule, tile_granule, tile_rows);
-    const Index corner = std::min(round_up(top + (look_ahead ? width_ : edge), tile_granule), size);
+    const Index edge = std::clamp(enough_tiles, granule(), tile_rows) / granule() * granule();
+    const Index corner = std::min(round_up(top + (look_ahead ? width_ : edge), granule()), size);
     const auto span = [&](Index t) {
       return t == 0 ? Range{top, corner}
                     : Range{corner + (t - 1) * edge, std::min(corner + t * edge, size)};
     };
     const Index count = 1 + divide_up(size - corner, edge);
     const Offset tiles = Offset{count} * (count + 1) / 2;
-    const RowParts stores({top, size}, front_.sides());
+    const RowParts stores({top, size}, front_.sides(), granule());
     parallel_tiles(tiles + stores.count(), [&](Offset task) {
       if (const Offset part = task - tiles; part >= 0) {
-        return kernels_.store_rows(solves_[stores.side(part)], stores.rows(part));
+        const BlockSolve<T>& solve = solves_[stores.side(part)];
+        const Range rows = stores.rows(part);
+        return blas_ ? blas_->store_rows(solve, rows) : kernels_.store_rows(solve, rows);
       }
       Index column = 0;
       Offset row = task;
@@ -241,7 +273,7 @@ class Blocked {
     block_ready_ = look_ahead;
   }
 
-  // Makes exchanges that all lie in `within`.
+  // Exchanges rows or columns across the whole front. All their indices lie in `within`.
   void exchange(std::span<const Swap> swaps, Range within) {
     const Index before = divide_up(within.begin, swap_grain);
     const Index after = divide_up(front_.size - within.end, swap_grain);
@@ -262,12 +294,14 @@ class Blocked {
     });
   }
 
+  // Repeats in the front the exchanges that the pivot search made in the copy of the block.
   void follow_block_order() {
     std::array<Swap, 2 * widest_block> swaps;
     std::size_t count = 0;
     for (int side = 0; side < front_.sides(); ++side) {
       for (Index k = 0; k < block_.size; ++k) {
-        // Earlier exchanges have moved the wanted row along its cycle.
+        // If the wanted row stood before k, an earlier exchange has moved it. Follow the
+        // permutation to where it is now.
         Index from = block_.order[side][k];
         while (from < k) from = block_.order[side][from];
         if (from != k) swaps[count++] = {side, next() + k, next() + from};
@@ -294,6 +328,7 @@ class Blocked {
   }
 
   const Kernels<T>& kernels_;
+  std::optional<BlasStep<T>> blas_;
   const Pivoting& pivoting_;
   Front<T>& front_;
   T* scratch_;
@@ -318,9 +353,12 @@ std::size_t blocked_scratch_bytes(Method method, Index size, Index summed,
 
 template <class T>
 Outcome factor_blocked(const Kernels<T>& kernels, const Pivoting& pivoting, Leftovers leftovers,
-                       Index first_candidate, Front<T>& front, T* scratch, Callback<> stepped) {
-  Blocked<T> blocked(kernels, pivoting, front, scratch);
-  // Sweeps go on while many columns remain and a fair share of them pass.
+                       Index first_candidate, Front<T>& front, T* scratch, Callback<> stepped,
+                       BlasUse blas_use) {
+  Blas* blas = blas_for_front(blas_use, kernels.lanes * sizeof(T), front.summed);
+  Blocked<T> blocked(kernels, blas, pivoting, front, scratch);
+  // Columns that failed are swept again, until few remain or under a quarter of those tried pass.
+  // The rest go to the search that sees whole columns.
   for (Index skipped = first_candidate;; skipped = 0) {
     const Index tried = front.summed - front.eliminated - skipped;
     const Index before = front.eliminated;
@@ -336,7 +374,7 @@ Outcome factor_blocked(const Kernels<T>& kernels, const Pivoting& pivoting, Left
 
 #define FROND_INSTANTIATE(T)                                                                       \
   template Outcome factor_blocked(const Kernels<T>&, const Pivoting&, Leftovers, Index, Front<T>&, \
-                                  T*, Callback<>);
+                                  T*, Callback<>, BlasUse);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::host

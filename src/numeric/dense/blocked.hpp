@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "core/tasks.hpp"
+#include "numeric/dense/blas/route.hpp"
 #include "numeric/dense/pivot_search.hpp"
 
 namespace frond::detail::host {
@@ -16,6 +17,7 @@ std::size_t blocked_scratch_bytes(Method method, Index size, Index summed,
 // tried last. `stepped` is called after each block, and may throw.
 template <class T>
 Outcome factor_blocked(const Kernels<T>& kernels, const Pivoting& pivoting, Leftovers leftovers,
-                       Index first_candidate, Front<T>& front, T* scratch, Callback<> stepped);
+                       Index first_candidate, Front<T>& front, T* scratch, Callback<> stepped,
+                       BlasUse blas_use = requested_blas_use());
 
 }  // namespace frond::detail::host

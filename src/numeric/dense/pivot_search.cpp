@@ -1,5 +1,7 @@
-// A candidate column is brought up to date in scratch, so that rejecting it undoes nothing.
-// Candidates are tried in turn, round and round, until all that remain have failed in a row.
+// The search is left-looking over the last few pivots, which are "pending": their update of the
+// front is put off and made as one product. To "fetch" a candidate column is to copy it to scratch
+// and apply the pending updates there, so a rejected candidate leaves the front unchanged.
+// Candidates are tried cyclically, until all that remain have failed since the last pivot.
 #include "numeric/dense/pivot_search.hpp"
 
 #include <algorithm>
@@ -12,12 +14,13 @@
 namespace frond::detail::host {
 namespace {
 
-// A diagonal entry is taken without a look at its rivals if it is this share of the largest of
-// them. Choosing well inside a front adds no fill, and saves steps of refinement.
+// An acceptable diagonal entry is the pivot if it is at least this share of the largest fully
+// summed entry of its column. Otherwise a better pivot is sought: inside a front that adds no fill,
+// and it saves steps of refinement.
 constexpr double comfortable_share = 0.25;
 
-// Just below 1/2, up to which a symmetric matrix always has a pivot, to leave room for rounding.
-// Rook pivoting needs such room too.
+// A nonzero symmetric matrix always has a 1x1 or 2x2 pivot that passes a threshold of up to 1/2.
+// The cap is a little lower, to allow for rounding. Rook pivoting has the same cap.
 constexpr double highest_symmetric_threshold = 0.49;
 
 // Columns of one task in the update of a large front.
@@ -90,6 +93,7 @@ class Search {
             pending_};
   }
 
+  // Applies the pending pivots to the rest of the front.
   void flush() {
     const Range rest{next(), front_.size};
     for (int side = 0; side < front_.sides() && pending_ > 0; ++side) {
@@ -131,7 +135,8 @@ class Search {
     return found;
   }
 
-  // Also in the scratch, of which `fetched` columns past the pending ones are in use.
+  // Exchanges two rows (side 0) or columns (side 1) of the front. The same entries are exchanged in
+  // the pending columns, and in the `fetched` candidate columns that follow them in the scratch.
   void move_to(int side, Index place, Index from, Index fetched) {
     if (place == from) return;
     front_.swap_within(side, place, from, {0, front_.size});
@@ -195,7 +200,8 @@ class Search {
     return true;
   }
 
-  // The common case, in one kernel. Returns whether it took any pivot.
+  // Takes diagonal entries in their given order, for as long as each is large in its column. This
+  // is the common case, and one kernel does it. Returns whether it took any pivot.
   bool take_in_order() {
     const Elimination<T> elimination{.columns = front_.columns,
                                      .unscaled = {unscaled(0, 0), unscaled(front_.other(0), 0)},
@@ -241,8 +247,9 @@ class Search {
     return rival.size >= threshold_ * size && take_single(rival.row, j);
   }
 
-  // Takes the best fully summed entry of the fetched column if it passes in its row too. The
-  // largest entry of a root always does.
+  // Takes the largest fully summed entry of the fetched column, if it passes the threshold test in
+  // its row as well as its column. The largest entry of a root front passes both, so a root always
+  // finds a pivot.
   bool try_as_rook(Index j, R column_size) {
     const Largest best = largest(unscaled(0, pending_), front_.summed, none, none);
     if (best.size <= tolerance_ || best.size < threshold_ * column_size) return false;
@@ -255,7 +262,8 @@ class Search {
     return best.size >= threshold_ * row_size && take_single(best.row, j);
   }
 
-  // Of the pivots j, r and the two together, takes the one that gives the smallest L.
+  // Compares the diagonal entries j and r and their 2x2 block as pivots. Takes the one that gives
+  // the smallest entries of L, if it passes the threshold test.
   bool try_with_mate(Index j, Index r) {
     T* x = unscaled(0, pending_);
     T* y = unscaled(0, pending_ + 1);
@@ -278,11 +286,12 @@ class Search {
     return take_single(r, r);
   }
 
-  // The pivot is [a b'; b c]. It is refused if it is nearly null, or its determinant cancels.
+  // Inverts the pivot [a b'; b c], whose two columns have entries of at most `rest_x` and `rest_y`
+  // elsewhere. The growth is infinite if the pivot is nearly null, or its determinant cancels.
   [[nodiscard]] Pair invert_pair(T a, T b, T c, R rest_x, R rest_y) const {
     const R unit = std::abs(b);
     const T product = a / unit * c;
-    T determinant = product - b / unit * mirror(front_.method, b);  // over `unit`
+    T determinant = product - b / unit * mirror(front_.method, b);  // divided by `unit`
     if (is_hermitian(front_.method)) determinant = std::real(determinant);
     const R magnitude = std::abs(determinant);
     const R spread = std::max({size_of(a), size_of(c), unit}) / unit;
@@ -296,7 +305,8 @@ class Search {
     return pair;
   }
 
-  // The next column has just been fetched and refused.
+  // Takes the diagonal entry of the next column, raised to the perturbation if it is smaller. That
+  // column has just been fetched, and has no acceptable pivot.
   void force_pivot() {
     T& pivot = unscaled(0, pending_)[next()];
     if (const R magnitude = std::abs(pivot); magnitude < perturbation_) {
@@ -306,8 +316,9 @@ class Search {
     take_single(next(), next());
   }
 
-  // Whether row i (side 0) or column i (side 1) is null. At a root, the search has left nothing
-  // above a small multiple of the tolerance.
+  // Whether what remains of row i (side 0) or column i (side 1) is within the null tolerance. At a
+  // root it always counts as null: any entry above a small multiple of the tolerance would have
+  // given a pivot.
   bool is_null(int side, Index i) {
     for (Index c = next(); c < front_.size; ++c) {
       const T x = front_.method == Method::lu ? front_.at(side, i, c)
@@ -318,7 +329,7 @@ class Search {
     return true;
   }
 
-  // Pairs null rows with null columns.
+  // Pairs each null row with a null column, and eliminates the pair as a pivot with zero factors.
   void take_null_pivots() {
     for (std::array<Index, 2> found{next(), next()};; ++front_.eliminated) {
       const Index p = next();

@@ -1,13 +1,36 @@
 #include "numeric/dense/kernels/kernels.hpp"
 
-namespace frond::detail::host {
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
 
-InstructionSet best_instruction_set() {
+#include "core/message.hpp"
+
+namespace frond::detail::host {
+namespace {
+
+InstructionSet widest_present() {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx512f")) return InstructionSet::avx512;
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return InstructionSet::avx2;
 #endif
   return InstructionSet::portable;
+}
+
+InstructionSet widest_allowed() {
+  const char* value = std::getenv("FROND_INSTRUCTIONS");
+  const std::string_view name = value != nullptr ? value : "";
+  if (name.empty() || name == "avx512") return InstructionSet::avx512;
+  if (name == "avx2") return InstructionSet::avx2;
+  if (name == "portable") return InstructionSet::portable;
+  refuse({"FROND_INSTRUCTIONS is '", name, "', but must be portable, avx2 or avx512"});
+}
+
+}  // namespace
+
+InstructionSet best_instruction_set() {
+  static const InstructionSet best = std::min(widest_present(), widest_allowed());
+  return best;
 }
 
 template <class T>
