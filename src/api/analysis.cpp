@@ -59,9 +59,10 @@ void plan_from_pattern(AnalysisData& data, bool complex) {
 // The kind of exact factors that the values suit, or none if one of them is not finite. The
 // pattern is left padded only if they are symmetric.
 template <class T>
-std::optional<Kind> kind_for_values(InputPattern& input, const Target<T>& host,
+std::optional<Kind> kind_for_values(AnalysisData& data, const Target<T>& host,
                                     DenseView<const T> values, Kind asked,
                                     std::optional<ResidentMatrix<T>>& a) {
+  InputPattern& input = data.input;
   const auto load = [&] { a.emplace(host, input).load(values, true); };
   load();
   std::optional<InputPattern> unpadded;
@@ -72,7 +73,9 @@ std::optional<Kind> kind_for_values(InputPattern& input, const Target<T>& host,
   }
   const ValueFacts facts = a->inspect(asked != Kind::lu);
   if (facts.first_not_finite != none) return std::nullopt;
-  const Symmetry symmetry = asked == Kind::lu ? Symmetry::general : find_symmetry(*a, facts, asked);
+  const Symmetry symmetry =
+      asked == Kind::lu ? Symmetry::general : find_symmetry(*a, facts, asked, 0);
+  data.known_noise = noise_level<T>(facts, symmetry, asked);
   if (symmetry == Symmetry::general && unpadded) {
     input = std::move(*unpadded);
     load();
@@ -104,7 +107,7 @@ void plan_from_values(AnalysisData& data, DenseView<const T> values) {
 
   const Target<T> host(open_target<T>(data.context, Device::cpu));
   std::optional<ResidentMatrix<T>> a;
-  const std::optional<Kind> kind = kind_for_values(data.input, host, values, asked, a);
+  const std::optional<Kind> kind = kind_for_values(data, host, values, asked, a);
   // It is for `factor` to report a value that is not finite, as a status.
   if (!kind) return plan_from_pattern(data, is_complex<T>);
   data.exact_kind = *kind;
@@ -145,6 +148,7 @@ std::shared_ptr<const AnalysisData> derive(const Analysis& from, int level) {
     data =
         std::make_shared<AnalysisData>(AnalysisData{options, given.context, given.input, nullptr});
     data->exact_kind = given.exact_kind;
+    data->known_noise = given.known_noise;
     if (level < 0) {
       return plan(*data, given.exact_kind,
                   given.magnitudes ? *given.magnitudes : std::span<const double>(), false);

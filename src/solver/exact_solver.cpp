@@ -111,7 +111,8 @@ Status ExactSolver<T>::eliminate(const ValueFacts& facts, Progress& progress) {
 template <class T>
 Method ExactSolver<T>::choose_method(const ValueFacts& facts) {
   if (!plans_[symmetric_plan].planning) return Method::lu;
-  const Symmetry symmetry = find_symmetry(system_->matrix, facts, fixed_settings().kind);
+  const Symmetry symmetry =
+      find_symmetry(system_->matrix, facts, fixed_settings().kind, analysis_->known_noise);
   if (symmetry == Symmetry::hermitian) return Method::ldlh;
   if (symmetry == Symmetry::complex_symmetric) return Method::ldlt;
   note("The values are not symmetric, so they were factored by LU.");

@@ -78,6 +78,22 @@ TEST_P(NearSymmetry, NoiseBetweenUnknownsOfUnlikeUnits) {
   expect_kind(from_rows({{1e12, 1e-10}, {0, 1}}), Kind::cholesky);
 }
 
+// As in Stokes flow: the second velocity has a viscous term, and noise for a divergence.
+TEST_P(NearSymmetry, NoiseFromTheConstraintsInARowOfLowViscosity) {
+  expect_kind(from_rows({{2e-6, -1e-6, 1}, {-1e-6, 2e-6, 1e-17}, {1, 0, 0}}), Kind::ldlt);
+}
+
+TEST_P(NearSymmetry, NoiseInTheAnalysedValuesExcusesNoLargerAsymmetryLater) {
+  const auto with = [](double x) { return from_rows({{2, 1, 1}, {1, 2, 0}, {1, x, 0}}).matrix(); };
+  auto factors = analysed(with(-7e-18));
+  for (const double x : {3e-17, 1e-11, 0.5, -2e-16}) {
+    const auto a = with(x);
+    ASSERT_TRUE(succeeds(factors.factor(a.values())));
+    EXPECT_EQ(factors.report().kind(), std::abs(x) < 1e-15 ? Kind::ldlt : Kind::lu) << x;
+    EXPECT_TRUE(solves(factors, a));
+  }
+}
+
 // The hub's row is long enough to take a whole thread block on a GPU.
 TEST_P(NearSymmetry, OneEntryOfALongRowDecides) {
   Entries entries{3000};

@@ -10,7 +10,9 @@
 //   balanced matrix, but not from row j.
 //
 // Since d_i d_j is at least |a_ij| and sqrt|a_ii a_jj|, the back end's one pass nearly always
-// decides. Only noise beside a zero or weak diagonal entry needs the matching, on the host.
+// decides. Only noise beside a zero or weak diagonal entry needs the matching, on the host. That
+// can cost more than a factorization, so the analysis records the level of the noise that it has
+// found harmless, and later values that stay within that level are not matched again.
 #include "numeric/matrix/symmetry.hpp"
 
 #include <algorithm>
@@ -37,10 +39,10 @@ double tolerance_under(Kind kind) {
   return kind == Kind::automatic ? rounding_tolerance<T> : std::sqrt(epsilon<T>);
 }
 
-// The tolerance beside a row, once the diagonal has shown the differences to be negligible. It is
-// looser because unknowns may have unlike units, as in J^T W J.
+// The tolerance beside a row is looser, because unknowns may have unlike units. In Stokes flow of
+// low viscosity, for one, noise from the divergence lands in rows that hold only viscous terms.
 template <class T>
-double loose_tolerance_under(Kind kind) {
+double row_tolerance_under(Kind kind) {
   return kind == Kind::automatic ? std::sqrt(epsilon<T>) : gross_asymmetry;
 }
 
@@ -48,18 +50,14 @@ double loose_tolerance_under(Kind kind) {
 struct Comparison {
   Symmetry symmetry;
   bool negligible_when_balanced;  // if false, only a matching can tell
-  double row_tolerance;
-  bool negligible_in_rows;
+  double in_rows;
 };
 
 template <class T>
 Comparison compare(const ValueFacts& facts, Symmetry symmetry, Kind kind) {
   const bool adjoint = symmetry == Symmetry::hermitian;
-  const bool balanced =
-      (adjoint ? facts.non_hermiticity : facts.asymmetry) <= tolerance_under<T>(kind);
-  const double tolerance = balanced ? loose_tolerance_under<T>(kind) : tolerance_under<T>(kind);
-  return {symmetry, balanced, tolerance,
-          (adjoint ? facts.row_non_hermiticity : facts.row_asymmetry) <= tolerance};
+  return {symmetry, (adjoint ? facts.non_hermiticity : facts.asymmetry) <= tolerance_under<T>(kind),
+          adjoint ? facts.row_non_hermiticity : facts.row_asymmetry};
 }
 
 template <class T>
@@ -153,13 +151,14 @@ class HostMatrix {
 template <class T>
 bool could_be_symmetric(const ResidentMatrix<T>& a) {
   const HostMatrix<T> host(a);
-  const double tolerance = loose_tolerance_under<T>(Kind::automatic);
+  const double tolerance = row_tolerance_under<T>(Kind::automatic);
   return !host.breach_in_rows(Symmetry::hermitian, tolerance) ||
          (is_complex<T> && !host.breach_in_rows(Symmetry::complex_symmetric, tolerance));
 }
 
 template <class T>
-Symmetry find_symmetry(const ResidentMatrix<T>& a, const ValueFacts& facts, Kind kind) {
+Symmetry find_symmetry(const ResidentMatrix<T>& a, const ValueFacts& facts, Kind kind,
+                       double known_noise) {
   const bool may_transpose = is_complex<T> && kind != Kind::cholesky;
   Comparison comparisons[] = {compare<T>(facts, Symmetry::hermitian, kind),
                               compare<T>(facts, Symmetry::complex_symmetric, kind)};
@@ -169,17 +168,27 @@ Symmetry find_symmetry(const ResidentMatrix<T>& a, const ValueFacts& facts, Kind
   }
   std::optional<Entry> breach;
   for (const Comparison& c : std::span(comparisons, may_transpose ? 2 : 1)) {
-    if (!c.negligible_in_rows) continue;
-    if (c.negligible_when_balanced) return c.symmetry;
+    if (!(c.in_rows <= row_tolerance_under<T>(kind))) continue;
+    if (c.negligible_when_balanced || c.in_rows < known_noise) return c.symmetry;
     breach = HostMatrix<T>(a).breach_when_balanced(c.symmetry, tolerance_under<T>(kind));
     if (!breach) return c.symmetry;
   }
   if (kind == Kind::automatic) return Symmetry::general;
 
   // Half the tolerance finds the entry even if the host rounds otherwise than the back end.
-  const Comparison& closer = comparisons[0];
-  if (!breach) breach = HostMatrix<T>(a).breach_in_rows(closer.symmetry, closer.row_tolerance / 2);
+  if (!breach) {
+    breach =
+        HostMatrix<T>(a).breach_in_rows(comparisons[0].symmetry, row_tolerance_under<T>(kind) / 2);
+  }
   refuse_asymmetry(a.input(), kind, is_complex<T> && !may_transpose, breach.value());
+}
+
+template <class T>
+double noise_level(const ValueFacts& facts, Symmetry symmetry, Kind kind) {
+  constexpr double margin = 8;  // the largest of many rounding errors varies less than this
+  const Comparison c = compare<T>(facts, symmetry, kind);
+  if (symmetry == Symmetry::general || c.negligible_when_balanced) return 0;
+  return std::max(rounding_tolerance<T>, margin * c.in_rows);
 }
 
 template <class T>
@@ -194,9 +203,10 @@ bool plausibly_definite(const ResidentMatrix<T>& a) {
   });
 }
 
-#define FROND_INSTANTIATE(T)                                                          \
-  template bool could_be_symmetric(const ResidentMatrix<T>&);                         \
-  template Symmetry find_symmetry(const ResidentMatrix<T>&, const ValueFacts&, Kind); \
+#define FROND_INSTANTIATE(T)                                                                  \
+  template bool could_be_symmetric(const ResidentMatrix<T>&);                                 \
+  template Symmetry find_symmetry(const ResidentMatrix<T>&, const ValueFacts&, Kind, double); \
+  template double noise_level<T>(const ValueFacts&, Symmetry, Kind);                          \
   template bool plausibly_definite(const ResidentMatrix<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 

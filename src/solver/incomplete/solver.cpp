@@ -77,7 +77,8 @@ template <class T>
 Recipe IncompleteSolver<T>::choose_recipe(const ValueFacts& facts) const {
   if (!may_be_symmetric()) return Recipe::lu;
   const Kind asked = fixed_settings().kind;
-  const Symmetry symmetry = find_symmetry(system_->matrix, facts, asked);
+  const Symmetry symmetry =
+      find_symmetry(system_->matrix, facts, asked, this->analysis_->known_noise);
   if (asked == Kind::cholesky) return Recipe::cholesky;
   if (asked == Kind::ldlt) return symmetry == Symmetry::hermitian ? Recipe::ldlh : Recipe::ldlt;
   return symmetry == Symmetry::hermitian && facts.positive_diagonal ? Recipe::cholesky : Recipe::lu;

@@ -34,6 +34,7 @@ struct AnalysisData {
   // the magnitudes of the values if a matching needs them.
   Kind exact_kind = Kind::lu;
   std::shared_ptr<const Array<double>> magnitudes = nullptr;
+  double known_noise = 0;  // the `noise_level` of the values, if the analysis saw any
 };
 
 // Checks the pattern, and the given order against it. It may lie in device memory.
