@@ -19,7 +19,7 @@ template <class T>
 class KrylovState;
 }
 
-// Told the method's own estimate of |b - A x| / |b| as it goes. Returning false ends the solve.
+// Gets each step's estimate of |b - A x| / |b|, with uneven rows weighed. False ends the solve.
 using Monitor = std::function<bool(std::int64_t iteration, double relative_residual)>;
 
 // It works where the operator lies, with the context's stream, threads and allocator, and keeps its
@@ -36,9 +36,9 @@ class KrylovSolver {
   KrylovSolver& operator=(KrylovSolver&& other) noexcept;
   ~KrylovSolver();
 
-  // Success means that the true residual of each column meets the tolerance. It starts from zero,
-  // or from x under the option `initial_guess`. The arrays may lie in either memory, and `x` may be
-  // `b`. Blocks.
+  // Success means that each column's true residual meets the tolerance, and ten times it with each
+  // row divided by its largest entry. It starts from zero, or from x under the option
+  // `initial_guess`. The arrays may lie in either memory, and `x` may be `b`. Blocks.
   Status solve(DenseView<const T> b, DenseView<T> x);
 
   void set_operator(const Operator<T>& a);

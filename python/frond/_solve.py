@@ -102,7 +102,8 @@ def krylov_solve(
     """Solves A x = b by CG, GMRES, BiCGStab or Chebyshev iteration, with the whole loop in Frond.
 
     It runs where the preconditioner `M` lies, or else where `A` does, and starts from `x0` or from
-    zero. It raises `NumericalError` unless the true residual meets the tolerance.
+    zero. It raises `NumericalError` unless the true residual meets the tolerance, and is within
+    ten times the tolerance when each row is divided by its largest entry.
     """
     a = Matrix(A)
     given = Vectors(b, a.n)

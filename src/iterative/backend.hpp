@@ -9,18 +9,20 @@
 #include "iterative/cg.hpp"
 #include "iterative/gmres.hpp"
 #include "iterative/maps.hpp"
+#include "iterative/weights.hpp"
 #include "numeric/backend.hpp"
 
 namespace frond::detail::iterative {
 
 template <class T>
-using AnyPass =
-    std::variant<Residual<T>, Start<T>, ProductSums<T>, CgWeigh<T>, CgTurn<T>, CgStep<T>, CgEnd<T>,
-                 BicgstabTurn<T>, BicgstabHalf<T>, Project<T>, Combine<T>, BackSubstitute<T>>;
+using AnyPass = std::variant<Residual<T>, Start<T>, ProductSums<T>, CgWeigh<T>, CgTurn<T>,
+                             CgStep<T>, CgEnd<T>, BicgstabTurn<T>, BicgstabHalf<T>, Project<T>,
+                             Combine<T>, BackSubstitute<T>, WeightedLength<T>, WeightedCgStep<T>>;
 
 template <class T>
 using AnyMap = std::variant<Copy<T>, Add<T>, Subtract<T>, Noise<T>, ApplyBlocks<T>,
-                            ChebyshevStep<T>, SmoothingStep<T>, InvertBlocks<T>>;
+                            ChebyshevStep<T>, SmoothingStep<T>, InvertBlocks<T>, SizeRows<T>,
+                            RaiseSizes<T>, FindRanges<T>, Weigh<T>>;
 
 template <class T>
 Csr<Number<T>> numbers(const Csr<T>& a) {

@@ -58,10 +58,8 @@ struct CgStep : Pass<1> {
   constexpr void prepare(const Scalars<T>& s) {
     alpha = real_part(s.rho) / real_part(s.product[0]);
   }
-  constexpr void at(Offset i, Sum<T>* sums) const {
-    r[i] -= q[i] * static_cast<Real<T>>(alpha);
-    sums[0] += square(r[i]);
-  }
+  constexpr Number<T> update(Offset i) const { return r[i] -= q[i] * static_cast<Real<T>>(alpha); }
+  constexpr void at(Offset i, Sum<T>* sums) const { sums[0] += square(update(i)); }
   constexpr void finish(Scalars<T>& s, const Sum<T>* sums) const {
     const double curvature = real_part(s.product[0]);
     s.halt(definiteness_fault(curvature, real_part(s.omega)));

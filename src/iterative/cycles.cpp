@@ -11,8 +11,8 @@ void start(const Cycle<T>& cycle) {
   cycle.operators.run(Start<T>{{}, cycle.vectors[0], cycle.size, cycle.target});
 }
 
-// Takes steps until one halts. On a device the next step is in the queue while the host looks at
-// the last, unless the rate of convergence says that it will not be needed.
+// Takes steps until one halts. On a device, step k + 1 is queued before the host reads the residual
+// of step k, unless the rate of convergence predicts that step k is the last.
 template <class T, class Step>
 CycleProgress follow(const Cycle<T>& cycle, const Step& step) {
   Queue<T>& queue = cycle.operators.queue;
@@ -46,7 +46,27 @@ void cg_step(const Cycle<T>& cycle, Offset k) {
   on.run(CgWeigh<T>{{}, r, z});
   k == 0 ? on.map(Copy<T>{z, p}) : on.run(CgTurn<T>{{}, z, p, cycle.x});
   on.apply(on.a, p, q, p);
-  on.run(CgStep<T>{{}, q, r});
+  const CgStep<T> step{{}, q, r};
+  cycle.weights == nullptr ? on.run(step) : on.run(WeightedCgStep<T>{step, *cycle.weights});
+}
+
+// Runs `method` on W A x = W b with the preconditioner M W^-1. The preconditioned operator keeps
+// its eigenvalues, and the residual that the method minimizes is W r.
+template <class T, class Method>
+CycleProgress on_weighted_rows(const Cycle<T>& cycle, const Method& method) {
+  const Operators<T>& on = cycle.operators;
+  const Action<T> a{on.a.nature, nullptr, [&](const Number<T>* x, Number<T>* y) {
+                      on.apply(on.a, x, y);
+                      on.map(Weigh<T>{*cycle.weights, y, y});
+                    }};
+  const Action<T> m{Nature::linear, nullptr, [&](const Number<T>* r, Number<T>* z) {
+                      on.map(Weigh<T>{*cycle.weights, r, cycle.spare, true});
+                      on.apply(on.m, cycle.spare, z);
+                    }};
+  on.map(Weigh<T>{*cycle.weights, cycle.vectors[0], cycle.vectors[0]});
+  const Operators<T> weighted{on.backend, on.queue, on.n, a, m};
+  return method(Cycle<T>{weighted, cycle.vectors, cycle.x, cycle.size, cycle.target,
+                         cycle.max_steps, cycle.watch});
 }
 
 }  // namespace
@@ -61,6 +81,7 @@ CycleProgress Cycles<T>::cg(const Cycle<T>& cycle) {
 
 template <class T>
 CycleProgress Cycles<T>::bicgstab(const Cycle<T>& cycle) {
+  if (cycle.weights != nullptr) return on_weighted_rows(cycle, bicgstab);
   const Operators<T>& on = cycle.operators;
   Number<T>* r = cycle.vectors[0];
   Number<T>* w = cycle.vectors[1];
@@ -84,6 +105,10 @@ CycleProgress Cycles<T>::bicgstab(const Cycle<T>& cycle) {
 template <class T>
 CycleProgress Cycles<T>::gmres(const Cycle<T>& cycle, const Arnoldi<T>& arnoldi,
                                Nature preconditioner) {
+  if (cycle.weights != nullptr) {
+    return on_weighted_rows(
+        cycle, [&](const Cycle<T>& weighted) { return gmres(weighted, arnoldi, preconditioner); });
+  }
   const Operators<T>& on = cycle.operators;
   const Columns<T> basis = cycle.vectors;
   const Columns<T> directions{basis[arnoldi.stride], basis.stride};
@@ -169,19 +194,34 @@ template <class T>
 bool Cycles<T>::seem_hermitian(const Operators<T>& on, Columns<T> vectors) {
   Number<T>* u = vectors[0];
   Number<T>* v = vectors[1];
-  on.map(Noise<T>{1, u});
-  on.map(Noise<T>{2, v});
-  const auto passes = [&](const Action<T>& action) {
+  Number<T>* image = vectors[2];
+  const RowSizes<T>* sizes = on.wide_rows();
+  // With D the sizes, this tests D^-1/2 A D^-1/2, or D^1/2 M D^1/2 under `inverse`.
+  const auto passes = [&](const Action<T>& action, bool inverse) {
     if (action.identity()) return true;
-    on.apply(action, v, vectors[2], u);
+    const auto scale = [&](Number<T>* x) {
+      if (sizes != nullptr) on.map(Weigh<T>{sizes->weights(), x, x, inverse, true});
+    };
+    if (!inverse || sizes != nullptr) {
+      on.map(Noise<T>{1, u});
+      on.map(Noise<T>{2, v});
+      scale(u);
+      scale(v);
+    }
+    on.apply(action, v, image, u);
     const Sum<T> forward = on.queue.scalars().product[0];
-    on.apply(action, u, vectors[2], v);
-    const Scalars<T> back = on.queue.scalars();
+    on.apply(action, u, image, v);
+    Scalars<T> back = on.queue.scalars();
+    if (sizes != nullptr) {
+      scale(image);
+      on.run(ProductSums<T>{{}, image, image});
+      back.product[1] = on.queue.scalars().product[1];
+    }
     // Either product is about as large as |A u|; half its digits must agree.
     return square(forward - conjugate(back.product[0])) <=
            std::numeric_limits<Real<T>>::epsilon() * real_part(back.product[1]);
   };
-  return passes(on.a) && passes(on.m);
+  return passes(on.a, false) && passes(on.m, true);
 }
 
 #define FROND_INSTANTIATE(T) template struct Cycles<T>;

@@ -6,19 +6,21 @@
 #include <functional>
 
 #include "iterative/backend.hpp"
+#include "iterative/row_sizes.hpp"
 #include "iterative/spectrum.hpp"
 
 namespace frond::detail::iterative {
 
-// An unknown operator may differ from one call to the next.
+// What is known of an operator. An `unknown` one may differ from one call to the next.
 enum class Nature { identity, linear, unknown };
 
-// A matrix, a function, or with neither the identity.
+// An operator: a matrix, a function, or the identity if it has neither.
 template <class T>
 struct Action {
   Nature nature = Nature::identity;
   const PackedMatrix<T>* matrix = nullptr;
   std::function<void(const Number<T>* x, Number<T>* y)> function = {};
+  const RowSizes<T>* row_sizes = nullptr;  // without them, a solve takes the rows to be even
 
   [[nodiscard]] bool identity() const { return nature == Nature::identity; }
 };
@@ -33,6 +35,10 @@ struct Operators {
   const Action<T>& m;
 
   [[nodiscard]] Stream stream() const { return backend.executor()->context().stream(); }
+  // The sizes of A's rows if they differ widely, or null.
+  [[nodiscard]] const RowSizes<T>* wide_rows() const {
+    return a.row_sizes != nullptr && a.row_sizes->wide() ? a.row_sizes : nullptr;
+  }
   void run(const AnyPass<T>& pass) const { queue.run(n, pass); }
   void map(const AnyMap<T>& map) const { backend.run(n, map, stream()); }
 
@@ -64,6 +70,9 @@ struct Cycle {
   Offset max_steps;
   // Sees each step, and returns whether to go on. A device takes one more step even so.
   const std::function<bool(const CycleProgress&)>& watch;
+  // If given, the residual's length is that of W r: in `size`, `target` and the progress.
+  const RowWeights<T>* weights = nullptr;
+  Number<T>* spare = nullptr;  // one more vector, which GMRES and BiCGStab need under weights
 };
 
 inline constexpr Index cg_vectors = 3;
@@ -87,8 +96,8 @@ struct Cycles {
   static CycleProgress bicgstab(const Cycle<T>& cycle);
   static CycleProgress gmres(const Cycle<T>& cycle, const Arnoldi<T>& arnoldi,
                              Nature preconditioner);
-  // Takes all its steps, which go on from those of the last cycle. It needs b, since its residuals
-  // are true ones.
+  // Always takes `max_steps` steps, and continues the recurrence of the last cycle. It needs b,
+  // since each step computes the true residual.
   static CycleProgress chebyshev(const Cycle<T>& cycle, const Number<T>* b,
                                  ChebyshevRecurrence& recurrence);
 
@@ -99,7 +108,8 @@ struct Cycles {
   // The growth of a vector in the last of so many steps of the power method on M A: near its
   // largest eigenvalue. Needs three vectors.
   static double power_estimate(const Operators<T>& operators, Columns<T> vectors, Offset steps);
-  // Whether u^H A v = (A u)^H v for two vectors of noise, and the same for M. Needs three vectors.
+  // Whether u^H A v = (A u)^H v for two vectors of noise, and the same for M. Where the rows differ
+  // widely, both are scaled first, so that heavy rows hide no asymmetry. Needs three vectors.
   static bool seem_hermitian(const Operators<T>& operators, Columns<T> vectors);
 };
 

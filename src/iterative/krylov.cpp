@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/float_mode.hpp"
 #include "core/message.hpp"
+#include "iterative/success_test.hpp"
 
 namespace frond::detail::iterative {
 namespace {
@@ -17,14 +17,14 @@ constexpr Offset stride_unit = 64;
 constexpr int max_failures = 3;
 // A cycle that ended early, at its target or by breakdown, must lower the true residual this far.
 constexpr double least_gain = 0.9;
-// A whole cycle of GMRES must lower it by this part in each step.
+// A full cycle of GMRES must lower the true residual by this fraction for each of its steps.
 constexpr double least_gain_in_a_step = 1e-5;
-// CG and BiCGStab may go so many steps without a new least residual, or as many as that took.
+// A solve stagnates once it has gone this many steps without a new least residual, and also more
+// steps than it took to reach the last one.
 constexpr Offset patience = 1000;
 
-// `confirm` overestimates the rounding error of a product, by about half of this factor.
-constexpr double rounding_slack = 4;
-
+// Chebyshev iteration: the steps that estimate its bounds, the lower bound over the upper where it
+// cannot be estimated, the fewest steps between true residuals, and the most raises of the upper.
 constexpr Offset estimate_steps = 20;
 constexpr double guessed_ratio = 0.2;  // too high only slows the iteration
 constexpr double shortest_chebyshev_cycle = 8;
@@ -55,21 +55,24 @@ constexpr Verdict ended{StatusCode::not_converged, "was ended by its monitor"};
 
 }  // namespace
 
+// The state of one solve.
 template <class T>
 class Krylov<T>::Run {
  public:
-  Run(Krylov& owner, const Operators<T>& operators, const Settings& settings,
+  Run(Krylov& owner, const Action<T>& a, const Action<T>& m, const Settings& settings,
       const Monitor& monitor, const T* b, T* x)
       : owner_(owner),
-        on_(operators),
+        m_(m),
+        on_{owner.backend_, *owner.queue_, owner.n_, a, m_},
         settings_(settings),
         monitor_(monitor),
         b_(numbers(b)),
-        x_(numbers(x)) {}
+        x_(numbers(x)),
+        test_(on_, b_, owner.vectors()[0], relative_tolerance<T>(settings),
+              settings.absolute_tolerance) {}
 
   StatusData solve() {
     choose(settings_.krylov_method);
-    reference_ = measure(nullptr);
     if (!std::isfinite(reference_)) {
       return {.code = StatusCode::not_finite,
               .message = "b holds a NaN or an infinity, or its length overflows",
@@ -77,9 +80,9 @@ class Krylov<T>::Run {
     }
     if (!settings_.initial_guess || reference_ == 0) on_.map(Copy<T>{nullptr, x_});
     if (reference_ == 0) return {};
-    goal_ = std::max(relative_tolerance<T>(settings_) * reference_, settings_.absolute_tolerance);
+    if (on_.wide_rows() != nullptr) weigh_from_the_start();
 
-    size_ = settings_.initial_guess ? measure(x_) : reference_;
+    size_ = settings_.initial_guess || on_.wide_rows() != nullptr ? measure_guess() : reference_;
     first_size_ = least_ = size_;
     if (settings_.krylov_method == KrylovMethod::automatic) {
       try_cg();
@@ -90,66 +93,76 @@ class Krylov<T>::Run {
   }
 
  private:
+  // The rows' sizes also stand in for a missing preconditioner, unless that would void the caller's
+  // bounds on the eigenvalues.
+  void weigh_from_the_start() {
+    const bool bounded = settings_.krylov_method == KrylovMethod::chebyshev &&
+                         (settings_.min_eigenvalue > 0 || settings_.max_eigenvalue > 0);
+    if (m_.identity() && !bounded) {
+      nature_ = Nature::linear;
+      m_ = {nature_, nullptr, [this](const Number<T>* r, Number<T>* z) {
+              on_.map(Weigh<T>{on_.a.row_sizes->weights(), r, z});
+            }};
+      choose(settings_.krylov_method);
+    }
+    test_.use_joint_norm();
+  }
+
+  // Whether the residual is small enough in the norm of the iteration. One that meets the plain
+  // test alone changes that norm to the joint one.
+  bool at_goal() {
+    if (size_ <= goal_ && !test_.passed()) {
+      test_.use_joint_norm();
+      restart_counts();
+      if (recurrence_) restart_chebyshev(recurrence_->interval());
+    }
+    return size_ <= goal_;
+  }
+
+  // Judges further progress from the present x alone.
+  void restart_counts() {
+    least_ = size_ = measure(x_);
+    least_step_ = steps_;
+    failures_ = 0;
+  }
+
   void choose(KrylovMethod method) {
     owner_.reserve(method, settings_, nature_);
     owner_.method_ = method == KrylovMethod::automatic ? KrylovMethod::cg : method;
   }
 
-  // Leaves b - A x in the first vector, and returns its length.
-  double measure(const Number<T>* x) {
-    Number<T>* r = owner_.vectors()[0];
-    if (x != nullptr) on_.apply(on_.a, x, r);
-    on_.run(Residual<T>{{}, b_, x, r});
-    return on_.queue.scalars().size;
-  }
+  // Leaves b - A x in the first vector, and returns its length in the norm of the iteration.
+  double measure(const Number<T>* x) { return test_.measure(x, owner_.vectors()[0]); }
+  double measure_guess() { return measure(settings_.initial_guess ? x_ : nullptr); }
 
   // CG if it seems to suit, and GMRES if it does not or fails.
   void try_cg() {
-    if (size_ <= goal_ || !std::isfinite(size_)) return iterate();
+    if (at_goal() || !std::isfinite(size_)) return iterate();
     if (Cycles<T>::seem_hermitian(on_, owner_.vectors())) {
-      measure(settings_.initial_guess ? x_ : nullptr);
+      measure_guess();
       iterate();
-      if (size_ <= goal_ || verdict_->code == StatusCode::not_converged) return;
-      if (!(size_ < reference_)) on_.map(Copy<T>{nullptr, x_});
+      if (test_.passed() || verdict_->code == StatusCode::not_converged) return;
+      if (!(test_.relative_residual() < 1)) on_.map(Copy<T>{nullptr, x_});
     }
     choose(KrylovMethod::gmres);
-    least_ = size_ = measure(x_);
-    least_step_ = steps_;
+    restart_counts();
     verdict_.reset();
-    failures_ = 0;
     iterate();
   }
 
+  // Ends with a residual that passes the test, or with a verdict.
   void iterate() {
-    while (!(size_ <= goal_)) {
+    while (!at_goal()) {
       if (!std::isfinite(size_)) verdict_ = not_finite;
       if (!verdict_ && steps_ >= settings_.max_iterations) verdict_ = at_limit;
-      if (verdict_) return;
+      if (verdict_) break;
       if (owner_.method_ == KrylovMethod::chebyshev) {
         chebyshev_cycle();
       } else {
         krylov_cycle();
       }
     }
-    confirm();
-  }
-
-  // Where x is huge, as near a null vector, A x is mostly rounding error, and restarts can come
-  // upon an x for which that error is just b. Random weights on x keep the terms of the product
-  // from cancelling, and so show how large its error may be. Where b is tiny, underflow leaves each
-  // row in doubt by the least positive number.
-  void confirm() {
-    constexpr double epsilon = std::numeric_limits<Real<T>>::epsilon();
-    Number<T>* terms = owner_.vectors()[0];
-    Number<T>* weighted = owner_.vectors()[1];
-    on_.map(Noise<T>{3, weighted, x_});
-    on_.apply(on_.a, weighted, terms);
-    on_.run(Residual<T>{{}, terms, nullptr, terms});
-    const double underflow = FloatMode::current().least<Real<T>>() * std::sqrt(on_.n);
-    const double error = epsilon * on_.queue.scalars().size + rounding_slack * underflow;
-    if (error <= rounding_slack * std::max(goal_, epsilon * reference_)) return;
-    size_ = error;
-    verdict_ = drowned;
+    if (test_.passed() && !test_.confirm(x_, owner_.vectors())) verdict_ = drowned;
   }
 
   void krylov_cycle() {
@@ -159,7 +172,12 @@ class Krylov<T>::Run {
     if (method == KrylovMethod::gmres) max_steps = std::min<Offset>(max_steps, restart);
     // A recurrence that has once run ahead of the true residual must go well past the goal.
     const double target = drifted_ ? std::min(goal_ / size_, 0.5) : goal_ / size_;
-    const Cycle<T> cycle{on_, owner_.vectors(), x_, size_, target, max_steps, watch_};
+    Cycle<T> cycle{on_, owner_.vectors(), x_, size_, target, max_steps, watch_};
+    test_.set_norm(cycle);
+    if (test_.joint() && method != KrylovMethod::cg) {
+      grow(owner_.spare_, on_.backend.executor(), on_.n);
+      cycle.spare = owner_.spare_.data();
+    }
     const CycleProgress progress =
         method == KrylovMethod::cg ? Cycles<T>::cg(cycle)
         : method == KrylovMethod::bicgstab
@@ -185,7 +203,8 @@ class Krylov<T>::Run {
     }
   }
 
-  // Rounding can leave unstable factors far from linear. Only flexible GMRES is proof against that.
+  // Rounding can leave unstable factors far from linear. Only flexible GMRES copes with that, so
+  // from here on every direction is kept.
   void distrust_preconditioner() {
     if (nature_ != Nature::linear) return;
     nature_ = Nature::unknown;
@@ -206,7 +225,8 @@ class Krylov<T>::Run {
     return !verdict_;
   }
 
-  // An interval within the spectrum, or a verdict. Without symmetry its lower end is a guess.
+  // Returns an interval within the spectrum, or else sets a verdict. Without symmetry the lower end
+  // is a guess.
   std::optional<Interval> estimate_spectrum() {
     hermitian_ = Cycles<T>::seem_hermitian(on_, owner_.vectors());
     if (hermitian_) {
@@ -221,7 +241,7 @@ class Krylov<T>::Run {
     return std::nullopt;
   }
 
-  // The bounds given, and estimates for the others; or a verdict.
+  // Returns the bounds given, with estimates for those not given, or else sets a verdict.
   std::optional<Interval> first_interval() {
     Interval interval{settings_.min_eigenvalue, settings_.max_eigenvalue};
     if (interval.low > 0 && interval.high > 0) return interval;
@@ -233,7 +253,8 @@ class Krylov<T>::Run {
     return interval;
   }
 
-  // The residual is measured only where the steps should have reached the goal, or have doubled.
+  // The residual is measured only where the steps should have reached the goal, or have grown by
+  // half.
   void chebyshev_cycle() {
     if (!recurrence_) {
       const std::optional<Interval> interval = first_interval();
@@ -251,7 +272,8 @@ class Krylov<T>::Run {
     if (std::isfinite(size_) && watch(steps_, size_) && hermitian_) adapt_chebyshev();
   }
 
-  // Only estimated bounds move. A residual may rise a little under any preconditioner.
+  // Widens the bounds that were estimated, if progress is worse than they promise. The upper one is
+  // raised only after much growth, since a residual may rise a little under any preconditioner.
   void adapt_chebyshev() {
     const double reduction = size_ / recurrence_size_;
     const std::optional<Interval> wider = recurrence_->widened(reduction);
@@ -270,17 +292,19 @@ class Krylov<T>::Run {
   }
 
   [[nodiscard]] StatusData outcome() const {
-    StatusData status{.iterations = steps_, .relative_residual = size_ / reference_};
-    if (size_ <= goal_ || !verdict_) return status;
+    StatusData status{.iterations = steps_, .relative_residual = test_.relative_residual()};
+    if (test_.passed() || !verdict_) return status;
     status.code = verdict_->code;
-    status.message = message({to_string(owner_.method_), " ", verdict_->reason, " after ", steps_,
-                              steps_ == 1 ? " iteration" : " iterations",
-                              ", at a relative residual of ", status.relative_residual});
+    status.message =
+        message({to_string(owner_.method_), " ", verdict_->reason, " after ", steps_,
+                 steps_ == 1 ? " iteration" : " iterations", ", at a relative residual of ",
+                 status.relative_residual, test_.plain_misleads() ? " with the rows weighed" : ""});
     return status;
   }
 
   Krylov& owner_;
-  const Operators<T>& on_;
+  Action<T> m_;
+  const Operators<T> on_;
   const Settings& settings_;
   const Monitor& monitor_;
   const Number<T>* b_;
@@ -289,18 +313,19 @@ class Krylov<T>::Run {
     return watch(steps_ + progress.steps, size_ * progress.residual);
   };
 
-  // Lengths: of b, of the residual wanted, and of the true one at first and now.
-  double reference_ = 0;
-  double goal_ = 0;
+  SuccessTest<T> test_;
+  const double reference_ = test_.b_length();
+  const double goal_ = test_.goal();
+  // The length of the true residual, at first and now, in the norm of the iteration.
   double first_size_ = 0;
   double size_ = 0;
   Offset steps_ = 0;
   std::optional<Verdict> verdict_;
 
-  double least_ = 0;
+  double least_ = 0;  // the least residual so far, and its step
   Offset least_step_ = 0;
-  int failures_ = 0;
-  bool drifted_ = false;
+  int failures_ = 0;      // cycles in a row that gained too little
+  bool drifted_ = false;  // whether a recurrence has met its target before the true residual did
   Nature nature_ = on_.m.nature;
 
   std::optional<ChebyshevRecurrence> recurrence_;
@@ -334,10 +359,17 @@ void Krylov<T>::reserve(KrylovMethod method, const Settings& settings, Nature pr
 }
 
 template <class T>
+const RowSizes<T>& Krylov<T>::estimate_row_sizes(const Action<T>& a) {
+  grow(vectors_, backend_.executor(), cg_vectors * stride_);
+  estimated_sizes_.estimate(backend_, n_, a.function, vectors());
+  return estimated_sizes_;
+}
+
+template <class T>
 StatusData Krylov<T>::solve(const Action<T>& a, const Action<T>& m, const Settings& settings,
                             const Monitor& monitor, const T* b, T* x) {
-  const Operators<T> operators{backend_, *queue_, n_, a, m};
-  return Run(*this, operators, settings, monitor, b, x).solve();
+  reserve(settings.krylov_method, settings, m.nature);
+  return Run(*this, a, m, settings, monitor, b, x).solve();
 }
 
 template <class T>

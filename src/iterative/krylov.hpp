@@ -1,4 +1,5 @@
-// An iterative solve: cycles of one method, each judged by the true residual.
+// An iterative solve: cycles of one method, after each of which the true residual is put to the
+// test of success_test.hpp.
 #pragma once
 
 #include <frond/krylov.hpp>
@@ -25,7 +26,10 @@ class Krylov {
   [[nodiscard]] Index n() const { return n_; }
   void reserve(KrylovMethod method, const Settings& settings, Nature preconditioner);
 
-  // For one column, where b and x are apart and in the back end's memory.
+  // Estimates the sizes of the rows of a function. The result is valid until the next call.
+  const RowSizes<T>& estimate_row_sizes(const Action<T>& a);
+
+  // Solves for one column. b and x lie in the back end's memory, and do not overlap.
   StatusData solve(const Action<T>& a, const Action<T>& m, const Settings& settings,
                    const Monitor& monitor, const T* b, T* x);
   [[nodiscard]] KrylovMethod method() const { return method_; }
@@ -45,6 +49,8 @@ class Krylov {
   std::unique_ptr<Queue<T>> queue_;
   Buffer<Number<T>> vectors_;
   Buffer<Sum<T>> arnoldi_;
+  Buffer<Number<T>> spare_;  // `Cycle::spare`
+  RowSizes<T> estimated_sizes_;
   KrylovMethod method_ = KrylovMethod::automatic;
 };
 

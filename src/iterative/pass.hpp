@@ -47,12 +47,30 @@ struct Pass {
   constexpr void prepare(const auto& /*scalars*/) {}
 };
 
-// r = b - y, where y = A x; a null x is zero. Its length becomes `size`. Of three sums at different
-// scales, one is in range whatever the entries (Blue, 1978).
+// The length of the entries added becomes `size`. Of three sums at different scales, one is in
+// range whatever the entries (Blue, 1978).
 template <class T>
-struct Residual : Pass<3> {
+struct Length : Pass<3> {
   static constexpr bool outlasts_halt = true;
   static constexpr double shift = 0x1p600;
+
+  static constexpr void add(Sum<T> entry, Sum<T>* sums) {
+    sums[0] += square(entry);
+    sums[1] += square(entry * (1 / shift));
+    sums[2] += square(entry * shift);
+  }
+  constexpr void finish(Scalars<T>& s, const Sum<T>* sums) const {
+    const double plain = real_part(sums[0]);
+    s.progress = {};
+    s.size = plain > 0x1p900    ? std::sqrt(real_part(sums[1])) * shift
+             : plain < 0x1p-900 ? std::sqrt(real_part(sums[2])) / shift
+                                : std::sqrt(plain);
+  }
+};
+
+// r = b - y, where y = A x; a null x is zero. Its length becomes `size`.
+template <class T>
+struct Residual : Length<T> {
   const Number<T>* b;
   const Number<T>* x;
   Number<T>* r;  // y on entry
@@ -61,16 +79,7 @@ struct Residual : Pass<3> {
     // An entry of x that is not finite must show, even where A's column is empty.
     const Number<T> value = x != nullptr ? b[i] - r[i] + x[i] * Real<T>(0) : b[i];
     r[i] = value;
-    sums[0] += square(value);
-    sums[1] += square(widen(value) * (1 / shift));
-    sums[2] += square(widen(value) * shift);
-  }
-  constexpr void finish(Scalars<T>& s, const Sum<T>* sums) const {
-    const double plain = real_part(sums[0]);
-    s.progress = {};
-    s.size = plain > 0x1p900    ? std::sqrt(real_part(sums[1])) * shift
-             : plain < 0x1p-900 ? std::sqrt(real_part(sums[2])) / shift
-                                : std::sqrt(plain);
+    this->add(widen(value), sums);
   }
 };
 
@@ -86,6 +95,7 @@ struct Start : Pass<1> {
     sums[0] += square(r[i]);
   }
   constexpr void finish(Scalars<T>& s, const Sum<T>* sums) const {
+    s.size = size;
     s.target = target;
     s.rho = sums[0];
     s.alpha = s.beta = s.omega = 0;

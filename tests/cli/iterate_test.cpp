@@ -26,6 +26,22 @@ TEST_F(Iterate, EachMethodAndPreconditionerSolves) {
   }
 }
 
+// A bar whose ends are held at 1 by a penalty. Those two rows alone would meet the tolerance.
+TEST_F(Iterate, APenaltyDoesNotEndTheSolve) {
+  std::string entries = "1 1 1e30\n";
+  for (int i = 2; i <= 12; ++i) {
+    const std::string row = std::to_string(i) + " ";
+    entries.append(row).append(std::to_string(i - 1)).append(" -1\n");
+    entries.append(row).append(row).append(i < 12 ? "2\n" : "1e30\n");
+  }
+  save_matrix("a", 12, entries, "real symmetric");
+  for (const std::string pc : {"ilu", "ssor", "jacobi", "chebyshev", "fallback", "none"}) {
+    SCOPED_TRACE(pc);
+    report("iterate a --rtol 1e-15 --out x --pc " + pc);
+    expect_solution("x", Rows(12, {1}));
+  }
+}
+
 TEST_F(Iterate, TheDefaultsFollowTheMatrix) {
   const Json definite = report("iterate gallery:poisson2d:20");
   EXPECT_EQ(definite["method"], "cg");

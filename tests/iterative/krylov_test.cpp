@@ -77,10 +77,16 @@ TEST_P(Krylov, ChebyshevEstimatesTheBoundsOfAnUnsymmetricOperator) {
 
 // Classical Gram-Schmidt alone loses the basis's orthogonality here, and stalls.
 TEST_P(Krylov, GmresKeepsItsBasisOrthogonal) {
-  std::vector<double> values(80);
-  for (int i = 0; i < 80; ++i) values[i] = std::pow(10, i / 16.0);
+  // The eigenvalues span five decades. They are mixed in pairs, so that no row scaling helps.
+  Entries entries{80};
+  for (int i = 0; i < 40; ++i) {
+    const double low = std::pow(10, i / 16.0);
+    const double high = std::pow(10, (79 - i) / 16.0);
+    entries(i, i) = entries(i + 40, i + 40) = (high + low) / 2;
+    entries(i, i + 40) = entries(i + 40, i) = (high - low) / 2;
+  }
   const Options options = with(gmres).restart(80).relative_tolerance(1e-10);
-  const Status status = solve(diagonal(values).matrix(), random_block(80), options);
+  const Status status = solve(entries.matrix(), random_block(80), options);
   EXPECT_TRUE(succeeds(status));
   EXPECT_LE(status.iterations(), 80);
 }
@@ -227,7 +233,7 @@ TEST_P(Krylov, ConfirmsWithOneMoreProduct) {
   DenseMatrix<double> b = random_block(3);
   KrylovSolver<double> solver({matrix.memory(), multiply}, {}, with(cg));
   EXPECT_TRUE(succeeds(solver.solve(b, b)));
-  EXPECT_EQ(products, 3);  // a step, the true residual, and its rounding error
+  EXPECT_EQ(products, 4 + 3);  // the rows' sizes; a step, the true residual, and its rounding error
 }
 
 // The first half of the step moves x, and the second finds omega to be zero.

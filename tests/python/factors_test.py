@@ -325,6 +325,13 @@ class OwnKrylov(unittest.TestCase):
                 self.assertLessEqual(residuals.max(), 1e-8)
                 np.testing.assert_allclose(result.relative_residual, residuals.max(), 1e-3)
 
+    def test_a_penalty_does_not_end_the_solve(self):
+        x, ends = np.linspace(1, 2, 400), np.zeros(400)
+        ends[:20] = ends[-20:] = 1e30
+        a = sp.csr_array(laplacian(20) + sp.diags(ends))
+        for m in [None, frond.ILU(a)]:
+            assert_close(frond.krylov_solve(a, a @ x, M=m).x, x, 1e-6)
+
     def test_a_guess_is_used_and_left_alone(self):
         for dtype in [float, complex]:
             a, x0 = unsymmetric(), vectors(36, dtype)

@@ -1,8 +1,9 @@
 // The public `SparseOperator`, and the caller's function as an `Operator`.
-#include "api/iterative/operator.hpp"
+#include <frond/operator.hpp>
 
 #include "core/message.hpp"
 #include "solver/guard.hpp"
+#include "solver/iterative/sparse_operator.hpp"
 #include "solver/workspace.hpp"
 
 namespace frond {
@@ -30,15 +31,6 @@ class FunctionSource final : public OperatorSource<T> {
 };
 
 }  // namespace
-
-template <class T>
-SparseOperatorData<T>::SparseOperatorData(const MatrixView<T>& a, const Context& context)
-    : target(context, a.values().memory()),
-      n(static_cast<Index>(a.pattern().n())),
-      nnz(a.pattern().nnz()),
-      matrix(target.vectors->pack(Rows<T>(target, a).csr())) {
-  target.executor()->synchronize();
-}
 
 }  // namespace detail
 

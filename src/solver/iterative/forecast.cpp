@@ -1,11 +1,10 @@
-#include "api/iterative/forecast.hpp"
+#include "solver/iterative/forecast.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "core/scan.hpp"
-#include "solver/planning/planning.hpp"
 
 namespace frond::detail {
 namespace {
@@ -66,15 +65,16 @@ double reordering_seconds(const Report& factors, int threads) {
   return static_cast<double>(factors.nnz()) * reordering_seconds_per_entry / std::sqrt(threads);
 }
 
-bool worth_reusing(const Analysis& analysis, Ordering ordering, const Report& factors,
-                   int threads) {
-  // The ordering reduces fill, or is the caller's own.
+bool worth_reusing(const TwoWayPattern& pattern, std::span<const Index> order, Ordering ordering,
+                   const Report& factors, int threads) {
+  // An ordering that reduces fill, or is the caller's own, is always kept.
   for (const Ordering suited :
        {Ordering::nd, Ordering::metis, Ordering::amd, Ordering::colamd, Ordering::given}) {
     if (ordering == suited) return true;
   }
-  // An envelope's tree is a chain, at which a GPU is no better than a core.
-  const double flops = envelope_flops(data_of(analysis)->input.pattern, analysis.permutation());
+  // Any other is judged by its envelope. Its tree is a chain, on which a GPU is no faster than a
+  // core.
+  const double flops = envelope_flops(pattern, order);
   return factors.device() == Device::cpu &&
          flops * core_seconds_per_envelope_flop <= reordering_seconds(factors, threads);
 }

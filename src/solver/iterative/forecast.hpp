@@ -1,15 +1,16 @@
 // The fixed model by which the fallback solver weighs going on against factoring, in seconds.
 #pragma once
 
-#include <frond/analysis.hpp>
+#include <frond/report.hpp>
 
+#include <span>
 #include <vector>
 
-#include "core/types.hpp"
+#include "core/pattern.hpp"
 
 namespace frond::detail {
 
-// How many more steps an iteration will need, at the rate of its later half.
+// Predicts how many more steps an iteration needs, from the rate of the later half of its steps.
 class Forecast {
  public:
   explicit Forecast(double goal) : goal_(goal) {}
@@ -22,17 +23,19 @@ class Forecast {
  private:
   struct Point {
     Offset step;
-    double least;  // residual so far
+    double least;  // the least residual up to this step
   };
   double goal_;
   std::vector<Point> history_;
 };
 
-// Of one iteration with these incomplete factors.
+// The time of one iteration with these incomplete factors.
 double iteration_seconds(const Report& factors, int threads);
-// Of an analysis that finds its own fill-reducing ordering.
+// The time of an analysis that finds its own fill-reducing ordering.
 double reordering_seconds(const Report& factors, int threads);
-// Whether the exact factorization on this incomplete analysis's ordering is sooner than reordering.
-bool worth_reusing(const Analysis& analysis, Ordering ordering, const Report& factors, int threads);
+// Whether the exact factorization should keep the `order` of these incomplete factors, which
+// `ordering` found, rather than pay for a new one.
+bool worth_reusing(const TwoWayPattern& pattern, std::span<const Index> order, Ordering ordering,
+                   const Report& factors, int threads);
 
 }  // namespace frond::detail
