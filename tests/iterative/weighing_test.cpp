@@ -58,8 +58,9 @@ Problem<double> scaled(Entries entries, double decades, bool symmetric, std::uin
   Random random(seed);
   std::vector<double> scales(entries.n);
   for (double& scale : scales) scale = std::pow(10, random.between(-decades / 2, decades / 2));
-  for (auto& [place, value] : entries.values) {
-    value *= scales[place.first] * (symmetric ? scales[place.second] : 1);
+  for (auto& entry : entries.values) {
+    const auto [row, column] = entry.first;
+    entry.second *= scales[row] * (symmetric ? scales[column] : 1);
   }
   const Matrix<double> a = entries.matrix();
   const auto x = random_block(a.n(), 1, seed);
