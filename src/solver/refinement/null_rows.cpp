@@ -101,7 +101,7 @@ class NullRowTest {
     std::vector<Index> unmet;
     double worst = 0;
     for (std::size_t k = 0; k < rows_.size(); ++k) {
-      if (needed[k] <= bounds[k]) continue;
+      if (needed[k] <= bounds[k] && std::isfinite(needed[k])) continue;
       unmet.push_back(rows_[k]);
       if (!(needed[k] / bounds[k] > worst)) continue;
       worst = needed[k] / bounds[k];
