@@ -60,9 +60,8 @@ constexpr const char* growth_note =
 constexpr const char* unstable_note =
     "Entries grew too much even under the strictest pivoting, so only a checked solve can be "
     "trusted.";
-constexpr const char* hidden_note =
-    "The matrix seems to have a null vector that no pivot shows, so the rank may be too high and "
-    "the inertia wrong.";
+constexpr const char* doubt_note =
+    "No clear gap parts the null pivots from the others, so the rank and the inertia are in doubt.";
 
 Status failure(StatusCode code, Offset index, std::string text) {
   return Status({code, index, std::move(text)});
@@ -206,6 +205,12 @@ void ExactSolver<T>::find_rank(Method method, Progress& progress) {
         search = by_peaks;
         continue;
       }
+      // Pivots that were put back hid more null vectors than peaks can find: leave them out again.
+      if (tolerance < usual && search == dropped_peaks && this->attempts() + 1 == max_attempts) {
+        system.scales.drop({}, {});
+        tolerance = usual;
+        continue;
+      }
       std::vector<Index> rows = system.null_rows[0].list;
       std::vector<Index> columns = system.null_rows[1].list;
       for (const NullPivot peak : hidden) {
@@ -220,7 +225,7 @@ void ExactSolver<T>::find_rank(Method method, Progress& progress) {
     done = !review.refuted || !may_try_again();
     if (done) {
       system.kept_pivots = std::move(review.kept);
-      if (!hidden.empty() && search != given_up) note(hidden_note);
+      if (review.refuted || (!hidden.empty() && search != given_up)) note(doubt_note);
       break;
     }
     // A true pivot that looked null is a sign of a poor scaling.

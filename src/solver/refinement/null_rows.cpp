@@ -17,6 +17,8 @@ namespace {
 constexpr int least_squares_steps = 3;
 // A remainder above this share of b is no solution, even where rounding can explain it.
 constexpr double gross_share = 0.1;
+// The most, as a share of x, that the noise which would explain a remainder may move x.
+constexpr double harmless_share = 0.01;
 
 template <class T>
 class NullRowTest {
@@ -38,21 +40,18 @@ class NullRowTest {
     const Array<T> left = remainders.of(r_);
     std::vector<double> needed(rows_.size());
     for (std::size_t k = 0; k < rows_.size(); ++k) {
-      const Part& x = part_of(k);
-      if (passes_alone(x)) continue;
-      needed[k] =
-          magnitude(left[k]) / (is_small(x) ? tolerances_.backward_error : roundings * epsilon<T>);
+      if (!passes_alone(part_of(k))) needed[k] = magnitude(left[k]) / (roundings * epsilon<T>);
     }
     std::vector<double> bounds = remainders.bounds(refinement_.sizes(), needed);
-    const bool noisy = allow_for_noise(remainders, needed, bounds);
-    if (const std::vector<Index> unmet = unmet_rows(needed, bounds); !unmet.empty()) {
-      return succeeds_with_kept_pivots(unmet) ? StatusData()
-                                              : failure(StatusCode::inconsistent, unmet);
+    const std::vector<Index> unmet = unmet_rows(needed, bounds);
+    if (!unmet.empty()) {
+      if (succeeds_with_kept_pivots(unmet)) return {};
+      if (!within_noise(remainders, left, bounds)) return failure(StatusCode::inconsistent, unmet);
     }
     if (const std::vector<Index> gross = gross_rows(remainders, left); !gross.empty()) {
       return failure(StatusCode::inaccurate, gross);
     }
-    if (!noisy && LeastSquares<T>::possible(equation_) && spread()) return {};
+    if (unmet.empty() && LeastSquares<T>::possible(equation_) && spread()) return {};
 
     // The remainders stay where they are, and each is judged against the rows that it came from.
     for (Part& x : column_.parts) {
@@ -77,22 +76,36 @@ class NullRowTest {
     return x.null_error <= tolerances_.backward_error && is_small(x);
   }
 
-  // An entry of b that was assembled from terms that cancel holds their rounding errors, which can
-  // be far more than a light row's own: iron beside air, say. So a remainder also passes if it is
-  // rounding beside the largest |b_i|, and small beside its rows. Returns whether any needed that.
-  bool allow_for_noise(const Remainders<T>& remainders, const std::vector<double>& needed,
-                       std::vector<double>& bounds) const {
-    const double most = tolerances_.residual / tolerances_.backward_error;
-    std::vector<double> beside_b(rows_.size());
+  // An entry of b that was summed from terms that cancel holds their rounding errors, which can be
+  // far more than a light row's own: iron beside air, say. So a remainder also passes if it is
+  // within the tolerance of its rows or of the largest |b_i|, and does no harm. That is so if it is
+  // small beside its own row, or if changing all its rows by its share would hardly move x.
+  // Raises the `bounds` of the rows that needed the largest |b_i|.
+  bool within_noise(const Remainders<T>& remainders, const Array<T>& left,
+                    std::vector<double>& bounds) const {
+    const std::vector<double> effects = rounding_effects(refinement_, column_, r_);
+    equation_.backend().align(r_.rows(), column_.b.data(), false, refinement_.sizes(), 1,
+                              r_.data());
+    const Array<T> own_sizes = equation_.read(*equation_.null_rows, r_.data());
+    std::vector<double> needed(rows_.size());
     for (std::size_t k = 0; k < rows_.size(); ++k) {
-      if (needed[k] > bounds[k] && needed[k] <= most * bounds[k] && is_small(part_of(k)))
-        beside_b[k] = needed[k] / part_of(k).plain_rhs;
+      const Part& x = part_of(k);
+      const double size = magnitude(left[k]);
+      const double share = size / bounds[k];
+      if (size == 0 || passes_alone(x) || (share > 0 && share <= roundings * epsilon<T>)) continue;
+      const double movement = share / epsilon<T> * effects[parts_.of(rows_[k])];
+      const bool harmless =
+          size <= tolerances_.residual * magnitude(own_sizes[k]) ||
+          (share <= tolerances_.residual && movement <= harmless_share * x.solution);
+      if (!is_small(x) || !harmless) return false;
+      if (share > tolerances_.backward_error)
+        needed[k] = size / tolerances_.backward_error / x.plain_rhs;
     }
-    const std::vector<double> spans = remainders.bounds(nullptr, beside_b);
+    const std::vector<double> spans = remainders.bounds(nullptr, needed);
     for (std::size_t k = 0; k < rows_.size(); ++k) {
-      if (beside_b[k] > 0) bounds[k] = std::max(bounds[k], spans[k] * part_of(k).plain_rhs);
+      if (needed[k] > 0) bounds[k] = std::max(bounds[k], spans[k] * part_of(k).plain_rhs);
     }
-    return std::ranges::max(beside_b) > 0;
+    return unmet_rows(needed, spans).empty();
   }
 
   // The worst comes first.

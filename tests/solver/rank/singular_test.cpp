@@ -215,6 +215,18 @@ TEST_P(Singular, CurlCurlWithAHighPermeabilityIsConsistent) {
   EXPECT_TRUE(is(f.solve(b, x), StatusCode::inconsistent));
 }
 
+TEST_P(Singular, ASpectrumWithNoGapGetsItsNumericalRank) {
+  Entries entries{200};
+  for (int i = 0; i < entries.n; ++i) {
+    for (int j = 0; j < entries.n; ++j) entries(i, j) = std::exp(-std::pow((i - j) / 63.0, 2));
+  }
+  const auto a = entries.matrix();
+  auto f = analysed(a);
+  ASSERT_TRUE(is(f.factor(a.values()), StatusCode::singular));
+  EXPECT_GT(f.rank(), 12) << f.report();
+  EXPECT_LT(f.rank(), 30) << f.report();
+}
+
 TEST_P(Singular, AMatrixOfZerosHasNoRank) {
   auto zeros = grid_flow(5).matrix();
   std::fill(zeros.values().begin(), zeros.values().end(), 0);

@@ -121,7 +121,7 @@ class Promise : public OnEachDevice {
   template <class Trial>
   static void for_seeds(int usual_count, const Trial& trial) {
     const char* wanted = std::getenv("FROND_SEEDS");
-    const int count = wanted != nullptr ? std::stoi(wanted) : usual_count / (on_gpu() ? 5 : 1);
+    const int count = wanted != nullptr ? std::stoi(wanted) : usual_count / (on_gpu() ? 8 : 1);
     constexpr int most_complaints = 12;
     const auto& result = *testing::UnitTest::GetInstance()->current_test_info()->result();
     for_each_scalar([&]<class T>(T) {

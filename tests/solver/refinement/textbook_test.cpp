@@ -124,6 +124,24 @@ TEST_P(Textbook, AWeaklyTiedCircuitIsRightOrRefused) {
   }
 }
 
+// The middle of a bar between 1 and 2 V is joined to the rest by two weak links, and so is at 1.5
+// V.
+TEST_P(Textbook, ASealedCompartmentIsRightOrRefused) {
+  for (const int n : {30, 3000}) {
+    for (int exponent = -36; exponent >= -60; exponent -= 2) {
+      const auto weight = [&](int i) { return i % (n / 3) == 0 ? std::ldexp(1, exponent) : 1; };
+      Entries a = path_laplacian(n, weight);
+      a(0, 0) = a(n - 1, n - 1) = 2;
+      Vector b(n);
+      b.front() = 1;
+      b.back() = 2;
+      Vector x;
+      if (!solve(a, b, x)) continue;
+      EXPECT_NEAR(x[n / 2], 1.5, 0.015) << n << ", 2^" << exponent;
+    }
+  }
+}
+
 TEST_P(Textbook, AHugeUnknownChangesNothingInAnotherBlock) {
   Entries block{80};
   for (int i = 0; i < block.n; ++i) block(i, i) = -1, block(i, (i + 1) % block.n) = 2.5;
