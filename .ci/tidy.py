@@ -23,13 +23,18 @@ def host_commands(build: Path) -> dict[Path, dict[str, str]]:
     """The command of each C and C++ source, in a form that Clang accepts."""
     entries = json.loads((build / "compile_commands.json").read_text())
     # Only pip builds the extension module, so the build does not know of it.
-    nanobind = subprocess.check_output([sys.executable, "-m", "nanobind", "--include_dir"], text=True)
+    nanobind = subprocess.check_output(
+        [sys.executable, "-m", "nanobind", "--include_dir"], text=True
+    )
     module = ROOT / "python/core.cpp"
     flags = f"-I{ROOT}/include -isystem {nanobind.strip()} -isystem {sysconfig.get_path('include')}"
     command = f"c++ -std=c++20 -fopenmp {flags} -c {module}"
     entries.append({"directory": str(build), "file": str(module), "command": command})
     return {
-        Path(entry["file"]): {**entry, "command": entry["command"].replace(" -fcx-fortran-rules", "")}
+        Path(entry["file"]): {
+            **entry,
+            "command": entry["command"].replace(" -fcx-fortran-rules", ""),
+        }
         for entry in entries
         if entry["file"].endswith((".c", ".cpp"))
     }

@@ -18,9 +18,8 @@ Remainders<T>::Remainders(const Equation<T>& equation)
       sizes_(equation.system.target.executor(), equation.a.n) {}
 
 template <class T>
-Array<T> Remainders<T>::of(DenseView<T> t) const {
-  // The second round takes out the rounding errors of the first.
-  for (int round = 0; round < 2; ++round) {
+Array<T> Remainders<T>::of(DenseView<T> t, int rounds) const {
+  for (int round = 0; round < rounds; ++round) {
     equation_.apply(t, work_.view);
     equation_.subtract(t.data(), work_.data(), t.data(), sizes_.data());
   }
@@ -46,7 +45,7 @@ std::vector<double> Remainders<T>::bounds(const Real<T>* sizes,
     equation_.backend().align(equation_.a.n, t.data(), equation_.dual_is_conjugated(), sizes,
                               epsilon<T>, t.data());
     raise(equation_.read(*equation_.null_rows, t.data()));  // the row's own term
-    if (!enough()) raise(of(t.view));
+    if (!enough()) raise(of(t.view, 1));
   }
   return bounds;
 }
@@ -65,8 +64,7 @@ Array<T> mix_null_vectors(const Equation<T>& equation, int seed, DenseView<T> v,
   equation.backend().weigh(system.n(), v.data(), system.scales.undropped(plain ? 1 : 0), false,
                            v.data());
   Array<T> entries = equation.read(columns, v.data());
-  // The second pass refines the first.
-  for (int pass = 0; pass < 2; ++pass) equation.project_on_null_space(v, work);
+  equation.project_on_null_space(v, work);
   return entries;
 }
 

@@ -19,8 +19,8 @@ class Remainders {
   // The equation must outlive this.
   explicit Remainders(const Equation<T>& equation);
 
-  // In doubled precision. t is lost.
-  [[nodiscard]] Array<T> of(DenseView<T> t) const;
+  // In doubled precision: a second round takes out the rounding errors of the first. t is lost.
+  [[nodiscard]] Array<T> of(DenseView<T> t, int rounds = 2) const;
   // Lower estimates of |u|^T sizes, which are exact for a part with one null row. They are improved
   // only until each reaches what is `needed`. Null sizes are ones.
   [[nodiscard]] std::vector<double> bounds(const Real<T>* sizes,

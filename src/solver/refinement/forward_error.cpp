@@ -36,7 +36,10 @@ double estimate_forward_error(const System<T>& system, Operation operation, Dens
     equation.backend().combine(system.n(), T(-1), better.data(), T(1), work.data());
     const std::vector<double> moved = equation.largest(work.data());
     for (std::size_t p = 0; p < moved.size(); ++p) {
-      const double error = moved[p] + error_in(column.parts[p], tolerances, effects[p]);
+      // Where refinement has failed, all of x may be wrong.
+      Part& part = column.parts[p];
+      if (std::isinf(part.correction)) part.correction = part.solution;
+      const double error = moved[p] + error_in(part, tolerances, effects[p]);
       if (error > 0) worst = std::max(worst, error / size);
     }
   }

@@ -32,6 +32,16 @@ class NullRowTest {
         r_(r) {}
 
   StatusData operator()() {
+    StatusData status = judge();
+    for (Part& x : column_.parts) {
+      if (x.null_error > tolerances_.backward_error && passes_alone(x))
+        x.null_error = x.residual / x.solution;
+    }
+    return status;
+  }
+
+ private:
+  StatusData judge() {
     const auto passes = [&](const Part& x) { return passes_alone(x); };
     if (std::ranges::all_of(column_.parts, passes)) return {};
 
@@ -64,7 +74,6 @@ class NullRowTest {
     return {};
   }
 
- private:
   [[nodiscard]] Part& part_of(std::size_t k) const { return column_.parts[parts_.of(rows_[k])]; }
 
   // A tiny row can make x, and the scaled b, so large that they hide any remainder. So the residual
@@ -72,8 +81,12 @@ class NullRowTest {
   [[nodiscard]] bool is_small(const Part& x) const {
     return tolerances_.small_residual(x) && x.plain_residual <= tolerances_.residual * x.plain_rhs;
   }
+  // The usual case, which needs no null vector: rounding errors have gathered in the null rows, but
+  // are still rounding beside x, and small beside those rows.
   [[nodiscard]] bool passes_alone(const Part& x) const {
-    return x.null_error <= tolerances_.backward_error && is_small(x);
+    return is_small(x) && (x.null_error <= tolerances_.backward_error ||
+                           (x.null_error <= tolerances_.residual &&
+                            x.residual <= tolerances_.backward_error * x.solution));
   }
 
   // An entry of b that was summed from terms that cancel holds their rounding errors, which can be
@@ -180,7 +193,7 @@ class NullRowTest {
         refinement_.measure(trial, r_);
         const auto passes = [&](const Part& part) {
           return tolerances_.stable(part) && tolerances_.small_residual(part) &&
-                 part.null_error <= tolerances_.backward_error;
+                 (part.null_error <= tolerances_.backward_error || passes_alone(part));
         };
         if (!std::ranges::all_of(trial.parts, passes)) continue;
         adopt(std::move(trial));
