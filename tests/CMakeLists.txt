@@ -47,6 +47,8 @@ if(FROND_BLAS_LIBRARY)
   set_tests_properties(multifrontal_blas PROPERTIES
     ENVIRONMENT "FROND_INSTRUCTIONS=portable;FROND_BLAS=always")
 endif()
+frond_test(subtrees numeric/subtrees frond_gpu LAPACK::LAPACK)
+target_sources(test_subtrees PRIVATE gpu/multifrontal/plans.cpp)
 frond_test(gpu_multifrontal gpu/multifrontal frond_gpu)
 frond_test(gpu_incomplete gpu/incomplete frond_gpu)
 frond_test(iterative iterative test_support)

@@ -2,9 +2,10 @@
 #include <frond/front_tree.hpp>
 
 #include "core/message.hpp"
-#include "gpu/multifrontal/schedule/host_split.hpp"
 #include "solver/guard.hpp"
+#include "solver/planning/host_split.hpp"
 #include "solver/planning/placement.hpp"
+#include "symbolic/tree/tree_part.hpp"
 
 namespace frond {
 namespace detail {
@@ -22,13 +23,10 @@ const AssemblyTree& tree_with(std::int64_t front, const Analysis& analysis) {
   return tree;
 }
 
-std::vector<Device> hybrid_devices(const AssemblyTree& tree, Offset threshold) {
-  std::vector<Device> devices(tree.front_count(), Device::cpu);
-  for (Index f = 0; f < tree.front_count(); ++f) {
-    const Offset rows = tree.own_count(f) + tree.boundary_count(f);
-    if (gpu::left_to_host(rows, threshold, devices[f] == Device::cpu)) continue;
-    devices[f] = Device::gpu;
-    if (tree.parent[f] != none) devices[tree.parent[f]] = Device::gpu;
+std::vector<Device> hybrid_devices(const Workload& work, Offset threshold) {
+  std::vector<Device> devices;
+  for (const char on_host : members_of(work.plan.tree, {host_roots(work, threshold)})) {
+    devices.push_back(on_host != 0 ? Device::cpu : Device::gpu);
   }
   return devices;
 }
@@ -75,7 +73,7 @@ std::vector<Device> FrontTree::devices() const {
         predict_placement(*detail::data_of(analysis_), context, detail::workload<T>(plan, context))
             .device;
     if (device != Device::hybrid) return std::vector(plan.tree.front_count(), device);
-    return detail::hybrid_devices(plan.tree,
+    return detail::hybrid_devices(detail::workload<T>(plan, context),
                                   detail::data_of(analysis_.options()).gpu_front_threshold);
   });
 }

@@ -22,7 +22,7 @@ struct Settings {
   TriangularMethod triangular_method = TriangularMethod::automatic;
   std::int64_t neumann_terms = 3;
 
-  std::int64_t gpu_front_threshold = 32;
+  std::int64_t gpu_front_threshold = -1;
   std::int64_t host_memory_limit = 0;
   std::int64_t device_memory_limit = 0;
   bool apply_only = false;

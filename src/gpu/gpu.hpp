@@ -5,6 +5,7 @@
 #include <frond/context.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 
 #include "numeric/backend.hpp"
@@ -24,10 +25,12 @@ std::shared_ptr<Executor> make_executor(const Context& context, std::size_t limi
 template <class T>
 void multiply(const std::shared_ptr<Executor>& device, Index n, const T* a, T* c);
 
-// A front is factored on the host, in `host`'s memory, if it and every front below it have fewer
-// than `front_threshold` rows. Zero keeps all on the device.
+// Chooses the roots of the subtrees that the host factors. None may lie below another.
+using HostRoots = std::function<Array<Index>(const Plan&)>;
+
+// With `host_roots`, whole trees are shared with the host, which works in `host`'s memory.
 template <class T>
 std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor> device,
-                                         std::shared_ptr<Executor> host, Index front_threshold);
+                                         std::shared_ptr<Executor> host, HostRoots host_roots = {});
 
 }  // namespace frond::detail::gpu

@@ -17,6 +17,10 @@
 
 namespace frond::detail {
 
+struct TreePart;
+template <class T>
+class SubtreeFactors;  // see subtrees.hpp
+
 // A matrix by rows. With `entry` and `conjugated`, the transpose and the adjoint share A's values.
 template <class T>
 struct Csr {
@@ -64,6 +68,8 @@ class Backend {
   [[nodiscard]] virtual const std::shared_ptr<Executor>& executor() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Factors<T>> make_factors(std::shared_ptr<const Plan> plan,
                                                                  Method method) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<SubtreeFactors<T>> make_subtree_factors(
+      std::shared_ptr<const Plan> plan, Method method, const TreePart& part) const = 0;
 
   virtual void gather(const ValueMap& map, const T* input, T* values) const = 0;
   // `mirror[k]` is the entry opposite entry k. Without it, the asymmetries come out infinite.

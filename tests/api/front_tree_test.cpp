@@ -101,6 +101,31 @@ TEST(FrontTree, HybridLeavesSubtreesOfSmallFrontsToTheHost) {
   EXPECT_EQ(std::set(expected.begin(), expected.end()).size(), 2);
 }
 
+// A GPU needs a launch for each front of a chain, but is far quicker than the host on a mesh.
+TEST(FrontTree, ByDefaultHybridLeavesOnlyLongChainsToTheHost) {
+  const Options options = Options().ordering(Ordering::amd);
+  const Context context = Context::hybrid().with_threads(2);
+  Entries entries = grid_laplacian(150, 1);
+  const int mesh = entries.n;
+  const FrontTree alone(Analysis(entries.matrix(), options, context));
+  EXPECT_EQ(alone.devices(), std::vector(alone.front_count(), Device::gpu));
+
+  append(entries, path_laplacian(4000, [](int /*edge*/) { return 1; }));
+  entries(mesh, mesh) += 1;
+  entries(mesh, 0) = entries(0, mesh) = -0.5;
+  const FrontTree tree(Analysis(entries.matrix(), options, context));
+  const std::vector<Device> devices = tree.devices();
+  std::int64_t chain_on_host = 0;
+  std::int64_t mesh_on_host = 0;
+  for (std::int64_t f = 0; f < tree.front_count(); ++f) {
+    if (devices[f] != Device::cpu) continue;
+    const bool of_chain = tree.row_permutation()[tree.first_pivot(f)] >= mesh;
+    (of_chain ? chain_on_host : mesh_on_host) += tree.pivot_count(f);
+  }
+  EXPECT_GT(chain_on_host, 3000);
+  EXPECT_LT(mesh_on_host, mesh / 20);
+}
+
 TEST(FrontTree, RefusesWhatItDoesNotHave) {
   const Analysis analysis(grid_laplacian(3, 1).matrix());
   const FrontTree tree(analysis);

@@ -10,7 +10,8 @@ namespace {
 class Resources : public OnEachDevice {
  protected:
   static Options limited_to(std::int64_t bytes) {
-    return on_gpu() ? Options().device_memory_limit(bytes) : Options().host_memory_limit(bytes);
+    return on_gpu() ? small_tree_options().device_memory_limit(bytes)
+                    : small_tree_options().host_memory_limit(bytes);
   }
   static std::int64_t peak(const Report& report) {
     return on_gpu() ? report.peak_device_bytes() : report.peak_host_bytes();
@@ -23,7 +24,7 @@ FROND_RUN_ON_EACH_DEVICE(Resources);
 
 TEST_P(Resources, ThePredictedPeakIsATightLimit) {
   for (const Matrix<double>& a : {cube(), cube("convection3d")}) {
-    const std::int64_t predicted = peak(Analysis(a, {}, context()).report());
+    const std::int64_t predicted = peak(Analysis(a, small_tree_options(), context()).report());
     auto f = analysed(a, limited_to(predicted));
     ASSERT_TRUE(succeeds(f.factor(a.values())));
     EXPECT_TRUE(solves(f, a));
@@ -33,7 +34,7 @@ TEST_P(Resources, ThePredictedPeakIsATightLimit) {
 
 TEST_P(Resources, ALimitIsReportedAsOutOfMemory) {
   const auto a = cube();
-  const std::int64_t predicted = peak(Analysis(a, {}, context()).report());
+  const std::int64_t predicted = peak(Analysis(a, small_tree_options(), context()).report());
   for (const std::int64_t limit : {std::int64_t{1}, predicted / 4}) {
     auto f = analysed(a, limited_to(limit));
     for (int turn = 0; turn < 2; ++turn) {
@@ -46,7 +47,7 @@ TEST_P(Resources, ALimitIsReportedAsOutOfMemory) {
 TEST_P(Resources, ProgressRisesToOneInEachPhase) {
   const auto a = cube();
   std::vector<double> seen[2];
-  auto f = analysed(a, Options().progress([&](Phase phase, double fraction) {
+  auto f = analysed(a, small_tree_options().progress([&](Phase phase, double fraction) {
     seen[static_cast<int>(phase)].push_back(fraction);
     return true;
   }));
@@ -63,7 +64,8 @@ TEST_P(Resources, ProgressRisesToOneInEachPhase) {
 TEST_P(Resources, CancellingLeavesTheObjectUsable) {
   const auto a = cube("convection3d");
   double stop_at = 0.1;
-  const Options options = Options().progress([&](Phase, double done) { return done < stop_at; });
+  const Options options =
+      small_tree_options().progress([&](Phase, double done) { return done < stop_at; });
   EXPECT_TRUE(throws(ErrorCode::cancelled, "cancelled", [&] { (void)analysed(a, options); }));
 
   stop_at = 2;

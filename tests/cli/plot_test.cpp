@@ -70,7 +70,8 @@ TEST_F(Plot, BinsALargePattern) {
 
 TEST_F(Plot, ShowsEachFrontsDevice) {
   const auto a = std::get<Matrix<double>>(gallery("poisson2d", 60));
-  const Analysis analysis(a, Options().ordering(Ordering::nd), Context::hybrid());
+  const Analysis analysis(a, Options().ordering(Ordering::nd).gpu_front_threshold(32),
+                          Context::hybrid());
   const std::vector<Device> devices = FrontTree(analysis).devices();
   const std::string svg =
       cli::plot("a", {a.offsets(), a.columns()}, analysis, analysis.report(), devices);

@@ -29,11 +29,11 @@ void multiply(const std::shared_ptr<Executor>& /*device*/, Index /*n*/, const T*
   refuse_gpu();
 }
 
-// NOLINTBEGIN(performance-unnecessary-value-param): the real back end keeps both
+// NOLINTBEGIN(performance-unnecessary-value-param): the real back end keeps them
 template <class T>
 std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor> /*device*/,
                                          std::shared_ptr<Executor> /*host*/,
-                                         Index /*front_threshold*/) {
+                                         HostRoots /*host_roots*/) {
   refuse_gpu();
 }
 // NOLINTEND(performance-unnecessary-value-param)
@@ -41,7 +41,7 @@ std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor> /*device*/,
 #define FROND_INSTANTIATE(T)                                                     \
   template void multiply(const std::shared_ptr<Executor>&, Index, const T*, T*); \
   template std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor>,   \
-                                                    std::shared_ptr<Executor>, Index);
+                                                    std::shared_ptr<Executor>, HostRoots);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::gpu

@@ -27,10 +27,10 @@ template <class T>
 class DeviceBackend final : public Backend<T> {
  public:
   DeviceBackend(std::shared_ptr<Executor> device, std::shared_ptr<Executor> host,
-                Index front_threshold)
+                HostRoots host_roots)
       : device_(std::move(device)),
         host_(std::move(host)),
-        front_threshold_(front_threshold),
+        host_roots_(std::move(host_roots)),
         index_(device_->context().gpu_index()),
         stream_(device_->context().stream()) {}
 
@@ -38,7 +38,13 @@ class DeviceBackend final : public Backend<T> {
 
   [[nodiscard]] std::unique_ptr<Factors<T>> make_factors(std::shared_ptr<const Plan> plan,
                                                          Method method) const override {
-    return make_device_factors<T>(device_, host_, plan, method, front_threshold_);
+    return make_subtree_factors(plan, method, whole_tree(plan->tree));
+  }
+  [[nodiscard]] std::unique_ptr<SubtreeFactors<T>> make_subtree_factors(
+      std::shared_ptr<const Plan> plan, Method method, const TreePart& part) const override {
+    const bool shared = host_roots_ && is_whole(plan->tree, part);
+    return make_device_factors<T>(device_, host_, plan, method, part,
+                                  shared ? host_roots_(*plan) : Array<Index>());
   }
 
   void gather(const ValueMap& map, const T* input, T* values) const override {
@@ -149,7 +155,7 @@ class DeviceBackend final : public Backend<T> {
 
   std::shared_ptr<Executor> device_;
   std::shared_ptr<Executor> host_;
-  Index front_threshold_;
+  HostRoots host_roots_;
   int index_;
   Stream stream_;
   mutable std::mutex mutex_;
@@ -160,13 +166,14 @@ class DeviceBackend final : public Backend<T> {
 
 template <class T>
 std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor> device,
-                                         std::shared_ptr<Executor> host, Index front_threshold) {
-  return std::make_shared<DeviceBackend<T>>(std::move(device), std::move(host), front_threshold);
+                                         std::shared_ptr<Executor> host, HostRoots host_roots) {
+  return std::make_shared<DeviceBackend<T>>(std::move(device), std::move(host),
+                                            std::move(host_roots));
 }
 
 #define FROND_INSTANTIATE(T)                                                   \
   template std::shared_ptr<Backend<T>> make_backend(std::shared_ptr<Executor>, \
-                                                    std::shared_ptr<Executor>, Index);
+                                                    std::shared_ptr<Executor>, HostRoots);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::gpu

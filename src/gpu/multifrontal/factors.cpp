@@ -1,17 +1,23 @@
-// A first factorization walks the tree and leaves a program. Later ones replay it as a graph, with
-// every pivot still tested, and walk again only if one fails where it passed before.
+// The first factorization records a program as it goes. Later ones replay that as a CUDA graph,
+// with every pivot still tested, and record anew only if a pivot fails where it passed before.
+//
+// A program has an early and a late part. The early part needs no imported front, so the host
+// factors its share while that runs.
 #include "gpu/multifrontal/factors.hpp"
 
 #include <bit>
 #include <optional>
 
+#include "core/message.hpp"
 #include "core/stopwatch.hpp"
-#include "gpu/multifrontal/host_share.hpp"
+#include "gpu/multifrontal/front_copies.hpp"
+#include "gpu/multifrontal/importer.hpp"
+#include "gpu/multifrontal/part_sweeps.hpp"
 #include "gpu/multifrontal/pivot_list.hpp"
 #include "gpu/multifrontal/resident_tree.hpp"
 #include "gpu/multifrontal/runner.hpp"
 #include "gpu/multifrontal/schedule/prediction.hpp"
-#include "gpu/multifrontal/schedule/walk.hpp"
+#include "gpu/multifrontal/schedule/recorder.hpp"
 #include "gpu/multifrontal/substitution.hpp"
 #include "gpu/multifrontal/timing.hpp"
 
@@ -22,17 +28,19 @@ using Outcome = FactorSummary::Outcome;
 
 // A longer program is replayed launch by launch, since its graph would take too much memory.
 constexpr std::size_t max_graph_commands = 1 << 17;
-// A program that had pivots fail is replayed in stages, and given up soon after others do.
+// If pivots failed in the recording, others are likely to fail in a replay. That is then cut into
+// so many stages, so that it can be given up soon after one does.
 constexpr int doubtful_stages = 16;
-// Delays that made the factors this much larger are questioned again after so many replays.
+// If delays made the factors this much larger, the program is recorded anew after so many replays,
+// in case the values no longer need them.
 constexpr double costly_growth = 1.25;
 constexpr int costly_replays = 8;
 
 template <class T>
-class DeviceMachine final : public Machine {
+class LiveDevice final : public RecordingDevice {
  public:
-  DeviceMachine(const Runner<T>& runner, const ResidentTree& resident, const FrontTable& table,
-                Program& program, Progress& progress)
+  LiveDevice(const Runner<T>& runner, const ResidentTree& resident, const FrontTable& table,
+             Program& program, Progress& progress)
       : runner_(runner),
         resident_(resident),
         table_(table),
@@ -69,60 +77,90 @@ class DeviceMachine final : public Machine {
 };
 
 template <class T>
-class DeviceFactors final : public Factors<T> {
+class DeviceFactors final : public SubtreeFactors<T> {
  public:
   DeviceFactors(const std::shared_ptr<Executor>& device, const std::shared_ptr<Executor>& host,
-                const std::shared_ptr<const Plan>& plan, Method method, Index front_threshold)
+                const std::shared_ptr<const Plan>& plan, Method method, const TreePart& part,
+                const Array<Index>& host_roots)
       : device_(device),
         plan_(plan),
+        part_(part),
+        whole_(is_whole(plan->tree, part)),
         arithmetic_{method, sizeof(T)},
-        table_(plan->tree),
-        split_(table_, front_threshold),
-        batches_(make_batches(table_)),
-        planned_bytes_(planned_arena_bytes(table_, split_, batches_, arithmetic_)),
-        resident_(device, *plan, method),
+        table_(plan->tree, part),
+        imported_(table_, host_roots.empty() ? part.cuts : host_roots),
+        batches_(table_, imported_, make_batches(table_)),
+        planned_bytes_(planned_arena_bytes(table_, imported_, batches_.all, arithmetic_)),
+        resident_(device, *plan, method, table_.size()),
         workspace_(device, library_workspace_bytes(table_) * lane_count),
         arena_([this](Offset bytes) { return obtain(bytes); }, planned_bytes_ / 8),
         program_([this](Offset bytes) { return obtain(bytes); },
                  task_chunk_bytes(table_.size(), planned_bytes_)),
-        host_share_(host, plan, method, table_, split_),
+        importer_(device, host, plan, method, host_roots, table_, imported_),
         substitution_(device, resident_, plan->tree) {
     arena_.add_chunk(planned_bytes_ + arena_slack(method, planned_bytes_));
   }
 
-  FactorSummary factor(const ScaledValues<T>& a, const Pivoting& pivoting,
-                       Progress& progress) override {
+  FactorSummary factor_with(std::span<const Import<T>> imports, const ScaledValues<T>& a,
+                            const Pivoting& pivoting, Progress& progress) override {
+    if (imports.size() != part_.cuts.size()) refuse({"each cut needs one contribution"});
     const DeviceScope scope(device_->context().gpu_index());
     const LaneLease lanes(device_->context().gpu_index());
     lanes->wait(lanes->stream(main_lane), device_->context().stream());
     if (pivoting != pivoting_) replays_left_ = 0;
     pivoting_ = pivoting;
-    if (progress.front_times()) time_fronts(a, *lanes, *progress.front_times());
 
+    Delivery<T> delivery{imports};
+    importer_.start(delivery, a, pivoting, *lanes);
+    if (progress.front_times()) time_fronts(delivery, a, *lanes, *progress.front_times());
     if (replays_left_ > 0) {
       --replays_left_;
-      const Tally tally = replay(a, *lanes, progress);
-      if (!can_fail() || tally.deviated + tally.not_finite == 0) return summarize(tally);
+      if (auto summary = replay(delivery, a, *lanes, progress)) return *std::move(summary);
     }
-    return walk(a, *lanes, progress);
+    return record(delivery, a, *lanes, progress);
+  }
+
+  [[nodiscard]] FrontShape shape(Index f) const override {
+    return {front(f).eliminated, front(f).delayed()};
+  }
+
+  void view_front(Index f, const Panels<T>& out, T* inverse_d) const override {
+    FrontCopies<T>::view_front(*device_, front(f), arithmetic_, out, inverse_d);
+  }
+
+  void export_contribution(Index root, const Panels<T>& out) const override {
+    FrontCopies<T>::export_contribution(*device_, front(root), arithmetic_, out);
+    device_->synchronize();
+  }
+
+  [[nodiscard]] std::unique_ptr<Sweeps<T>> sweeps(const TreePart& part) const override {
+    return make_sweeps(device_, substitution_, plan_->tree, table_, part,
+                       members_within(plan_->tree, part, part_));
   }
 
   [[nodiscard]] std::size_t scratch_bytes(Offset rhs_count) const override {
+    if (!whole_) refuse({"a part of a tree has no inverse"});
     return substitution_.scratch_bytes(rhs_count);
   }
 
   void apply(Operation operation, DenseView<const T> b, DenseView<T> x, std::byte* scratch,
              Stream stream) const override {
+    if (!whole_) refuse({"a part of a tree has no inverse"});
     const DeviceScope scope(device_->context().gpu_index());
     substitution_.apply(operation, b, x, scratch, stream);
   }
 
   [[nodiscard]] ScaledDeterminant determinant() const override {
+    if (!whole_) refuse({"a part of a tree has no determinant"});
     const DeviceScope scope(device_->context().gpu_index());
     return determinant_of(pivots(), *plan_);
   }
 
  private:
+  [[nodiscard]] const Front& front(Index tree_front) const {
+    return table_.fronts[table_.table_index[tree_front]];
+  }
+
   // Whether a pivot can be refused and the elimination go on without it.
   [[nodiscard]] bool can_fail() const {
     return arithmetic_.method != Method::cholesky && pivoting_.perturbation == 0;
@@ -149,75 +187,92 @@ class DeviceFactors final : public Factors<T> {
     return resident_.read_tally(stream);
   }
 
-  Tally replay(const ScaledValues<T>& a, Lanes& lanes, Progress& progress) {
+  // Returns nothing if the program no longer suits the values.
+  std::optional<FactorSummary> replay(Delivery<T>& delivery, const ScaledValues<T>& a, Lanes& lanes,
+                                      Progress& progress) {
     const Runner<T> replayer = runner(lanes, false);
     resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
-    if (progress.watched() || program_.commands().size() > max_graph_commands) {
-      replayer.run(program_.commands(), progress);
-    } else {
-      const Tally so_far = launch_graphs(replayer);
-      if (so_far.deviated != 0) return so_far;
-    }
-    return conclude(replayer);
+    const std::span<const Command> commands = program_.commands();
+    if (!run(replayer, commands.first(early_commands_), early_graphs_, progress)) return {};
+
+    // The program holds only for the recorded shapes, which an exception may leave changed.
+    const Offset replays = std::exchange(replays_left_, 0);
+    const bool received = importer_.receive(delivery, lanes);
+    if (delivery.reshaped) return {};
+    replays_left_ = replays;
+    if (!received) return delivery.on_host;
+
+    if (!run(replayer, commands.subspan(early_commands_), late_graphs_, progress)) return {};
+    const Tally tally = conclude(replayer);
+    if (can_fail() && tally.deviated + tally.not_finite != 0) return {};
+    return summarize(tally, delivery);
   }
 
-  // The outcome of each stage is read on a side lane, while the next one runs.
-  Tally launch_graphs(const Runner<T>& replayer) {
-    const auto stages =
-        split_into_stages(program_.commands(), fingerprint_ == 0 ? 1 : doubtful_stages);
+  // Starts some commands, as graphs where it can. Returns false if it saw a pivot fail.
+  bool run(const Runner<T>& replayer, std::span<const Command> commands, std::vector<Graph>& graphs,
+           Progress& progress) {
+    if (progress.watched() || program_.commands().size() > max_graph_commands) {
+      replayer.run(commands, progress);
+      return true;
+    }
+    const auto stages = split_into_stages(commands, fingerprint_ == 0 ? 1 : doubtful_stages);
     const Stream main = replayer.lanes.stream(main_lane);
     const Stream side = replayer.lanes.stream(side_lanes);
-    Tally tally;
-    for (std::size_t k = 0; k < stages.size() && tally.deviated == 0; ++k) {
-      if (k == graphs_.size()) graphs_.push_back(replayer.capture(stages[k]));
+    for (std::size_t k = 0; k < stages.size(); ++k) {
+      if (k == graphs.size()) graphs.push_back(replayer.capture(stages[k]));
+      // The outcome of each stage is read on a side lane, while the next one runs.
       if (k > 0) replayer.lanes.wait(side, main);
-      check(cudaGraphLaunch(graphs_[k].get(), main));
-      if (k > 0) tally = resident_.read_tally(side);
+      check(cudaGraphLaunch(graphs[k].get(), main));
+      if (k > 0 && resident_.read_tally(side).deviated != 0) return false;
     }
-    return tally;
+    return true;
   }
 
   // Factors with a program made to be timed, and leaves no factors.
-  void time_fronts(const ScaledValues<T>& a, Lanes& lanes, FrontTimes& times) {
+  void time_fronts(Delivery<T>& delivery, const ScaledValues<T>& a, Lanes& lanes,
+                   FrontTimes& times) {
     replays_left_ = 0;
-    const Stream stream = lanes.stream(main_lane);
-    FrontLayout layout(table_, split_, arithmetic_, arena_);
     const Stopwatch watch;
-    if (host_share_.factor(a, pivoting_, layout, stream).outcome != Outcome::complete) return;
-    if (!split_.fronts.empty()) times.host_subtree_seconds = watch.seconds();
+    if (!importer_.receive(delivery, lanes)) return;
+    if (!imported_.fronts.empty()) times.host_subtree_seconds = watch.seconds();
 
+    FrontLayout layout(table_, imported_, arithmetic_, arena_);
     const Runner<T> explorer = runner(lanes, can_fail());
-    resident_.start({a.values, a.row_scale, a.column_scale}, stream);
+    resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
     Progress unwatched;
-    DeviceMachine<T> machine(explorer, resident_, table_, program_, unwatched);
+    LiveDevice<T> device(explorer, resident_, table_, program_, unwatched);
     std::vector<Section> sections;
-    if (!Walk(layout, program_, machine, can_fail(), &sections).factor(batches_)) return;
+    Recorder recorder(layout, batches_, program_, device, can_fail(), &sections);
+    if (!recorder.record_early() || !recorder.record_late()) return;
     time_sections(runner(lanes, false), program_, table_, sections, times);
   }
 
-  FactorSummary walk(const ScaledValues<T>& a, Lanes& lanes, Progress& progress) {
+  FactorSummary record(Delivery<T>& delivery, const ScaledValues<T>& a, Lanes& lanes,
+                       Progress& progress) {
     replays_left_ = 0;
-    graphs_.clear();
-    FrontLayout layout(table_, split_, arithmetic_, arena_);
-    FactorSummary on_host = host_share_.factor(a, pivoting_, layout, lanes.stream(main_lane));
-    if (on_host.outcome != Outcome::complete) return on_host;
-
+    early_graphs_.clear();
+    late_graphs_.clear();
+    FrontLayout layout(table_, imported_, arithmetic_, arena_);
     const Runner<T> explorer = runner(lanes, can_fail());
     resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
-    DeviceMachine<T> machine(explorer, resident_, table_, program_, progress);
-    Walk walk(layout, program_, machine, can_fail());
-    if (!walk.factor(batches_)) return {.outcome = Outcome::not_finite, .null_pivots = {}};
+    LiveDevice<T> device(explorer, resident_, table_, program_, progress);
+    Recorder recorder(layout, batches_, program_, device, can_fail());
+    const auto overflow = [] {
+      return FactorSummary{.outcome = Outcome::not_finite, .null_pivots = {}};
+    };
+    if (!recorder.record_early()) return overflow();
+    early_commands_ = program_.commands().size();
+    if (!importer_.receive(delivery, lanes)) return delivery.on_host;
+    if (!recorder.record_late()) return overflow();
     const bool layout_changed = adopt_shapes();
-    Tally tally = conclude(explorer);
-    tally.perturbed += on_host.perturbed_count;
+    const Tally tally = conclude(explorer);
 
-    // Values whose failing pivots keep changing would only waste a replay.
-    const bool steady = fingerprint_.value_or(walk.fingerprint()) == walk.fingerprint();
-    fingerprint_ = walk.fingerprint();
-    if (steady && split_.fronts.empty()) {
-      replays_left_ = growth_ > costly_growth ? costly_replays : INT64_MAX;
-    }
-    FactorSummary summary = summarize(tally);
+    // A replay is tried next unless different pivots have failed in the last two recordings.
+    const bool steady =
+        !fingerprint_ || (fingerprint_ == recorder.fingerprint() && !delivery.reshaped);
+    fingerprint_ = recorder.fingerprint();
+    if (steady) replays_left_ = growth_ > costly_growth ? costly_replays : INT64_MAX;
+    FactorSummary summary = summarize(tally, delivery);
     summary.layout_changed = layout_changed;
     return summary;
   }
@@ -230,6 +285,7 @@ class DeviceFactors final : public Factors<T> {
     delayed_ = 0;
     for (Index f = 0; f < table_.size(); ++f) {
       const Front& front = table_.fronts[f];
+      if (front.own == 0) continue;  // a cut
       eliminated[f] = front.eliminated;
       delayed_ += front.delayed();
       planned += static_cast<double>(front.own) * (front.own + front.boundary);
@@ -244,7 +300,7 @@ class DeviceFactors final : public Factors<T> {
     return true;
   }
 
-  [[nodiscard]] FactorSummary summarize(const Tally& tally) const {
+  [[nodiscard]] FactorSummary summarize(const Tally& tally, const Delivery<T>& delivery) const {
     FactorSummary summary;
     if (tally.refusal != Tally().refusal) {
       summary.outcome = Outcome::not_positive;
@@ -255,7 +311,7 @@ class DeviceFactors final : public Factors<T> {
     } else {
       summary.negative_count = arithmetic_.method == Method::ldlh ? tally.negative : 0;
       summary.two_by_two_count = tally.two_by_two;
-      summary.perturbed_count = tally.perturbed;
+      summary.perturbed_count = tally.perturbed + delivery.on_host.perturbed_count;
       summary.smallest_pivot = 1 / tally.largest_inverse;
       summary.largest_pivot = tally.largest_pivot;
       summary.delayed_count = delayed_;
@@ -266,24 +322,28 @@ class DeviceFactors final : public Factors<T> {
 
   std::shared_ptr<Executor> device_;
   std::shared_ptr<const Plan> plan_;
+  TreePart part_;
+  bool whole_;
   Arithmetic arithmetic_;
   FrontTable table_;
-  HostSplit split_;
-  std::vector<Range> batches_;
+  ImportedFronts imported_;
+  Batches batches_;
   Offset planned_bytes_;
   ResidentTree resident_;
   Buffer<std::byte> workspace_;
   std::vector<Buffer<std::byte>> chunks_;  // of the arena and of the program
   Arena arena_;
   Program program_;
-  HostShare<T> host_share_;
+  Importer<T> importer_;
   Substitution<T> substitution_;
 
-  // What the last walk left.
+  // What the last recording left.
   Pivoting pivoting_;
   std::optional<std::uint64_t> fingerprint_;
   Offset replays_left_ = 0;
-  std::vector<Graph> graphs_;
+  std::size_t early_commands_ = 0;
+  std::vector<Graph> early_graphs_;
+  std::vector<Graph> late_graphs_;
   std::vector<Index> eliminated_;
   Offset delayed_ = 0;
   double growth_ = 1;
@@ -292,18 +352,22 @@ class DeviceFactors final : public Factors<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<Factors<T>> make_device_factors(const std::shared_ptr<Executor>& device,
-                                                const std::shared_ptr<Executor>& host,
-                                                const std::shared_ptr<const Plan>& plan,
-                                                Method method, Index front_threshold) {
+std::unique_ptr<SubtreeFactors<T>> make_device_factors(const std::shared_ptr<Executor>& device,
+                                                       const std::shared_ptr<Executor>& host,
+                                                       const std::shared_ptr<const Plan>& plan,
+                                                       Method method, const TreePart& part,
+                                                       const Array<Index>& host_roots) {
+  if (!host_roots.empty() && !part.cuts.empty())
+    refuse({"a part with cuts cannot be shared with the host"});
+  members_within(plan->tree, {host_roots}, part);  // throws unless both are parts
   const DeviceScope scope(device->context().gpu_index());
-  return std::make_unique<DeviceFactors<T>>(device, host, plan, method, front_threshold);
+  return std::make_unique<DeviceFactors<T>>(device, host, plan, method, part, host_roots);
 }
 
 #define FROND_INSTANTIATE(T)                                              \
-  template std::unique_ptr<Factors<T>> make_device_factors(               \
+  template std::unique_ptr<SubtreeFactors<T>> make_device_factors(        \
       const std::shared_ptr<Executor>&, const std::shared_ptr<Executor>&, \
-      const std::shared_ptr<const Plan>&, Method, Index);
+      const std::shared_ptr<const Plan>&, Method, const TreePart&, const Array<Index>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::gpu

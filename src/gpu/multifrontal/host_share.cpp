@@ -2,113 +2,119 @@
 
 #include <algorithm>
 
-#include "core/tasks.hpp"
+#include "core/scan.hpp"
+#include "gpu/multifrontal/front_copies.hpp"
+#include "gpu/multifrontal/kernels/seam.hpp"
 #include "gpu/runtime/cuda.hpp"
+#include "gpu/runtime/staging.hpp"
+#include "numeric/multifrontal/factors.hpp"
 
 namespace frond::detail::gpu {
 namespace {
 
-// How much of the matrix's values a plan reads.
-std::size_t entries_read(const Plan& plan) {
-  Index last = none;
-  for (const Index entry : plan.lower.entry) last = std::max(last, entry);
-  for (const Index entry : plan.upper.entry) last = std::max(last, entry);
-  return last + 1;
+constexpr Index packing_grain = 32;  // fronts, of a microsecond or more each
+
+Index end_of(std::span<const Index> items) {
+  return items.empty() ? 0 : std::ranges::max(items) + 1;
 }
 
-template <class X>
-Buffer<X> fetch(const std::shared_ptr<Executor>& host, const X* from, std::size_t count,
-                Stream stream) {
-  Buffer<X> buffer(host, count);
-  download(buffer.data(), from, count, stream);
-  return buffer;
+// The same front in a copy of its block.
+Front moved(Front front, Address from, Address to) {
+  for (Address* place : {&front.lower, &front.upper, &front.contribution, &front.inverse_d,
+                         &front.rows, &front.columns}) {
+    *place += to - from;
+  }
+  return front;
 }
-
-// A block of device memory, filled on the host.
-class Staging {
- public:
-  Staging(const std::shared_ptr<Executor>& host, Address base, Offset bytes)
-      : base_(base), buffer_(host, bytes) {}
-
-  template <class X>
-  [[nodiscard]] X* mirror(Address address) const {
-    return reinterpret_cast<X*>(buffer_.data() + (address - base_));
-  }
-  void send(Stream stream) const {
-    upload(at<std::byte>(base_), buffer_.data(), buffer_.size(), stream);
-  }
-
- private:
-  Address base_;
-  Buffer<std::byte> buffer_;
-};
 
 }  // namespace
 
 template <class T>
-HostShare<T>::HostShare(std::shared_ptr<Executor> host, const std::shared_ptr<const Plan>& plan,
-                        Method method, const FrontTable& table, const HostSplit& split)
-    : host_(std::move(host)), n_(plan->tree.n()) {
-  if (split.fronts.empty()) return;
-  std::vector<Index> tree_roots;
-  for (const Index f : split.roots) tree_roots.push_back(table.tree_index[f]);
-  nnz_ = entries_read(*plan);
-  std::sort(tree_roots.begin(), tree_roots.end());
-  subtrees_ = make_subtree_factors<T>(host_, plan, method, tree_roots);
+HostShare<T>::HostShare(const std::shared_ptr<Executor>& device, std::shared_ptr<Executor> host,
+                        const std::shared_ptr<const Plan>& plan, Method method,
+                        const Array<Index>& roots)
+    : host_(std::move(host)),
+      arithmetic_{method, sizeof(T)},
+      factors_(host::make_factors<T>(host_, plan, method, {roots})),
+      inputs_(*plan, roots),
+      device_items_(device, std::span<const Index>(inputs_.items)),
+      device_inputs_(device, inputs_.items.size()),
+      fetched_inputs_(host_, inputs_.items.size()),
+      values_(host_, end_of(std::span(inputs_.items).first(inputs_.entry_count))),
+      row_scale_(host_, plan->tree.n()),
+      column_scale_(host_, plan->symmetric ? 0 : plan->tree.n()) {}
+
+template <class T>
+void HostShare<T>::request(const ScaledValues<T>& a, Stream stream) const {
+  SeamKernels<T>::pick_inputs({a.values, a.row_scale, a.column_scale}, device_items_.data(),
+                              static_cast<Index>(device_items_.size()), inputs_.entry_count,
+                              inputs_.row_count, device_inputs_.data(), stream);
 }
 
 template <class T>
-FactorSummary HostShare<T>::factor(const ScaledValues<T>& a, const Pivoting& pivoting,
-                                   FrontLayout& layout, Stream stream) {
-  if (!subtrees_) return {};
-  const Buffer<T> values = fetch(host_, a.values, nnz_, stream);
-  const Buffer<Real<T>> row_scale = fetch(host_, a.row_scale, n_, stream);
-  const Buffer<Real<T>> column_scale = fetch(host_, a.column_scale, n_, stream);
-  FactorSummary summary =
-      subtrees_->factor({values.data(), row_scale.data(), column_scale.data()}, pivoting);
-  if (summary.outcome == FactorSummary::Outcome::complete) upload_fronts(layout, stream);
-  return summary;
-}
-
-template <class T>
-void HostShare<T>::upload_fronts(FrontLayout& layout, Stream stream) const {
-  FrontTable& table = layout.table();
-  const HostSplit& split = layout.split();
-  const Arithmetic arithmetic = layout.arithmetic();
-  for (const Index f : split.fronts) {
-    const FrontShape shape = subtrees_->shape(table.tree_index[f]);
-    table.fronts[f].summed = shape.summed;
-    table.fronts[f].eliminated = shape.eliminated;
+FactorSummary HostShare<T>::factor(const Pivoting& pivoting, Stream stream) {
+  T* fetched = fetched_inputs_.data();
+  const auto count = static_cast<Index>(fetched_inputs_.size());
+  if (!copy_staged(fetched, device_inputs_.data(), count * sizeof(T), cudaMemcpyDeviceToHost,
+                   stream)) {
+    download(fetched, device_inputs_.data(), count, stream);
   }
-  const PlacedImport placed = layout.import();
-
-  const Staging factors(host_, placed.factors, placed.factor_bytes);
-  parallel_for(std::ssize(split.fronts), 16, [&](Offset begin, Offset end) {
-    for (const Index f : std::span(split.fronts).subspan(begin, end - begin)) {
-      const Front& front = table.fronts[f];
-      subtrees_->export_front(
-          table.tree_index[f],
-          {.lower = factors.mirror<T>(front.lower),
-           .upper = arithmetic.lu() ? factors.mirror<T>(front.upper) : nullptr,
-           .stride = front.stride,
-           .inverse_d = arithmetic.has_d() ? factors.mirror<T>(front.inverse_d) : nullptr,
-           .rows = factors.mirror<Index>(front.rows),
-           .columns = arithmetic.lu() ? factors.mirror<Index>(front.columns) : nullptr});
+  for_each_index(count, item_grain, [&](Index k) {
+    const Index item = inputs_.items[k];
+    if (k < inputs_.entry_count) {
+      values_.data()[item] = fetched[k];
+    } else {
+      (k - inputs_.entry_count < inputs_.row_count ? row_scale_ : column_scale_).data()[item] =
+          std::real(fetched[k]);
     }
   });
-  factors.send(stream);
+  Progress unwatched;
+  const Real<T>* columns = arithmetic_.lu() ? column_scale_.data() : row_scale_.data();
+  return factors_->factor({values_.data(), row_scale_.data(), columns}, pivoting, unwatched);
+}
 
-  const Staging contributions(host_, placed.contributions, placed.contribution_bytes);
-  parallel_each(std::ssize(split.roots), [&](Offset k) {
-    const Front& front = table.fronts[split.roots[k]];
-    const ContributionLayout layout(front.boundary);
-    for (Index j = 0; j < front.boundary; ++j) {
-      T* lower = contributions.mirror<T>(front.contribution) + layout.column(j) + j;
-      subtrees_->export_contribution(table.tree_index[split.roots[k]], j, lower,
-                                     arithmetic.lu() ? lower + layout.size() : nullptr);
+template <class T>
+void HostShare<T>::pack_factor(Index tree_front, const Front& copy, Array<T>& scratch) const {
+  scratch.resize(2 * copy.eliminated);
+  T* inverse_d = arithmetic_.has_d() ? at<T>(copy.inverse_d) : scratch.data();
+  const Panels<T> view{at<T>(copy.lower), at<T>(copy.upper), copy.stride, at<Index>(copy.rows),
+                       at<Index>(copy.columns)};
+  factors_->view_front(tree_front, view, inverse_d);
+  FrontCopies<T>::to_device_form(copy, arithmetic_.method, view, inverse_d);
+}
+
+template <class T>
+void HostShare<T>::pack_contribution(Index tree_front, const Front& copy, Array<T>& scratch) const {
+  const Offset size = copy.delayed() + copy.boundary;
+  scratch.resize(arithmetic_.halves() * size * size);
+  Array<Index> positions(2 * copy.delayed());
+  const Panels<T> out{scratch.data(), scratch.data() + size * size, size, positions.data(),
+                      positions.data() + copy.delayed()};
+  factors_->export_contribution(tree_front, out);
+  FrontCopies<T>::import_contribution(*host_, copy, arithmetic_,
+                                      {out.lower, out.upper, size, out.rows, out.columns});
+}
+
+template <class T>
+void HostShare<T>::send(const FrontTable& table, const ImportedFronts& imported,
+                        const Buffer<std::byte>& block, Stream stream) {
+  if (packed_.size() != block.size()) {
+    packed_ = {};
+    packed_ = {host_, block.size()};
+  }
+  parallel_for(std::ssize(imported.fronts), packing_grain, [&](Offset begin, Offset end) {
+    Array<T> scratch;
+    for (const Index f : std::span(imported.fronts).subspan(begin, end - begin)) {
+      const Front copy =
+          moved(table.fronts[f], address_of(block.data()), address_of(packed_.data()));
+      pack_factor(table.tree_index[f], copy, scratch);
+      if (copy.parent != none && !imported.has(copy.parent))
+        pack_contribution(table.tree_index[f], copy, scratch);
     }
   });
-  contributions.send(stream);
+  if (!copy_staged(block.data(), packed_.data(), block.size(), cudaMemcpyHostToDevice, stream)) {
+    upload(block.data(), packed_.data(), block.size(), stream);
+  }
 }
 
 #define FROND_INSTANTIATE(T) template class HostShare<T>;

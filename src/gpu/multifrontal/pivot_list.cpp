@@ -6,8 +6,8 @@
 namespace frond::detail::gpu {
 namespace {
 
-std::complex<double> phase_of(const PivotRecord& pivot) {
-  return {pivot.phase[0], pivot.phase[1]};
+bool is_null(const PivotRecord& pivot) {
+  return pivot.log_magnitude == -std::numeric_limits<double>::infinity();
 }
 
 }  // namespace
@@ -15,7 +15,7 @@ std::complex<double> phase_of(const PivotRecord& pivot) {
 std::vector<NullPivot> null_pivots_of(std::span<const PivotRecord> pivots, const Plan& plan) {
   std::vector<NullPivot> nulls;
   for (std::size_t k = 0; k < pivots.size(); ++k) {
-    if (phase_of(pivots[k]) != 0.0) continue;
+    if (!is_null(pivots[k])) continue;
     nulls.push_back({plan.row_order[k], plan.column_order[pivots[k].column]});
   }
   std::sort(nulls.begin(), nulls.end(), [](NullPivot a, NullPivot b) { return a.row < b.row; });
@@ -27,9 +27,9 @@ ScaledDeterminant determinant_of(std::span<const PivotRecord> pivots, const Plan
   std::vector<Index> column_of(pivots.size());
   for (std::size_t k = 0; k < pivots.size(); ++k) {
     column_of[plan.row_order[k]] = plan.column_order[pivots[k].column];
-    if (phase_of(pivots[k]) == 0.0) continue;
+    if (is_null(pivots[k])) continue;
     determinant.log_magnitude += pivots[k].log_magnitude;
-    determinant.phase *= phase_of(pivots[k]);
+    determinant.phase *= std::complex(pivots[k].phase[0], pivots[k].phase[1]);
   }
   // Each exchange that brings a pivot to the diagonal changes the sign.
   for (Index i = 0; i < std::ssize(column_of); ++i) {

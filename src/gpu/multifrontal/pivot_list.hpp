@@ -12,10 +12,11 @@
 
 namespace frond::detail::gpu {
 
-// One for each row, in the plan's order.
+// One for each row, in the plan's order. It is all zeros where the fronts have no pivot in a row.
 template <class T>
-Array<PivotRecord> list_pivots(const std::shared_ptr<Executor>& device, const Tree& tree) {
+Array<PivotRecord> list_pivots(const std::shared_ptr<Executor>& device, const DeviceTree& tree) {
   const Buffer<PivotRecord> listed(device, tree.n);
+  device->clear(listed.data(), tree.n * sizeof(PivotRecord));
   PivotKernels<T>::list(tree, listed.data(), device->context().stream());
   Array<PivotRecord> pivots(tree.n);
   device->copy(pivots.data(), listed.data(), pivots.size());

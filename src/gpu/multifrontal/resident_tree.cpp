@@ -6,8 +6,9 @@
 
 namespace frond::detail::gpu {
 
-ResidentTree::ResidentTree(const std::shared_ptr<Executor>& device, const Plan& plan, Method method)
-    : header_(device, 1), fronts_(device, plan.tree.front_count()) {
+ResidentTree::ResidentTree(const std::shared_ptr<Executor>& device, const Plan& plan, Method method,
+                           Index front_count)
+    : header_(device, 1), fronts_(device, front_count) {
   const auto allocate = [&](Index size) { return arrays_.emplace_back(device, size).data(); };
   const auto copy = [&](std::span<const Index> array) {
     return arrays_.emplace_back(device, array).data();
@@ -26,7 +27,7 @@ ResidentTree::ResidentTree(const std::shared_ptr<Executor>& device, const Plan& 
   job_.row_order = copy(plan.row_order);
   job_.column_order = plan.symmetric ? job_.row_order : copy(plan.column_order);
   job_.input = &header_.data()->input;
-  job_.front_count = plan.tree.front_count();
+  job_.front_count = front_count;
   job_.n = plan.tree.n();
   job_.cholesky = method == Method::cholesky;
   job_.lu = method == Method::lu;
@@ -50,8 +51,8 @@ Tally ResidentTree::read_tally(Stream stream) const {
   return tally;
 }
 
-Job ResidentTree::job(const Pivoting& pivoting, bool exploring) const {
-  Job job = job_;
+FactorJob ResidentTree::job(const Pivoting& pivoting, bool exploring) const {
+  FactorJob job = job_;
   // Below 1/2 some symmetric pivot always passes, with room for rounding. LU is held to the same:
   // a step sees only 32 rows, so nearer 1 it would delay almost every column.
   constexpr double max_threshold = 0.45;

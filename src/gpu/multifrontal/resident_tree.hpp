@@ -14,15 +14,16 @@ namespace frond::detail::gpu {
 class ResidentTree {
  public:
   // Uploads the index arrays, on the executor's stream.
-  ResidentTree(const std::shared_ptr<Executor>& device, const Plan& plan, Method method);
+  ResidentTree(const std::shared_ptr<Executor>& device, const Plan& plan, Method method,
+               Index front_count);
 
   // Starts a factorization: sets its input, and clears the tally.
   void start(const Input& input, Stream stream) const;
   [[nodiscard]] Tally read_tally(Stream stream) const;  // waits
 
   [[nodiscard]] Front* fronts() const { return fronts_.data(); }
-  [[nodiscard]] Job job(const Pivoting& pivoting, bool exploring) const;
-  [[nodiscard]] const Tree& tree() const { return job_; }
+  [[nodiscard]] FactorJob job(const Pivoting& pivoting, bool exploring) const;
+  [[nodiscard]] const DeviceTree& tree() const { return job_; }
   [[nodiscard]] const Index* row_place() const { return row_place_; }
   [[nodiscard]] const Index* column_place() const { return column_place_; }
 
@@ -35,7 +36,7 @@ class ResidentTree {
   Buffer<Header> header_;
   Buffer<Front> fronts_;
   std::vector<Buffer<Index>> arrays_;
-  Job job_{};
+  FactorJob job_{};
   const Index* row_place_;
   const Index* column_place_;
 };

@@ -14,7 +14,7 @@ using Graph = Owner<cudaGraphExec_t, cudaGraphExecDestroy>;
 
 template <class T>
 struct Runner {
-  Job job;
+  FactorJob job;
   Lanes& lanes;
   std::span<std::byte> workspace;  // for cuBLAS
 

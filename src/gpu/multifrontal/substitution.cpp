@@ -8,7 +8,8 @@
 namespace frond::detail::gpu {
 namespace {
 
-// A wider pass reads the factors less often, which pays while its vectors are much the smaller.
+// How many right-hand sides one pass may take. A wider pass reads the factors less often, but its
+// vectors must stay much smaller than the factors.
 Offset widest_pass(const AssemblyTree& tree, int halves, Offset scalar_bytes) {
   constexpr Offset factor_share = 3;
   constexpr Offset always_allowed = Offset{1} << 23;
@@ -34,7 +35,7 @@ Substitution<T>::Substitution(std::shared_ptr<Executor> device, const ResidentTr
   const UpdateSlots slots(tree);
   slots_ = {device_, std::span(slots.slots)};
   slot_starts_ = {device_, std::span(slots.starts)};
-  static_cast<Tree&>(pass_) = resident.tree();
+  static_cast<DeviceTree&>(pass_) = resident.tree();
   pass_.row_place = resident.row_place();
   pass_.column_place = resident.column_place();
   pass_.slot_starts = slot_starts_.data();
@@ -67,7 +68,9 @@ Address Substitution<T>::place(SolveJob& pass, Offset rhs_count, Address scratch
   const Offset row_bytes = pass.width * Offset{sizeof(T)};
   pass.values = take(pass.n * row_bytes);
   pass.halfway = take((pass.n + pass.slot_count) * row_bytes);
-  pass.arrived = at<unsigned>(take(pass.front_count * Offset{sizeof(unsigned)}));
+  // The root of a part counts its delayed rows for the parent `none`, in a spare counter.
+  pass.arrived =
+      at<unsigned>(take((pass.front_count + 1) * Offset{sizeof(unsigned)}) + sizeof(unsigned));
   return scratch;
 }
 
@@ -79,12 +82,18 @@ std::size_t Substitution<T>::scratch_bytes(Offset rhs_count) const {
 
 // A^H x = b is A^T conj(x) = conj(b), and the transpose of a Hermitian matrix is its conjugate.
 template <class T>
-void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView<T> x,
-                            std::byte* scratch, Stream stream) const {
-  using Kernels = SolveKernels<T>;
+SolveJob Substitution<T>::oriented(Operation operation) const {
   SolveJob pass = pass_;
   pass.transposed = pass.lu && operation != Operation::plain;
   pass.conjugated = operation == (pass.hermitian ? Operation::transpose : Operation::adjoint);
+  return pass;
+}
+
+template <class T>
+void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView<T> x,
+                            std::byte* scratch, Stream stream) const {
+  using Kernels = SolveKernels<T>;
+  SolveJob pass = oriented(operation);
   for (Offset j = 0; schedule_ && j < b.columns(); j += pass.width) {
     place(pass, b.columns() - j, address_of(scratch));
     const Offset columns = std::min<Offset>(pass.width, b.columns() - j);

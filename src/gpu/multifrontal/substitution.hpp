@@ -26,9 +26,12 @@ class Substitution {
   void apply(Operation operation, DenseView<const T> b, DenseView<T> x, std::byte* scratch,
              Stream stream) const;
 
- private:
-  // Lays a pass's arrays out from `scratch`, and returns their end.
+  // A pass for this operation, with no arrays yet.
+  [[nodiscard]] SolveJob oriented(Operation operation) const;
+  // Sets the pass's width, lays its arrays out from `scratch`, and returns their end.
   Address place(SolveJob& pass, Offset rhs_count, Address scratch) const;
+
+ private:
   [[nodiscard]] SolveTiles listed(Range range) const {
     return {tiles_.data() + range.begin, range.size()};
   }

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "gpu/multifrontal/runner.hpp"
-#include "gpu/multifrontal/schedule/walk.hpp"
+#include "gpu/multifrontal/schedule/recorder.hpp"
 #include "numeric/front_times.hpp"
 
 namespace frond::detail::gpu {

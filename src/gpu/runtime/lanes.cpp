@@ -53,10 +53,11 @@ Lanes::Lanes() {
   int lowest = 0;
   int highest = 0;
   gpu::check(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
-  for (int lane = 0; lane < lane_count; ++lane) {
+  for (int lane = 0; lane <= lane_count; ++lane) {
+    const bool urgent = lane == main_lane || lane == lane_count;
     cudaStream_t stream = nullptr;
-    gpu::check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
-                                            lane == main_lane ? highest : lowest));
+    gpu::check(
+        cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, urgent ? highest : lowest));
     streams_[lane].reset(stream);
   }
   cudaEvent_t event = nullptr;

@@ -8,8 +8,8 @@
 #include <array>
 #include <memory>
 
-#include "gpu/multifrontal/schedule/program.hpp"
 #include "gpu/runtime/cuda.hpp"
+#include "gpu/runtime/lane_numbers.hpp"
 
 namespace frond::detail::gpu {
 
@@ -18,6 +18,8 @@ class Lanes {
   Lanes();  // on the current device
 
   [[nodiscard]] Stream stream(int lane) const { return streams_[lane].get(); }
+  // For copies that overlap with the work on the lanes.
+  [[nodiscard]] Stream transfer_stream() const { return streams_.back().get(); }
   // What follows on `stream` waits for all that is now on `other`.
   void wait(Stream stream, Stream other) const;
   void drain() const noexcept;
@@ -29,7 +31,7 @@ class Lanes {
   void multiply(const Product& product, bool conjugated, std::byte* workspace, std::size_t bytes);
 
  private:
-  std::array<Owner<cudaStream_t, cudaStreamDestroy>, lane_count> streams_;
+  std::array<Owner<cudaStream_t, cudaStreamDestroy>, lane_count + 1> streams_;
   std::array<Owner<cublasHandle_t, cublasDestroy>, lane_count> handles_;
   Owner<cudaEvent_t, cudaEventDestroy> event_;
 };

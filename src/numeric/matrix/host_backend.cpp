@@ -68,7 +68,11 @@ class HostBackend final : public Backend<T> {
   [[nodiscard]] const std::shared_ptr<Executor>& executor() const override { return executor_; }
   [[nodiscard]] std::unique_ptr<Factors<T>> make_factors(std::shared_ptr<const Plan> plan,
                                                          Method method) const override {
-    return host::make_factors<T>(executor_, plan, method);
+    return make_subtree_factors(plan, method, whole_tree(plan->tree));
+  }
+  [[nodiscard]] std::unique_ptr<SubtreeFactors<T>> make_subtree_factors(
+      std::shared_ptr<const Plan> plan, Method method, const TreePart& part) const override {
+    return host::make_factors<T>(executor_, plan, method, part);
   }
 
   void gather(const ValueMap& map, const T* input, T* values) const override {

@@ -13,12 +13,12 @@ constexpr Index prefetch_distance = 32;
 
 template <class T>
 Index ExtendAdd<T>::prepare(Index f) {
-  const AssemblyTree& tree = job_.plan.tree;
+  const AssemblyTree& tree = state_.plan.tree;
   f_ = f;
   const Index own = tree.own_count(f);
   const std::span<const Index> boundary = tree.boundary(f);
-  for (int side = 0; side < side_count(job_.method); ++side) {
-    const Real<T>* scale = job_.scales[side];
+  for (int side = 0; side < side_count(state_.method); ++side) {
+    const Real<T>* scale = state_.scales[side];
     if (scales_[side].size() < own + boundary.size()) scales_[side].resize(own + boundary.size());
     Real<T>* out = scales_[side].data();
     for (Index k = tree.first[f]; k < tree.first[f + 1]; ++k) *out++ = scale[k];
@@ -26,12 +26,12 @@ Index ExtendAdd<T>::prepare(Index f) {
   }
 
   delayed_ = 0;
-  for (const Index child : tree.children(f)) delayed_ += job_.fronts[child].delayed();
+  for (const Index child : tree.children(f)) delayed_ += state_.fronts[child].delayed();
   if (delayed_ == 0) return 0;
   places_.clear();
   Index next = 0;
   for (const Index child : tree.children(f)) {
-    for (Index k = 0; k < job_.fronts[child].delayed(); ++k) places_.push_back(next++);
+    for (Index k = 0; k < state_.fronts[child].delayed(); ++k) places_.push_back(next++);
     for (const Index place : tree.relative(child)) places_.push_back(delayed_ + place);
   }
   return delayed_;
@@ -39,11 +39,11 @@ Index ExtendAdd<T>::prepare(Index f) {
 
 template <class T>
 void ExtendAdd<T>::add(const Front<T>& front, Range columns) const {
-  const AssemblyTree& tree = job_.plan.tree;
+  const AssemblyTree& tree = state_.plan.tree;
   add_entries(front, columns);
   Offset start = 0;
   for (const Index c : tree.children(f_)) {
-    const StoredFront<T>& child = job_.fronts[c];
+    const StoredFront<T>& child = state_.fronts[c];
     add_child(child, delayed_ == 0 ? tree.relative(c).data() : &places_[start], front, columns);
     start += child.size - child.eliminated;
   }
@@ -51,10 +51,10 @@ void ExtendAdd<T>::add(const Front<T>& front, Range columns) const {
 
 template <class T>
 void ExtendAdd<T>::add_entries(const Front<T>& front, Range columns) const {
-  const Index shift = job_.plan.tree.first[f_] - delayed_;  // from a column to its position
-  const T* values = job_.values;
+  const Index shift = state_.plan.tree.first[f_] - delayed_;  // from a column to its position
+  const T* values = state_.values;
   for (int side = 0; side < front.sides(); ++side) {
-    const EntryMap& map = side == 0 ? job_.plan.lower : job_.plan.upper;
+    const EntryMap& map = side == 0 ? state_.plan.lower : state_.plan.upper;
     const Index* entry = map.entry.data();
     const Index* place = map.place.data();
     const Index fetched_end = map.offsets.back() - prefetch_distance;
@@ -84,18 +84,18 @@ void ExtendAdd<T>::add_child(const StoredFront<T>& child, const Index* places,
                            : Range{child_column(columns.begin), child_column(columns.end)};
   const auto add_part = [&](const Slab<T>& slab, Range part) {
     for (int side = 0; side < front.sides(); ++side) {
-      job_.kernels.extend_add(child.side_of(slab, side), part, child.size,
-                              places + (part.begin - rows.begin), front.columns[side]);
+      state_.kernels.extend_add(child.side_of(slab, side), part, child.size,
+                                places + (part.begin - rows.begin), front.columns[side]);
     }
   };
   if (wanted.size() == 0) return;
   if (child.small()) return add_part({child.block, rows}, wanted);
   child.for_each_slab(wanted, [&](Slab<T>& slab, Range part) {
     add_part(slab, part);
-    // A slab that holds a pivot never counts down to zero.
+    // The slab is freed once all its columns are added. One that also holds pivots stays.
     if ((std::atomic_ref(slab.unread) -= part.size()) == 0) {
-      job_.heap.give_back(slab.data,
-                          front.sides() * child.layout().entries(slab.columns) * sizeof(T));
+      state_.heap.give_back(slab.data,
+                            front.sides() * child.layout().entries(slab.columns) * sizeof(T));
     }
   });
 }

@@ -5,14 +5,14 @@
 
 #include "core/array.hpp"
 #include "numeric/dense/front.hpp"
-#include "numeric/multifrontal/job.hpp"
+#include "numeric/multifrontal/factor_state.hpp"
 
 namespace frond::detail::host {
 
 template <class T>
 class ExtendAdd {
  public:
-  explicit ExtendAdd(const Job<T>& job) : job_(job) {}
+  explicit ExtendAdd(const FactorState<T>& state) : state_(state) {}
 
   // Turns to front f, whose children are factored. Returns how many pivots they delayed.
   Index prepare(Index f);
@@ -26,7 +26,7 @@ class ExtendAdd {
   void add_child(const StoredFront<T>& child, const Index* places, const Front<T>& front,
                  Range columns) const;
 
-  const Job<T>& job_;
+  const FactorState<T>& state_;
   Index f_ = none;
   Index delayed_ = 0;
   std::array<Array<Real<T>>, 2> scales_;  // of the planned rows and columns

@@ -1,9 +1,13 @@
 #include "numeric/multifrontal/factors.hpp"
 
 #include <cmath>
+#include <optional>
 
+#include "core/message.hpp"
 #include "numeric/backend.hpp"
 #include "numeric/dense/front.hpp"
+#include "numeric/multifrontal/front_export.hpp"
+#include "numeric/multifrontal/part_sweeps.hpp"
 #include "numeric/multifrontal/substitution.hpp"
 
 namespace frond::detail {
@@ -21,32 +25,51 @@ int take_sign(Array<Index>& permutation) {
 }
 
 template <class T>
-class HostFactors final : public Factors<T> {
+class HostFactors final : public SubtreeFactors<T> {
  public:
   HostFactors(const std::shared_ptr<Executor>& executor, const std::shared_ptr<const Plan>& plan,
-              Method method, InstructionSet instructions)
-      : factors_(executor, plan, method, tree_roots(plan->tree), instructions),
-        substitution_(factors_, executor->context().threads()) {}
+              Method method, const TreePart& part, InstructionSet instructions)
+      : factors_(executor, plan, method, part, instructions),
+        threads_(executor->context().threads()) {
+    if (is_whole(plan->tree, part)) substitution_.emplace(factors_, threads_);
+  }
 
-  FactorSummary factor(const ScaledValues<T>& a, const Pivoting& pivoting,
-                       Progress& progress) override {
-    FactorSummary summary = factors_.factor(a, pivoting, progress);
-    if (summary.outcome == FactorSummary::Outcome::complete) {
-      summary.layout_changed = substitution_.follow(a, summary);
+  FactorSummary factor_with(std::span<const Import<T>> imports, const ScaledValues<T>& a,
+                            const Pivoting& pivoting, Progress& progress) override {
+    FactorSummary summary = factors_.factor(imports, a, pivoting, progress);
+    if (substitution_ && summary.outcome == FactorSummary::Outcome::complete) {
+      summary.layout_changed = substitution_->follow(a, summary);
     }
     return summary;
   }
 
+  [[nodiscard]] FrontShape shape(Index f) const override {
+    return {factors_.front(f).eliminated, factors_.front(f).delayed()};
+  }
+
+  void view_front(Index f, const Panels<T>& out, T* inverse_d) const override {
+    host::view_front(factors_, f, out, inverse_d);
+  }
+
+  void export_contribution(Index root, const Panels<T>& out) const override {
+    host::export_contribution(factors_, root, out);
+  }
+
+  [[nodiscard]] std::unique_ptr<Sweeps<T>> sweeps(const TreePart& part) const override {
+    return make_sweeps(factors_, part, threads_);
+  }
+
   [[nodiscard]] std::size_t scratch_bytes(Offset rhs_count) const override {
-    return substitution_.scratch_bytes(rhs_count);
+    return whole().scratch_bytes(rhs_count);
   }
 
   void apply(Operation operation, DenseView<const T> b, DenseView<T> x, std::byte* scratch,
              Stream /*stream*/) const override {
-    substitution_.apply(operation, b, x, scratch);
+    whole().apply(operation, b, x, scratch);
   }
 
   [[nodiscard]] ScaledDeterminant determinant() const override {
+    if (!substitution_) refuse({"a part of a tree has no determinant"});
     ScaledDeterminant result;
     const auto divide = [&](std::complex<double> x) {
       result.log_magnitude -= std::log(std::abs(x));
@@ -73,6 +96,11 @@ class HostFactors final : public Factors<T> {
   }
 
  private:
+  [[nodiscard]] const Substitution<T>& whole() const {
+    if (!substitution_) refuse({"a part of a tree has no inverse"});
+    return *substitution_;
+  }
+
   [[nodiscard]] int permutation_sign() const {
     const Plan& plan = factors_.plan();
     Array<Index> column_of_row(plan.tree.n());
@@ -87,22 +115,24 @@ class HostFactors final : public Factors<T> {
   }
 
   Multifrontal<T> factors_;
-  Substitution<T> substitution_;
+  int threads_;
+  std::optional<Substitution<T>> substitution_;  // of a whole tree
 };
 
 }  // namespace
 
 template <class T>
-std::unique_ptr<Factors<T>> make_factors(const std::shared_ptr<Executor>& executor,
-                                         const std::shared_ptr<const Plan>& plan, Method method,
-                                         InstructionSet instructions) {
-  return std::make_unique<HostFactors<T>>(executor, plan, method, instructions);
+std::unique_ptr<SubtreeFactors<T>> make_factors(const std::shared_ptr<Executor>& executor,
+                                                const std::shared_ptr<const Plan>& plan,
+                                                Method method, const TreePart& part,
+                                                InstructionSet instructions) {
+  return std::make_unique<HostFactors<T>>(executor, plan, method, part, instructions);
 }
 
-#define FROND_INSTANTIATE(T)                                                                    \
-  template std::unique_ptr<Factors<T>> make_factors(const std::shared_ptr<Executor>&,           \
-                                                    const std::shared_ptr<const Plan>&, Method, \
-                                                    InstructionSet);
+#define FROND_INSTANTIATE(T)                                                        \
+  template std::unique_ptr<SubtreeFactors<T>> make_factors(                         \
+      const std::shared_ptr<Executor>&, const std::shared_ptr<const Plan>&, Method, \
+      const TreePart&, InstructionSet);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace host
@@ -110,7 +140,7 @@ FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 std::size_t predict_host_bytes(const Plan& plan, Method method, std::size_t scalar_bytes,
                                int threads) {
   const host::Schedule schedule =
-      host::schedule_factorization(plan.tree, host::tree_roots(plan.tree), threads);
+      host::schedule_factorization(plan.tree, Array<char>(plan.tree.front_count(), 1), threads);
   return host::plan_footprint(plan.tree, schedule, method, scalar_bytes).heap_bytes +
          plan.tree.front_count() * sizeof(host::StoredFront<double>);
 }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Offset least_refill = 1 << 10;
 constexpr Offset greatest_refill = 1 << 19;
-constexpr Offset arenas_per_thread = 4;
+constexpr Offset allocators_per_thread = 4;
 
 // The bytes of a front without delays.
 struct FrontBytes {
@@ -58,12 +58,14 @@ Footprint plan_footprint(const AssemblyTree& tree, const Schedule& schedule, Met
   };
   std::vector<Waiting> waiting;
   for (Index f = 0; f < tree.front_count(); ++f) {
-    if (schedule.task_of[f] == none) continue;
+    if (!schedule.has(f)) continue;
     const FrontBytes front(tree, f, method, scalar_bytes);
     peak_blocks = std::max(peak_blocks, blocks += front.block);
-    for (std::size_t c = 0; c < tree.children(f).size(); ++c, waiting.pop_back()) {
+    for (const Index child : tree.children(f)) {
+      if (!schedule.has(child)) continue;
       blocks -= waiting.back().block;
       in_use -= waiting.back().slabs;
+      waiting.pop_back();
     }
     if (tree.parent[f] != none) waiting.push_back({front.block, front.slabs});
     in_use += front.lasting + front.slabs;
@@ -77,9 +79,9 @@ Footprint plan_footprint(const AssemblyTree& tree, const Schedule& schedule, Met
   const Offset room =
       side_count(method) * panel_entries(rows, scalar_bytes) +
       search_scratch(method, Layout::padded(rows, line_bytes / scalar_bytes).height);
-  // Blocks of one size cannot serve for another, and arenas and the heap leave some gaps.
-  const Offset each_thread =
-      room * scalar_bytes + arenas_per_thread * refill + 2 * std::min<Offset>(peak_blocks, 1 << 20);
+  // Blocks of one size cannot serve for another, and bump allocators and the heap leave some gaps.
+  const Offset each_thread = room * scalar_bytes + allocators_per_thread * refill +
+                             2 * std::min<Offset>(peak_blocks, 1 << 20);
   const Offset shared = peak + peak / 24 + peak_blocks + (threads > 1 ? largest_scratch : 0);
   return {round_up<std::size_t>(shared + threads * each_thread, line_bytes),
           static_cast<std::size_t>(refill)};

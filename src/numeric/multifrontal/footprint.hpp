@@ -10,11 +10,11 @@ namespace frond::detail::host {
 
 struct Footprint {
   std::size_t heap_bytes = 0;
-  std::size_t refill_bytes = 0;  // what a thread's arenas take from the heap at a time
+  std::size_t refill_bytes = 0;  // what a thread's bump allocators take from the heap at a time
 };
 
 // Exact for the factors. What is in flight beside them depends on the timing of the threads, and
-// is estimated from a walk in post-order.
+// is estimated from a traversal in post-order.
 Footprint plan_footprint(const AssemblyTree& tree, const Schedule& schedule, Method method,
                          std::size_t scalar_bytes);
 

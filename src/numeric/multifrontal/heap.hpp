@@ -50,9 +50,9 @@ class Heap {
 };
 
 // One thread's supply of small blocks that lie one after another, and stay until the heap is reset.
-class Arena {
+class BumpAllocator {
  public:
-  Arena(Heap& heap, std::size_t refill_bytes) : heap_(&heap), refill_bytes_(refill_bytes) {}
+  BumpAllocator(Heap& heap, std::size_t refill_bytes) : heap_(&heap), refill_bytes_(refill_bytes) {}
 
   template <class U>
   U* take(std::size_t count) {
@@ -77,14 +77,14 @@ class Arena {
 // first to be taken again, while it is still in the cache. A block may go back to another thread.
 class BlockCache {
  public:
-  BlockCache(Heap& heap, std::size_t refill_bytes) : arena_(heap, refill_bytes) {}
+  BlockCache(Heap& heap, std::size_t refill_bytes) : fresh_(heap, refill_bytes) {}
 
   static std::size_t block_bytes(std::size_t bytes) { return std::bit_ceil(bytes); }
 
   // `bytes` is a positive number of cache lines.
   void* take(std::size_t bytes) {
     Link*& first = unused_[std::bit_width(bytes - 1)];
-    if (first == nullptr) return arena_.take<std::byte>(block_bytes(bytes));
+    if (first == nullptr) return fresh_.take<std::byte>(block_bytes(bytes));
     return std::exchange(first, first->next);
   }
   void give_back(void* block, std::size_t bytes) {
@@ -97,7 +97,7 @@ class BlockCache {
     Link* next;
   };
 
-  Arena arena_;
+  BumpAllocator fresh_;
   std::array<Link*, 32> unused_{};
 };
 

@@ -1,12 +1,14 @@
-// Threads take tasks of subtrees in post-order. Above those, the thread that ends the last child of
-// a front goes on to factor it, and threads that have run out of tasks help inside large fronts.
+// Each thread takes whole subtrees, in post-order. A front above those subtrees is factored by the
+// thread that finishes its last child. Threads with no subtree left help inside large fronts.
 #include "numeric/multifrontal/multifrontal.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <limits>
 
+#include "core/costs.hpp"
 #include "core/float_mode.hpp"
+#include "core/message.hpp"
 #include "core/scan.hpp"
 #include "core/stopwatch.hpp"
 #include "numeric/front_times.hpp"
@@ -18,26 +20,38 @@ namespace {
 // Progress is reported in steps of at least this share of the work.
 constexpr double progress_step = 1.0 / 256;
 
-double factor_time(double own, double boundary) {
-  const double size = own + boundary;
-  return 100 + 40 * own + 0.4 * size * size + 0.03 * own * (own * own / 3 + boundary * size);
-}
-
+// The scales by position, at the `used` ones or, if there are none, at all.
 template <class R>
-const R* by_position(const R* scale, const Array<Index>& order, Heap& heap) {
+const R* by_position(const R* scale, const Array<Index>& order, std::span<const Index> used,
+                     Heap& heap) {
   auto* ordered = static_cast<R*>(heap.take(order.size() * sizeof(R), Lifetime::lasting));
-  for_each_index(static_cast<Index>(order.size()), item_grain,
-                 [&](Index k) { ordered[k] = scale[order[k]]; });
+  if (used.empty()) {
+    for_each_index(static_cast<Index>(order.size()), item_grain,
+                   [&](Index k) { ordered[k] = scale[order[k]]; });
+  } else {
+    for_each_index(static_cast<Index>(used.size()), item_grain,
+                   [&](Index k) { ordered[used[k]] = scale[order[used[k]]]; });
+  }
   return ordered;
 }
 
 // One run over the tree.
 template <class T>
-class Walk {
+class Traversal {
  public:
-  Walk(const Job<T>& job, const Schedule& schedule, Progress& progress)
-      : job_(job), tree_(job.plan.tree), schedule_(schedule), progress_(progress) {
+  Traversal(const FactorState<T>& state, const Schedule& schedule, Progress& progress)
+      : state_(state), tree_(state.plan.tree), schedule_(schedule), progress_(progress) {
     if (schedule.stage_count() > 1) children_done_.assign(tree_.front_count(), 0);
+  }
+
+  // Makes the cuts look like fronts that have been factored.
+  void import(std::span<const Index> cuts, std::span<const Import<T>> imports,
+              std::size_t refill_bytes) {
+    Worker<T> worker(state_, refill_bytes);
+    for (std::size_t k = 0; k < cuts.size(); ++k) {
+      worker.import(cuts[k], imports[k]);
+      if (!children_done_.empty()) ++children_done_[tree_.parent[cuts[k]]];
+    }
   }
 
   // One thread's share. The fill of a dominant matrix decays until it underflows, and subnormal
@@ -46,11 +60,11 @@ class Walk {
     const FloatModeScope scope(callers_mode_.flushing());
     const Index task_count = schedule_.stage(0).end;
     try {
-      Lane lane{Worker<T>(job_, refill_bytes)};
+      ThreadState thread{Worker<T>(state_, refill_bytes)};
       for (Index t = next_task_++; t < task_count; t = next_task_++) {
-        for (const Index f : schedule_.task(t)) climb_from(f, lane);
+        for (const Index f : schedule_.task(t)) climb_from(f, thread);
       }
-      merge(lane.worker.summary());
+      merge(thread.worker.summary());
     } catch (...) {
       first_failed_ = none;
       throw;
@@ -64,32 +78,32 @@ class Walk {
   }
 
  private:
-  struct Lane {
+  struct ThreadState {
     Worker<T> worker;
     double unreported = 0;
   };
 
   // Fronts before a failed one are still factored, so that the failure reported is the first.
-  void climb_from(Index f, Lane& lane) {
-    while (f < first_failed_.load(std::memory_order_relaxed) && factor(f, lane)) {
+  void climb_from(Index f, ThreadState& thread) {
+    while (f < first_failed_.load(std::memory_order_relaxed) && factor(f, thread)) {
       f = tree_.parent[f];
       if (f == none || !schedule_.above_subtrees(f)) return;
       if (++std::atomic_ref(children_done_[f]) < std::ssize(tree_.children(f))) return;
     }
   }
 
-  bool factor(Index f, Lane& lane) {
+  bool factor(Index f, ThreadState& thread) {
     double reported = 0;
     const auto report = [&](double done) {
       if (!progress_.watched()) return;
-      const double time = factor_time(tree_.own_count(f), tree_.boundary_count(f));
-      lane.unreported += (done - std::exchange(reported, done)) * time / schedule_.time;
-      if (lane.unreported < progress_step) return;
+      const double time = cost::core_factor_time(tree_.own_count(f), tree_.boundary_count(f));
+      thread.unreported += (done - std::exchange(reported, done)) * time / schedule_.time;
+      if (thread.unreported < progress_step) return;
       const FloatModeScope scope(callers_mode_);
-      progress_.advance(std::exchange(lane.unreported, 0));
+      progress_.advance(std::exchange(thread.unreported, 0));
     };
-    const Outcome outcome = progress_.front_times() ? factor_timed(f, lane.worker, report)
-                                                    : lane.worker.factor(f, report);
+    const Outcome outcome = progress_.front_times() ? factor_timed(f, thread.worker, report)
+                                                    : thread.worker.factor(f, report);
     if (outcome == Outcome::complete) {
       report(1);
       return true;
@@ -99,8 +113,8 @@ class Walk {
       first_failed_ = f;
       failure_.outcome = outcome;
       failure_.failed_column =
-          outcome == Outcome::not_positive ? lane.worker.summary().failed_column : none;
-      failure_.failed_pivot = lane.worker.summary().failed_pivot;
+          outcome == Outcome::not_positive ? thread.worker.summary().failed_column : none;
+      failure_.failed_pivot = thread.worker.summary().failed_pivot;
     }
     return false;
   }
@@ -108,7 +122,7 @@ class Walk {
   Outcome factor_timed(Index f, Worker<T>& worker, Callback<double> stepped) {
     const Stopwatch watch;
     const Outcome outcome = worker.factor(f, stepped);
-    const StoredFront<T>& front = job_.fronts[f];
+    const StoredFront<T>& front = state_.fronts[f];
     progress_.front_times()->fronts[f] = {front.size, front.eliminated, f, watch.seconds()};
     return outcome;
   }
@@ -125,7 +139,7 @@ class Walk {
                               part.null_pivots.end());
   }
 
-  const Job<T>& job_;
+  const FactorState<T>& state_;
   const AssemblyTree& tree_;
   const Schedule& schedule_;
   Progress& progress_;
@@ -140,38 +154,42 @@ class Walk {
 
 }  // namespace
 
-Schedule schedule_factorization(const AssemblyTree& tree, std::span<const Index> roots,
+Schedule schedule_factorization(const AssemblyTree& tree, std::span<const char> members,
                                 int threads) {
-  return make_schedule(tree, roots, factor_time, threads);
+  return make_schedule(tree, members, cost::core_factor_time, threads);
 }
 
 template <class T>
 Multifrontal<T>::Multifrontal(std::shared_ptr<Executor> executor, std::shared_ptr<const Plan> plan,
-                              Method method, std::span<const Index> roots,
-                              InstructionSet instructions)
+                              Method method, TreePart part, InstructionSet instructions)
     : plan_(std::move(plan)),
+      part_(std::move(part)),
+      positions_(is_whole(plan_->tree, part_) ? Array<Index>() : positions_of(plan_->tree, part_)),
       method_(method),
       kernels_(kernels_for<T>(instructions)),
-      schedule_(schedule_factorization(plan_->tree, roots, executor->context().threads())),
+      schedule_(schedule_factorization(plan_->tree, members_of(plan_->tree, part_),
+                                       executor->context().threads())),
       footprint_(plan_footprint(plan_->tree, schedule_, method, sizeof(T))),
       heap_(executor, footprint_.heap_bytes),
       fronts_(std::move(executor), plan_->tree.front_count()) {}
 
 template <class T>
-FactorSummary Multifrontal<T>::factor(const ScaledValues<T>& a, const Pivoting& pivoting,
-                                      Progress& progress) {
+FactorSummary Multifrontal<T>::factor(std::span<const Import<T>> imports, const ScaledValues<T>& a,
+                                      const Pivoting& pivoting, Progress& progress) {
+  if (imports.size() != part_.cuts.size()) refuse({"each cut needs one contribution"});
   heap_.reset();
   if (schedule_.fronts.empty()) return {};
-  Job<T> job{*plan_, method_, kernels_, a.values, {}, pivoting, heap_, fronts_.data()};
-  Walk<T> walk(job, schedule_, progress);
+  FactorState<T> state{*plan_, method_, kernels_, a.values, {}, pivoting, heap_, fronts_.data()};
+  Traversal<T> traversal(state, schedule_, progress);
   with_threads(schedule_.threads, [&] {
-    job.scales[0] = by_position(a.row_scale, plan_->row_order, heap_);
+    state.scales[0] = by_position(a.row_scale, plan_->row_order, positions_, heap_);
     if (method_ == Method::lu)
-      job.scales[1] = by_position(a.column_scale, plan_->column_order, heap_);
-    const Index lanes = std::min({schedule_.threads, thread_count(), schedule_.stage(0).size()});
-    parallel_branches(lanes, [&](Offset) { walk.work(footprint_.refill_bytes); });
+      state.scales[1] = by_position(a.column_scale, plan_->column_order, positions_, heap_);
+    if (!imports.empty()) traversal.import(part_.cuts, imports, footprint_.refill_bytes);
+    const Index threads = std::min({schedule_.threads, thread_count(), schedule_.stage(0).size()});
+    parallel_branches(threads, [&](Offset) { traversal.work(footprint_.refill_bytes); });
   });
-  FactorSummary summary = std::move(walk).summary();
+  FactorSummary summary = std::move(traversal).summary();
   if (summary.outcome == Outcome::complete) progress.advance(1);
   return summary;
 }

@@ -1,16 +1,17 @@
-// The multifrontal factorization of a tree, or of some of its subtrees (Duff and Reid, 1983).
+// The multifrontal factorization of a tree, or of a part of it (Duff and Reid, 1983).
 #pragma once
 
 #include <memory>
 #include <span>
 
+#include "numeric/multifrontal/factor_state.hpp"
 #include "numeric/multifrontal/footprint.hpp"
-#include "numeric/multifrontal/job.hpp"
 #include "numeric/multifrontal/schedule.hpp"
+#include "numeric/subtrees.hpp"
 
 namespace frond::detail::host {
 
-Schedule schedule_factorization(const AssemblyTree& tree, std::span<const Index> roots,
+Schedule schedule_factorization(const AssemblyTree& tree, std::span<const char> members,
                                 int threads);
 
 // The results do not depend on the number of threads, or on their timing.
@@ -18,17 +19,21 @@ template <class T>
 class Multifrontal {
  public:
   Multifrontal(std::shared_ptr<Executor> executor, std::shared_ptr<const Plan> plan, Method method,
-               std::span<const Index> roots, InstructionSet instructions);
+               TreePart part, InstructionSet instructions);
 
-  FactorSummary factor(const ScaledValues<T>& a, const Pivoting& pivoting, Progress& progress);
+  FactorSummary factor(std::span<const Import<T>> imports, const ScaledValues<T>& a,
+                       const Pivoting& pivoting, Progress& progress);
 
   [[nodiscard]] const Plan& plan() const { return *plan_; }
+  [[nodiscard]] const TreePart& part() const { return part_; }
   [[nodiscard]] Method method() const { return method_; }
   [[nodiscard]] const Kernels<T>& kernels() const { return kernels_; }
   [[nodiscard]] const StoredFront<T>& front(Index f) const { return fronts_.data()[f]; }
 
  private:
   std::shared_ptr<const Plan> plan_;
+  TreePart part_;
+  Array<Index> positions_;  // that the part touches; empty if it is the whole tree
   Method method_;
   Kernels<T> kernels_;
   Schedule schedule_;

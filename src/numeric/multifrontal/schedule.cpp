@@ -3,25 +3,23 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/costs.hpp"
+
 namespace frond::detail::host {
 namespace {
 
-// Nanoseconds of work that pay for waking one more thread.
-constexpr double time_per_thread = 40e3;
 // Enough tasks of subtrees that the last to end leaves the other threads idle only briefly.
 constexpr double tasks_per_thread = 12;
 
-// The time of the subtree of each front, or zero outside the subtrees of `roots`.
-Array<double> subtree_times(const AssemblyTree& tree, std::span<const Index> roots,
-                            FrontTime time) {
+// For each member, the time of the members in its subtree, and zero for the other fronts.
+Array<double> subtree_times(const AssemblyTree& tree, std::span<const char> members, FrontTime time,
+                            double& total) {
   Array<double> times(tree.front_count(), 0.0);
-  for (const Index root : roots) {
-    Index first = root;
-    while (!tree.children(first).empty()) first = tree.children(first).front();
-    for (Index f = first; f <= root; ++f) {
-      times[f] += time(tree.own_count(f), tree.boundary_count(f));
-      if (f != root) times[tree.parent[f]] += times[f];
-    }
+  for (Index f = 0; f < tree.front_count(); ++f) {
+    if (members[f] == 0) continue;
+    times[f] += time(tree.own_count(f), tree.boundary_count(f));
+    const Index parent = tree.parent[f];
+    (parent != none && members[parent] != 0 ? times[parent] : total) += times[f];
   }
   return times;
 }
@@ -34,7 +32,10 @@ Array<Index> cut_into_tasks(const AssemblyTree& tree, std::span<const double> ti
     stages.push_back(stage);
     return static_cast<Index>(stages.size()) - 1;
   };
-  const auto above = [&](Index f) { return times[f] > limit && !tree.children(f).empty(); };
+  const auto is_member = [&](Index f) { return times[f] > 0; };
+  const auto above = [&](Index f) {
+    return times[f] > limit && std::ranges::any_of(tree.children(f), is_member);
+  };
   Index open_task = none;
   double open_time = 0;
   for (Index f = 0; f < tree.front_count(); ++f) {
@@ -49,7 +50,7 @@ Array<Index> cut_into_tasks(const AssemblyTree& tree, std::span<const double> ti
         stage = std::max(stage, stages[task_of[child]]);
       }
       if (paths != 1) task_of[f] = new_task(stage + 1);
-    } else if (times[f] > 0 && (parent == none || times[parent] == 0 || above(parent))) {
+    } else if (is_member(f) && (parent == none || !is_member(parent) || above(parent))) {
       if (open_task == none || open_time + times[f] > limit) {
         open_task = new_task(0);
         open_time = 0;
@@ -59,7 +60,7 @@ Array<Index> cut_into_tasks(const AssemblyTree& tree, std::span<const double> ti
     }
   }
   for (Index f = tree.front_count() - 1; f >= 0; --f) {
-    if (times[f] > 0 && task_of[f] == none) task_of[f] = task_of[tree.parent[f]];
+    if (is_member(f) && task_of[f] == none) task_of[f] = task_of[tree.parent[f]];
   }
   return stages;
 }
@@ -79,21 +80,12 @@ void group_by_key(std::span<const Index> keys, Index key_count, Array<Index>& of
 
 }  // namespace
 
-Array<Index> tree_roots(const AssemblyTree& tree) {
-  Array<Index> roots;
-  for (Index f = 0; f < tree.front_count(); ++f) {
-    if (tree.parent[f] == none) roots.push_back(f);
-  }
-  return roots;
-}
-
-Schedule make_schedule(const AssemblyTree& tree, std::span<const Index> roots, FrontTime time,
+Schedule make_schedule(const AssemblyTree& tree, std::span<const char> members, FrontTime time,
                        int threads) {
   Schedule schedule;
-  const Array<double> times = subtree_times(tree, roots, time);
-  for (const Index root : roots) schedule.time += times[root];
+  const Array<double> times = subtree_times(tree, members, time, schedule.time);
   schedule.threads =
-      static_cast<int>(std::clamp<double>(schedule.time / time_per_thread, 1, threads));
+      static_cast<int>(std::clamp<double>(schedule.time / cost::time_per_thread, 1, threads));
   const double limit =
       schedule.threads == 1 ? schedule.time : schedule.time / (tasks_per_thread * schedule.threads);
   schedule.task_of.assign(tree.front_count(), none);

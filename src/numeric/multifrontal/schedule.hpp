@@ -19,7 +19,7 @@ struct Schedule {
   Array<Index> fronts;  // task by task, ascending in each
   Array<Index> task_offsets;
   Array<Index> stage_offsets;
-  Array<Index> task_of;  // for each front of the tree; `none` if it is under none of the roots
+  Array<Index> task_of;  // for each front of the tree; `none` if it is outside the part
   double time = 0;       // of all the tasks
   int threads = 1;       // as many as are worth waking
 
@@ -28,13 +28,12 @@ struct Schedule {
   [[nodiscard]] std::span<const Index> task(Index t) const {
     return {fronts.data() + task_offsets[t], fronts.data() + task_offsets[t + 1]};
   }
+  [[nodiscard]] bool has(Index f) const { return task_of[f] != none; }
   [[nodiscard]] bool above_subtrees(Index f) const { return task_of[f] >= stage_offsets[1]; }
 };
 
-Array<Index> tree_roots(const AssemblyTree& tree);
-
-// For the subtrees of `roots`, of which none lies below another.
-Schedule make_schedule(const AssemblyTree& tree, std::span<const Index> roots, FrontTime time,
+// For the fronts of a part of the tree, as `members_of` marks them.
+Schedule make_schedule(const AssemblyTree& tree, std::span<const char> members, FrontTime time,
                        int threads);
 
 }  // namespace frond::detail::host

@@ -3,24 +3,22 @@
 #include <algorithm>
 #include <array>
 
+#include "core/costs.hpp"
+
 namespace frond::detail::host {
 namespace {
 
 // Keeps the stacks of two threads out of one cache line, and of the next, which is fetched with it.
-constexpr Offset lane_gap = 32;
+constexpr Offset stack_gap = 32;
 
 // Vectors at least this long begin at a multiple of it, which is a whole number of cache lines.
 constexpr Index aligned_rows = 16;
 
-double solve_time(double own, double boundary) {
-  return 40 + 6 * own + 2 * boundary + 0.6 * own * (own / 2 + boundary);
-}
-
 }  // namespace
 
-SolveLayout::SolveLayout(const AssemblyTree& tree, int threads)
-    : schedule_(make_schedule(tree, tree_roots(tree), solve_time, threads)),
-      places_(tree.front_count()) {
+SolveLayout::SolveLayout(const AssemblyTree& tree, std::span<const char> members, int threads)
+    : schedule_(make_schedule(tree, members, cost::core_solve_time, threads)),
+      places_(tree.front_count(), 0) {
   place_vectors(tree, {});
 }
 
@@ -53,9 +51,9 @@ void SolveLayout::place_vectors(const AssemblyTree& tree, std::span<const Index>
       used[1 - stack] -= (places_[child] & 1) * room(child);
   }
   end = round_up<Offset>(end, aligned_rows);
-  first_stack_ = end + lane_gap + peak[1];
-  lane_rows_ = lane_gap + peak[0] + peak[1];
-  rows_ = std::max(rows_, end + schedule_.threads * lane_rows_);
+  first_stack_ = end + stack_gap + peak[1];
+  thread_rows_ = stack_gap + peak[0] + peak[1];
+  rows_ = std::max(rows_, end + schedule_.threads * thread_rows_);
 }
 
 }  // namespace frond::detail::host

@@ -1,7 +1,7 @@
 // Where substitution keeps its vectors, counted in rows of right-hand sides.
 //
 // First comes the whole solution, by position. Each front has a vector as long as itself, which
-// lives until its parent has read it. If the parent is in another task, the vector has a place of
+// lives until its parent has read it. If the parent is not in its task, the vector has a place of
 // its own. Otherwise it is on one of its thread's two stacks: fronts alternate between them by
 // depth, so a parent is built on one while its children are popped from the other.
 #pragma once
@@ -14,7 +14,8 @@ namespace frond::detail::host {
 
 class SolveLayout {
  public:
-  SolveLayout(const AssemblyTree& tree, int threads);
+  // For the fronts of a part of the tree, as `members_of` marks them.
+  SolveLayout(const AssemblyTree& tree, std::span<const char> members, int threads);
 
   // For fronts that have grown by `delayed` rows each, or by none if it is empty.
   void place_vectors(const AssemblyTree& tree, std::span<const Index> delayed);
@@ -23,16 +24,16 @@ class SolveLayout {
   // It never falls, so that scratch stays valid for as long as it can.
   [[nodiscard]] Offset rows() const { return rows_; }
 
-  // The first row of front f's vector, for the thread that has `lane`.
-  [[nodiscard]] Offset vector(Index f, Index lane) const {
-    return (places_[f] >> 1) + (places_[f] & 1) * (first_stack_ + lane * lane_rows_);
+  // The first row of front f's vector, on the stacks of one thread.
+  [[nodiscard]] Offset vector(Index f, Index thread) const {
+    return (places_[f] >> 1) + (places_[f] & 1) * (first_stack_ + thread * thread_rows_);
   }
 
  private:
   Schedule schedule_;
   Array<Offset> places_;  // twice the row, plus 1 if that counts from the base of the stacks
   Offset first_stack_ = 0;
-  Offset lane_rows_ = 0;
+  Offset thread_rows_ = 0;
   Offset rows_ = 0;
 };
 

@@ -11,6 +11,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "core/costs.hpp"
 #include "core/scan.hpp"
 #include "numeric/dense/front.hpp"
 #include "numeric/multifrontal/large_solve.hpp"
@@ -20,37 +21,34 @@
 namespace frond::detail::host {
 namespace {
 
-// Right-hand sides in one pass: enough to hide the reading of the factors behind arithmetic.
-constexpr Index widest_pass = 32;
-// Predicted nanoseconds for one right-hand side, below which a second core gained little or lost.
-constexpr double least_time_for_a_team = 200e3;
-
-// Both sweeps for one set of right-hand sides.
+// The sweeps for one set of right-hand sides.
 template <class T>
-class Sweeps {
+class FrontSweeps {
  public:
   // `side` is that of the forward sweep.
-  Sweeps(const Multifrontal<T>& factors, const SolveLayout& layout, int side, T* y, Index width)
+  FrontSweeps(const Multifrontal<T>& factors, const SolveLayout& layout, int side,
+              Direction direction, T* y, Index width)
       : factors_(factors),
         tree_(factors.plan().tree),
         kernels_(factors.kernels()),
         layout_(layout),
         lower_(side),
         upper_(side_count(factors.method()) - 1 - side),
+        direction_(direction),
         y_(y),
         width_(width) {}
 
   void run() const {
     const Schedule& schedule = layout_.schedule();
-    for (Index s = 0; s < schedule.stage_count(); ++s) {
-      for_each_task(schedule.stage(s), [&](Index t, Index lane) {
-        for (const Index f : schedule.task(t)) forward(f, lane);
+    for (Index s = 0; direction_ != Direction::backward && s < schedule.stage_count(); ++s) {
+      for_each_task(schedule.stage(s), [&](Index t, Index thread) {
+        for (const Index f : schedule.task(t)) forward(f, thread);
       });
     }
-    for (Index s = schedule.stage_count() - 1; s >= 0; --s) {
-      for_each_task(schedule.stage(s), [&](Index t, Index lane) {
+    for (Index s = schedule.stage_count() - 1; direction_ != Direction::forward && s >= 0; --s) {
+      for_each_task(schedule.stage(s), [&](Index t, Index thread) {
         const std::span<const Index> task = schedule.task(t);
-        for (auto f = task.rbegin(); f != task.rend(); ++f) backward(*f, lane);
+        for (auto f = task.rbegin(); f != task.rend(); ++f) backward(*f, thread);
       });
     }
   }
@@ -59,8 +57,8 @@ class Sweeps {
   template <class Body>
   void for_each_task(Range tasks, const Body& body) const {
     std::atomic<Index> next = tasks.begin;
-    parallel_branches(std::min(tasks.size(), layout_.schedule().threads), [&](Offset lane) {
-      for (Index t = next++; t < tasks.end; t = next++) body(t, static_cast<Index>(lane));
+    parallel_branches(std::min(tasks.size(), layout_.schedule().threads), [&](Offset thread) {
+      for (Index t = next++; t < tasks.end; t = next++) body(t, static_cast<Index>(thread));
     });
   }
 
@@ -75,11 +73,19 @@ class Sweeps {
            (schedule.above_subtrees(f) || schedule.task(schedule.task_of[f]).size() == 1);
   }
 
-  void sum_children(Index f, Index lane, T* w, Index delayed) const {
+  void sum_children(Index f, Index thread, T* w, Index delayed) const {
     T* next_delayed = w;
     for (const Index c : tree_.children(f)) {
       const StoredFront<T>& child = factors_.front(c);
-      T* vector = row(y_, layout_.vector(c, lane));
+      if (direction_ == Direction::forward && !layout_.schedule().has(c)) {
+        // A cut has left its delayed rows in y, and has added the rest there.
+        for (Index k = child.eliminated; k < child.summed; ++k) {
+          copy_rows(row(y_, child.position(lower_, k, tree_.first[c])), 1, next_delayed);
+          next_delayed = row(next_delayed, 1);
+        }
+        continue;
+      }
+      T* vector = row(y_, layout_.vector(c, thread));
       if (child.delayed() > 0) {
         copy_rows(row(vector, child.eliminated), child.delayed(), next_delayed);
         next_delayed = row(next_delayed, child.delayed());
@@ -89,15 +95,15 @@ class Sweeps {
     }
   }
 
-  void forward(Index f, Index lane) const {
+  void forward(Index f, Index thread) const {
     const StoredFront<T>& front = factors_.front(f);
     const Index own = tree_.own_count(f);
     const Index delayed = front.summed - own;
-    T* w = row(y_, layout_.vector(f, lane));
+    T* w = row(y_, layout_.vector(f, thread));
     T* y = row(y_, tree_.first[f]);
     copy_rows(y, own, row(w, delayed));
     std::fill(row(w, front.summed), row(w, front.size), T{});
-    sum_children(f, lane, w, delayed);
+    sum_children(f, thread, w, delayed);
 
     const Index* slots = nullptr;
     if (front.labels != nullptr) {
@@ -117,7 +123,13 @@ class Sweeps {
     } else {
       LargeSolve<T>{kernels_, front, lower_, w, width_}.forward(division, shared(f));
     }
+    if (direction_ == Direction::forward) return write_undivided(front, division, w);
     if (front.coupling != nullptr) couple(front, division, w);
+  }
+
+  void write_undivided(const StoredFront<T>& front, const Division<T>& division, T* w) const {
+    if (division.rows == nullptr) return copy_rows(w, front.eliminated, division.out);
+    kernels_.scatter_rows(w, division.rows, front.eliminated, division.out, width_);
   }
 
   // Adds the terms that lie off the diagonal of D^-1.
@@ -135,7 +147,7 @@ class Sweeps {
     }
   }
 
-  void backward(Index f, Index lane) const {
+  void backward(Index f, Index thread) const {
     const StoredFront<T>& front = factors_.front(f);
     if (front.eliminated == 0) return;
     T* y = row(y_, tree_.first[f]);
@@ -144,7 +156,7 @@ class Sweeps {
       return TinySolve<T>{front.packed_side(upper_), front.eliminated, tree_.boundary(f), y_, y}
           .backward();
     }
-    T* w = row(y_, layout_.vector(f, lane));
+    T* w = row(y_, layout_.vector(f, thread));
     if (front.labels != nullptr) {
       kernels_.gather_rows(y_, front.positions(upper_), front.summed, w, width_);
     } else {
@@ -171,6 +183,7 @@ class Sweeps {
   const SolveLayout& layout_;
   int lower_;
   int upper_;
+  Direction direction_;
   T* y_;
   Index width_;
 };
@@ -178,8 +191,28 @@ class Sweeps {
 }  // namespace
 
 template <class T>
+void for_each_pass(const Multifrontal<T>& factors, const SolveLayout& layout, Offset rhs_count,
+                   Callback<Offset, Index, Index> body) {
+  const Schedule& schedule = layout.schedule();
+  const bool brief = rhs_count == 1 && schedule.time < cost::least_solve_time_for_a_team;
+  with_threads(brief ? 1 : schedule.threads, [&] {
+    for (Offset first = 0; first < rhs_count; first += widest_pass) {
+      const auto count = static_cast<Index>(std::min<Offset>(rhs_count - first, widest_pass));
+      body(first, count, pass_width(factors, count));
+    }
+  });
+}
+
+template <class T>
+void run_sweeps(const Multifrontal<T>& factors, const SolveLayout& layout, int side,
+                Direction direction, T* y, Index width) {
+  FrontSweeps<T>(factors, layout, side, direction, y, width).run();
+}
+
+template <class T>
 Substitution<T>::Substitution(const Multifrontal<T>& factors, int threads)
-    : factors_(factors), layout_(factors.plan().tree, threads) {
+    : factors_(factors),
+      layout_(factors.plan().tree, Array<char>(factors.plan().tree.front_count(), 1), threads) {
   positions_[0] = inverse_permutation(factors.plan().row_order);
   if (factors.method() == Method::lu) {
     positions_[1] = inverse_permutation(factors.plan().column_order);
@@ -200,43 +233,31 @@ bool Substitution<T>::follow(const ScaledValues<T>& a, const FactorSummary& summ
 }
 
 template <class T>
-Index Substitution<T>::width_for(Offset rhs_count) const {
-  const auto count = static_cast<Index>(std::min<Offset>(rhs_count, widest_pass));
-  return count <= 1 ? count : round_up(count, factors_.kernels().lanes);
-}
-
-template <class T>
 std::size_t Substitution<T>::scratch_bytes(Offset rhs_count) const {
-  return layout_.rows() * width_for(rhs_count) * sizeof(T);
+  return layout_.rows() * pass_width(factors_, rhs_count) * sizeof(T);
 }
 
 template <class T>
 void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView<T> x,
                             std::byte* scratch) const {
-  const Method method = factors_.method();
-  const int in = method == Method::lu && operation != Operation::plain ? 1 : 0;
-  const int out = side_count(method) - 1 - in;
-  const bool conjugate_in =
-      operation == (is_hermitian(method) ? Operation::transpose : Operation::adjoint);
-  const bool conjugate_out = conjugate_in != is_hermitian(method);
+  const Orientation way(factors_.method(), operation);
   const Index n = factors_.plan().tree.n();
   T* y = reinterpret_cast<T*>(scratch);
-  const Schedule& schedule = layout_.schedule();
-  const bool brief = b.columns() == 1 && schedule.time < least_time_for_a_team;
-  with_threads(brief ? 1 : schedule.threads, [&] {
-    for (Offset first = 0; first < b.columns(); first += widest_pass) {
-      const auto count = static_cast<Index>(std::min<Offset>(b.columns() - first, widest_pass));
-      const Index width = width_for(count);
-      const Transfer<T> into{positions_[in].data(), scales_[in], conjugate_in, y, width};
-      into.load({b.column(first), n, count, b.stride()});
-      Sweeps<T>(factors_, layout_, in, y, width).run();
-      const Transfer<T> from{positions_[out].data(), scales_[out], conjugate_out, y, width};
-      from.store({x.column(first), n, count, x.stride()});
-    }
+  for_each_pass(factors_, layout_, b.columns(), [&](Offset first, Index count, Index width) {
+    const Transfer<T> into{positions_[way.in].data(), scales_[way.in], way.conjugate_in, y, width};
+    into.load({b.column(first), n, count, b.stride()});
+    run_sweeps(factors_, layout_, way.in, Direction::both, y, width);
+    const Transfer<T> from{positions_[way.out].data(), scales_[way.out], way.conjugate_out, y,
+                           width};
+    from.store({x.column(first), n, count, x.stride()});
   });
 }
 
-#define FROND_INSTANTIATE(T) template class Substitution<T>;
+#define FROND_INSTANTIATE(T)                                                                       \
+  template void for_each_pass(const Multifrontal<T>&, const SolveLayout&, Offset,                  \
+                              Callback<Offset, Index, Index>);                                     \
+  template void run_sweeps(const Multifrontal<T>&, const SolveLayout&, int, Direction, T*, Index); \
+  template class Substitution<T>;
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::host

@@ -20,17 +20,17 @@ void clear(T* entries, Offset count) {
 }  // namespace
 
 template <class T>
-Worker<T>::Worker(const Job<T>& job, std::size_t refill_bytes)
-    : job_(job),
-      extend_add_(job),
-      factors_{Arena(job.heap, refill_bytes), Arena(job.heap, refill_bytes)},
-      notes_(job.heap, refill_bytes),
-      blocks_(job.heap, refill_bytes) {
-  front_.method = job.method;
-  const Index rows = std::min(job.plan.tree.n(), small_front_rows);
+Worker<T>::Worker(const FactorState<T>& state, std::size_t refill_bytes)
+    : state_(state),
+      extend_add_(state),
+      factors_{BumpAllocator(state.heap, refill_bytes), BumpAllocator(state.heap, refill_bytes)},
+      notes_(state.heap, refill_bytes),
+      blocks_(state.heap, refill_bytes) {
+  front_.method = state.method;
+  const Index rows = std::min(state.plan.tree.n(), small_front_rows);
   const Offset panel = front_.sides() * panel_entries(rows, sizeof(T));
-  const Offset search = search_scratch(job.method, Layout::padded(rows, line<T>).height);
-  panel_ = static_cast<T*>(job.heap.take((panel + search) * sizeof(T), Lifetime::lasting));
+  const Offset search = search_scratch(state.method, Layout::padded(rows, line<T>).height);
+  panel_ = static_cast<T*>(state.heap.take((panel + search) * sizeof(T), Lifetime::lasting));
   search_ = panel_ + panel;
 }
 
@@ -39,9 +39,10 @@ Outcome Worker<T>::factor(Index f, Callback<double> stepped) {
   const Index delayed = extend_add_.prepare(f);
   begin_front(f, delayed);
   const Outcome outcome =
-      job_.fronts[f].small() ? factor_small(f, delayed) : factor_large(f, delayed, stepped);
+      state_.fronts[f].small() ? factor_small(f, delayed) : factor_large(f, delayed, stepped);
   if (outcome == Outcome::not_positive) {
-    summary_.failed_column = job_.plan.column_order[job_.plan.tree.first[f] + front_.eliminated];
+    summary_.failed_column =
+        state_.plan.column_order[state_.plan.tree.first[f] + front_.eliminated];
     summary_.failed_pivot = front_.failed_pivot;
   }
   if (outcome != Outcome::complete) return outcome;
@@ -51,9 +52,36 @@ Outcome Worker<T>::factor(Index f, Callback<double> stepped) {
 }
 
 template <class T>
+void Worker<T>::import(Index f, const Import<T>& from) {
+  StoredFront<T>& stored = state_.fronts[f];
+  stored = {};
+  stored.summed = from.delayed;
+  stored.size = from.delayed + state_.plan.tree.boundary_count(f);
+  if (stored.small()) {
+    take_block(stored);
+  } else {
+    const Index slab_count = list_slabs(stored);
+    for (Index s = 0; s < slab_count; ++s) take_slab(stored, stored.slabs[s], Lifetime::passing);
+  }
+  stored.labels = notes_.take<Index>(Offset{2} * front_.sides() * stored.summed);
+
+  const Panels<const T>& panels = from.contribution;
+  for (int side = 0; side < front_.sides(); ++side) {
+    std::copy_n(side == 0 ? panels.rows : panels.columns, stored.summed, stored.positions(side));
+    parallel_for(stored.size, small_front_rows, [&](Index begin, Index end) {
+      for (Index j = begin; j < end; ++j) {
+        const T* column = (side == 0 ? panels.lower : panels.upper) + j * panels.stride;
+        std::copy(column + j + 1, column + stored.size, stored.column(side, j) + j + 1);
+        stored.column(side, j)[j] = panels.lower[j * (panels.stride + 1)];
+      }
+    });
+  }
+}
+
+template <class T>
 void Worker<T>::begin_front(Index f, Index delayed) {
-  front_.summed = delayed + job_.plan.tree.own_count(f);
-  front_.size = front_.summed + job_.plan.tree.boundary_count(f);
+  front_.summed = delayed + state_.plan.tree.own_count(f);
+  front_.size = front_.summed + state_.plan.tree.boundary_count(f);
   front_.eliminated = front_.perturbed = 0;
   front_.permuted = false;
   if (std::ssize(coupling_) < front_.size) {
@@ -69,8 +97,8 @@ void Worker<T>::begin_front(Index f, Index delayed) {
   for (int side = 0; side < front_.sides(); ++side) {
     std::iota(front_.order[side], front_.order[side] + front_.summed, 0);
   }
-  job_.fronts[f] = {front_.size, front_.summed, front_.summed, {},
-                    nullptr,     nullptr,       nullptr,       nullptr};
+  state_.fronts[f] = {front_.size, front_.summed, front_.summed, {},
+                      nullptr,     nullptr,       nullptr,       nullptr};
 }
 
 template <class T>
@@ -101,15 +129,15 @@ void Worker<T>::take_block(StoredFront<T>& stored) {
 
 template <class T>
 void Worker<T>::free_children(Index f) {
-  for (const Index c : job_.plan.tree.children(f)) {
-    const StoredFront<T>& child = job_.fronts[c];
+  for (const Index c : state_.plan.tree.children(f)) {
+    const StoredFront<T>& child = state_.fronts[c];
     if (child.small()) blocks_.give_back(child.block, block_bytes(child));
   }
 }
 
 template <class T>
 Outcome Worker<T>::factor_small(Index f, Index delayed) {
-  StoredFront<T>& stored = job_.fronts[f];
+  StoredFront<T>& stored = state_.fronts[f];
   const Slab<T> panel{panel_, {0, stored.summed}};
   clear(panel_, front_.sides() * stored.layout().entries(panel.columns));
   take_block(stored);
@@ -120,14 +148,14 @@ Outcome Worker<T>::factor_small(Index f, Index delayed) {
   extend_add_.add(front_, {0, stored.size});
   free_children(f);
   const Outcome outcome =
-      search_pivots(job_.kernels, job_.pivoting, leftovers(), delayed, front_, search_);
+      search_pivots(state_.kernels, state_.pivoting, leftovers(), delayed, front_, search_);
   if (outcome != Outcome::complete) return outcome;
 
   if (front_.eliminated < front_.summed) move_delayed_to_block(stored);
   for (int side = 0; side < front_.sides(); ++side) {
     stored.packed[side] = factors_[side].take<T>(Layout{stored.size, 1}.start(stored.eliminated));
-    job_.kernels.pack_columns(front_.columns[side], stored.eliminated, stored.size,
-                              stored.packed[side]);
+    state_.kernels.pack_columns(front_.columns[side], stored.eliminated, stored.size,
+                                stored.packed[side]);
   }
   return outcome;
 }
@@ -146,21 +174,7 @@ void Worker<T>::move_delayed_to_block(StoredFront<T>& stored) {
 }
 
 template <class T>
-void Worker<T>::assemble_slab(const StoredFront<T>& stored, Slab<T>& slab) {
-  const Offset entries = front_.sides() * stored.layout().entries(slab.columns);
-  const Lifetime lifetime =
-      slab.columns.begin < stored.summed ? Lifetime::lasting : Lifetime::passing;
-  slab.data = static_cast<T*>(job_.heap.take(entries * sizeof(T), lifetime));
-  clear(slab.data, entries);
-  for (int side = 0; side < front_.sides(); ++side) {
-    point_at(stored.side_of(slab, side), side, slab.columns);
-  }
-  extend_add_.add(front_, slab.columns);
-}
-
-template <class T>
-Outcome Worker<T>::factor_large(Index f, Index delayed, Callback<double> stepped) {
-  StoredFront<T>& stored = job_.fronts[f];
+Index Worker<T>::list_slabs(StoredFront<T>& stored) {
   const Index slab_count = stored.slab_of(stored.size - 1) + 1;
   stored.slabs = notes_.take<Slab<T>>(slab_count);
   for (Index s = 0, j = 0; s < slab_count; ++s) {
@@ -169,29 +183,52 @@ Outcome Worker<T>::factor_large(Index f, Index delayed, Callback<double> stepped
     stored.slabs[s] = {nullptr, columns, columns.size()};
     j = columns.end;
   }
-  parallel_tiles(slab_count, [&](Offset s) { assemble_slab(stored, stored.slabs[s]); });
+  return slab_count;
+}
+
+template <class T>
+void Worker<T>::take_slab(const StoredFront<T>& stored, Slab<T>& slab, Lifetime lifetime) const {
+  const Offset entries = front_.sides() * stored.layout().entries(slab.columns);
+  slab.data = static_cast<T*>(state_.heap.take(entries * sizeof(T), lifetime));
+  clear(slab.data, entries);
+}
+
+template <class T>
+void Worker<T>::assemble_slab(const StoredFront<T>& stored, Slab<T>& slab) {
+  take_slab(stored, slab,
+            slab.columns.begin < stored.summed ? Lifetime::lasting : Lifetime::passing);
+  for (int side = 0; side < front_.sides(); ++side) {
+    point_at(stored.side_of(slab, side), side, slab.columns);
+  }
+  extend_add_.add(front_, slab.columns);
+}
+
+template <class T>
+Outcome Worker<T>::factor_large(Index f, Index delayed, Callback<double> stepped) {
+  StoredFront<T>& stored = state_.fronts[f];
+  parallel_tiles(list_slabs(stored), [&](Offset s) { assemble_slab(stored, stored.slabs[s]); });
   free_children(f);
 
   const std::size_t bytes =
-      blocked_scratch_bytes(job_.method, stored.size, stored.summed, sizeof(T));
-  T* scratch = static_cast<T*>(job_.heap.take(bytes, Lifetime::passing));
+      blocked_scratch_bytes(state_.method, stored.size, stored.summed, sizeof(T));
+  T* scratch = static_cast<T*>(state_.heap.take(bytes, Lifetime::passing));
   const Outcome outcome =
-      factor_blocked(job_.kernels, job_.pivoting, leftovers(), delayed, front_, scratch,
+      factor_blocked(state_.kernels, state_.pivoting, leftovers(), delayed, front_, scratch,
                      [&] { stepped(static_cast<double>(front_.eliminated) / front_.summed); });
-  job_.heap.give_back(scratch, bytes);
+  state_.heap.give_back(scratch, bytes);
   stored.eliminated = front_.eliminated;
   return outcome;
 }
 
 template <class T>
 void Worker<T>::store_labels(Index f, Index delayed) {
-  const AssemblyTree& tree = job_.plan.tree;
-  StoredFront<T>& stored = job_.fronts[f];
+  const AssemblyTree& tree = state_.plan.tree;
+  StoredFront<T>& stored = state_.fronts[f];
   stored.labels = notes_.take<Index>(Offset{2} * front_.sides() * stored.summed);
   for (int side = 0; side < front_.sides(); ++side) {
     positions_.clear();
     for (const Index c : delayed > 0 ? tree.children(f) : std::span<const Index>()) {
-      const StoredFront<T>& child = job_.fronts[c];
+      const StoredFront<T>& child = state_.fronts[c];
       for (Index k = child.eliminated; k < child.summed; ++k) {
         positions_.push_back(child.position(side, k, tree.first[c]));
       }
@@ -207,8 +244,8 @@ void Worker<T>::store_labels(Index f, Index delayed) {
 
 template <class T>
 void Worker<T>::tally(Index f) {
-  const Plan& plan = job_.plan;
-  StoredFront<T>& stored = job_.fronts[f];
+  const Plan& plan = state_.plan;
+  StoredFront<T>& stored = state_.fronts[f];
   summary_.delayed_count += stored.delayed();
   summary_.perturbed_count += front_.perturbed;
   Index pairs = 0;
@@ -238,7 +275,7 @@ void Worker<T>::tally(Index f) {
     largest_inverse = std::max(largest_inverse, size);
     least_inverse = std::min(least_inverse, size);
   }
-  if (job_.method == Method::ldlh) summary_.negative_count += negative;
+  if (state_.method == Method::ldlh) summary_.negative_count += negative;
   summary_.smallest_pivot = std::min(summary_.smallest_pivot, 1.0 / largest_inverse);
   summary_.largest_pivot = std::max(summary_.largest_pivot, 1.0 / least_inverse);
   if (pairs == 0) return;

@@ -6,17 +6,21 @@
 
 #include "numeric/dense/pivot_search.hpp"
 #include "numeric/multifrontal/extend_add.hpp"
+#include "numeric/subtrees.hpp"
 
 namespace frond::detail::host {
 
 template <class T>
 class Worker {
  public:
-  Worker(const Job<T>& job, std::size_t refill_bytes);
+  Worker(const FactorState<T>& state, std::size_t refill_bytes);
 
   // The children of f must be factored. `stepped` is called now and then in a large front, with
   // the share of its pivots that are done, and may throw.
   Outcome factor(Index f, Callback<double> stepped);
+
+  // Stores a contribution from elsewhere as that of front f, which then has no pivots.
+  void import(Index f, const Import<T>& from);
 
   // The counts over its fronts so far, and the column at which Cholesky last failed.
   [[nodiscard]] const FactorSummary& summary() const { return summary_; }
@@ -26,6 +30,8 @@ class Worker {
   Outcome factor_small(Index f, Index delayed);
   Outcome factor_large(Index f, Index delayed, Callback<double> stepped);
   void point_at(const Trapezoid<T>& storage, int side, Range columns);
+  Index list_slabs(StoredFront<T>& stored);
+  void take_slab(const StoredFront<T>& stored, Slab<T>& slab, Lifetime lifetime) const;
   void assemble_slab(const StoredFront<T>& stored, Slab<T>& slab);
   void take_block(StoredFront<T>& stored);
   [[nodiscard]] std::size_t block_bytes(const StoredFront<T>& stored) const;
@@ -35,10 +41,10 @@ class Worker {
   void tally(Index f);
   [[nodiscard]] Leftovers leftovers() const;
 
-  const Job<T>& job_;
+  const FactorState<T>& state_;
   ExtendAdd<T> extend_add_;
-  std::array<Arena, 2> factors_;  // by side, since a substitution reads one
-  Arena notes_;                   // labels, couplings and lists of slabs
+  std::array<BumpAllocator, 2> factors_;  // by side, since a substitution reads one
+  BumpAllocator notes_;                   // labels, couplings and lists of slabs
   BlockCache blocks_;
   T* panel_ = nullptr;  // a small front's fully summed columns
   T* search_ = nullptr;

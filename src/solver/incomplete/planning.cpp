@@ -1,5 +1,6 @@
 #include "solver/incomplete/planning.hpp"
 
+#include "core/costs.hpp"
 #include "core/scan.hpp"
 #include "gpu/gpu.hpp"
 #include "numeric/incomplete/planner.hpp"
@@ -7,13 +8,6 @@
 namespace frond::detail {
 namespace {
 
-// Below this, the launches of one iteration take longer than the host's whole iteration.
-constexpr Index least_entries_for_gpu = 200000;
-
-// On an H100, for both triangles: a level of substitution, and a product.
-constexpr double level_seconds = 1.6e-6;
-constexpr double launch_seconds = 6e-6;
-constexpr double entry_seconds = 5e-12;
 // The series takes 1.4 to 2.4 times the iterations on the symmetric problems of the gallery, and 4
 // to 8 times on `upwind`, where a dearer GMRES step and the risk of stagnation count too.
 constexpr double symmetric_series_iterations = 1.7;
@@ -65,7 +59,7 @@ std::shared_ptr<const Planning> incomplete_planning(Kind kind, IncompletePlan pl
 }
 
 bool iterates_on_gpu(Index nnz) {
-  return nnz >= least_entries_for_gpu && gpu::device_count() > 0;
+  return nnz >= cost::least_incomplete_entries_for_gpu && gpu::device_count() > 0;
 }
 
 Placement place_incomplete(const InputPattern& input, const Context& context) {
@@ -89,10 +83,12 @@ Inversion choose_inversion(const IncompletePlan& plan, Index level_count, Kind k
                               settings.fill_level <= highest_series_level &&
                               level_count >= least_series_levels;
   const double product =
-      launch_seconds + entry_seconds * static_cast<double>(plan.entries() + 4 * Offset{plan.n()});
+      cost::product_launch_seconds +
+      cost::product_entry_seconds * static_cast<double>(plan.entries() + 4 * Offset{plan.n()});
   const double iterations =
       kind == Kind::lu ? general_series_iterations : symmetric_series_iterations;
-  const bool series = free_to_choose && iterations * terms * product < level_seconds * level_count;
+  const bool series = free_to_choose &&
+                      iterations * terms * product < cost::substitution_level_seconds * level_count;
   return {series ? TriangularMethod::neumann : TriangularMethod::exact, terms};
 }
 

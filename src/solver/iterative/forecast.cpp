@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/costs.hpp"
 #include "core/scan.hpp"
 
 namespace frond::detail {
@@ -11,15 +12,6 @@ namespace {
 
 // Residuals often rise before they fall, and GMRES shows its rate only after a restart.
 constexpr Offset steps_to_tell = 60;
-
-// Round figures from the tables of docs/benchmarks.md and docs/preconditioners.md. As in
-// cost_model.cpp, threads help by the square root of their number.
-constexpr double core_seconds_per_entry = 0.6e-9;  // that an iteration reads
-constexpr double device_seconds_per_entry = 5e-12;
-constexpr double device_seconds_per_iteration = 50e-6;
-constexpr double vector_entries_per_row = 12;
-constexpr double reordering_seconds_per_entry = 160e-9;
-constexpr double core_seconds_per_envelope_flop = 1 / 10e9;
 
 // The flops of a factorization that fills the envelope, which no factor leaves.
 double envelope_flops(const TwoWayPattern& pattern, std::span<const Index> order) {
@@ -56,13 +48,15 @@ double iteration_seconds(const Report& factors, int threads) {
   const double triangles = factors.kind() == Kind::lu ? 1 : 2;
   const double entries = static_cast<double>(factors.nnz()) +
                          triangles * static_cast<double>(factors.factor_nnz()) +
-                         vector_entries_per_row * static_cast<double>(factors.n());
-  if (factors.device() == Device::cpu) return entries * core_seconds_per_entry / std::sqrt(threads);
-  return device_seconds_per_iteration + entries * device_seconds_per_entry;
+                         cost::vector_entries_per_row * static_cast<double>(factors.n());
+  if (factors.device() == Device::cpu)
+    return entries * cost::core_seconds_per_entry / std::sqrt(threads);
+  return cost::device_seconds_per_iteration + entries * cost::device_seconds_per_entry;
 }
 
 double reordering_seconds(const Report& factors, int threads) {
-  return static_cast<double>(factors.nnz()) * reordering_seconds_per_entry / std::sqrt(threads);
+  return static_cast<double>(factors.nnz()) * cost::reordering_seconds_per_entry /
+         std::sqrt(threads);
 }
 
 bool worth_reusing(const TwoWayPattern& pattern, std::span<const Index> order, Ordering ordering,
@@ -76,7 +70,7 @@ bool worth_reusing(const TwoWayPattern& pattern, std::span<const Index> order, O
   // core.
   const double flops = envelope_flops(pattern, order);
   return factors.device() == Device::cpu &&
-         flops * core_seconds_per_envelope_flop <= reordering_seconds(factors, threads);
+         flops * cost::core_seconds_per_envelope_flop <= reordering_seconds(factors, threads);
 }
 
 }  // namespace frond::detail

@@ -1,4 +1,4 @@
-// The fixed model by which `Device::automatic` chooses. It uses no timing, so that runs repeat.
+// Predicts the time of a factorization on each device, from the constants of core/costs.hpp.
 #pragma once
 
 #include <frond/context.hpp>
@@ -16,28 +16,36 @@ struct Workload {
   int threads;
 };
 
-// A factorization divided at a size of front, as hybrid mode divides it.
-struct Split {
-  struct Side {
-    double flops = 0;
-    double entries = 0;  // of the factors
-    double fronts = 0;
-  };
-  Side host;
-  Side device;
-  // The longest paths from a leaf to a root, through the device's fronts alone.
-  Index device_levels = 0;
-  Index device_columns = 0;
+template <class T>
+Workload workload(const Plan& plan, const Context& context) {
+  return {plan, sizeof(T), is_complex<T>, context.threads()};
+}
+
+// What it takes to factor some fronts.
+struct FrontWork {
+  double flops = 0;
+  double entries = 0;  // of the factors
+  double fronts = 0;
+
+  FrontWork& operator+=(const FrontWork& other) {
+    flops += other.flops;
+    entries += other.entries;
+    fronts += other.fronts;
+    return *this;
+  }
 };
 
-// At a `threshold` of zero every front is the device's.
-Split split_tree(const Plan& plan, Offset threshold);
+FrontWork work_of_front(const Plan& plan, Index f);
 
-// Which of cpu, gpu and hybrid would factor soonest, were there a GPU.
-Device fastest_device(const Workload& work, Offset hybrid_threshold);
+// The seconds of fronts that do not wait for each other.
+double host_seconds(const Workload& work, const FrontWork& fronts);
+double device_seconds(const Workload& work, const FrontWork& fronts);
 
 // The seconds that factoring would take on the host, or else on a GPU.
 double factor_seconds(const Workload& work, Device device);
+
+// The same on a GPU, for the fronts that `left_out` does not mark. It may be empty.
+double device_factor_seconds(const Workload& work, std::span<const char> left_out);
 
 // Before there is a plan: whether the matrix is large enough for a GPU to be worth ordering for.
 bool likely_for_gpu(Index nnz);

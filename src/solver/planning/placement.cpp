@@ -4,15 +4,45 @@
 
 #include <algorithm>
 
+#include "core/costs.hpp"
 #include "core/message.hpp"
 #include "gpu/gpu.hpp"
 #include "gpu/multifrontal/schedule/prediction.hpp"
+#include "solver/planning/host_split.hpp"
+#include "symbolic/tree/tree_part.hpp"
 
 namespace frond::detail {
 namespace {
 
 // Scalings and norms, and a solve's b, x, residual, correction and scratch.
 constexpr std::size_t vectors_beside_the_factors = 14;
+
+// Which of cpu, gpu and hybrid would factor soonest, were there a GPU. The model knows `hybrid`
+// only with the split that it chooses itself.
+Device fastest_device(const Workload& work, Offset front_threshold) {
+  const double cpu = factor_seconds(work, Device::cpu);
+  if (cpu <= cost::device_fixed_seconds) return Device::cpu;
+  const double gpu = factor_seconds(work, Device::gpu);
+  const HostSplit split = front_threshold < 0 ? best_host_split(work) : HostSplit{};
+  const double hybrid =
+      split.roots.empty()
+          ? gpu
+          : split.host_seconds +
+                device_factor_seconds(work, members_of(work.plan.tree, {split.roots}));
+  if (cpu <= std::min(gpu, hybrid)) return Device::cpu;
+  return hybrid < gpu ? Device::hybrid : Device::gpu;
+}
+
+// The part of the factors' entries that lies under `roots`, and their bytes.
+std::pair<double, double> share_of(const Workload& work, const Array<Index>& roots) {
+  const Array<char> members = members_of(work.plan.tree, {roots});
+  std::array<double, 2> entries{};
+  for (Index f = 0; f < work.plan.tree.front_count(); ++f) {
+    entries[members[f] != 0 ? 1 : 0] += work_of_front(work.plan, f).entries;
+  }
+  return {entries[1] / (entries[0] + entries[1]),
+          entries[1] * static_cast<double>(work.scalar_bytes)};
+}
 
 // Leaves the device if the factorization needs more than `room` bytes there.
 Placement fit(Placement placement, const AnalysisData& analysis, const Workload& work,
@@ -103,19 +133,21 @@ std::size_t predict_peak(const AnalysisData& analysis, const Workload& work, Dev
   const InputPattern& input = analysis.input;
   if (input.n() == 0) return 0;
   const Method method = method_of(analysis.planning->kind);
+  if (device == (memory == Memory::device ? Device::cpu : Device::gpu)) return 0;
+  Array<Index> roots;
+  if (device == Device::hybrid)
+    roots = host_roots(work, data_of(analysis.options).gpu_front_threshold);
   if (memory == Memory::device) {
-    if (device == Device::cpu) return 0;
-    const Index threshold =
-        device == Device::hybrid ? data_of(analysis.options).gpu_front_threshold : 0;
-    return gpu::predict_device_bytes(work.plan, method, work.scalar_bytes, threshold) +
+    return gpu::predict_device_bytes(work.plan, method, work.scalar_bytes, roots) +
            matrix_bytes(input, work.scalar_bytes, work.complex, memory);
   }
-  if (device == Device::gpu) return 0;
   auto factors =
       static_cast<double>(predict_host_bytes(work.plan, method, work.scalar_bytes, work.threads));
   if (device == Device::hybrid) {
-    const Split split = split_tree(work.plan, data_of(analysis.options).gpu_front_threshold);
-    factors *= split.host.entries / (split.host.entries + split.device.entries);
+    if (roots.empty()) return 0;
+    const auto [share, bytes] = share_of(work, roots);
+    factors =
+        share * factors + 2 * bytes;  // with their copy in the device's form, which has squares
   }
   return static_cast<std::size_t>(factors) +
          matrix_bytes(input, work.scalar_bytes, work.complex, memory);

@@ -9,11 +9,6 @@
 
 namespace frond::detail {
 
-template <class T>
-Workload workload(const Plan& plan, const Context& context) {
-  return {plan, sizeof(T), is_complex<T>, context.threads()};
-}
-
 struct Placement {
   Device device = Device::cpu;  // not `automatic`
   std::string note;             // why the fastest was passed over, if it was

@@ -10,6 +10,7 @@
 
 #include <cmath>
 
+#include "core/costs.hpp"
 #include "symbolic/ordering/classic.hpp"
 #include "symbolic/ordering/dissection.hpp"
 #include "symbolic/ordering/effort.hpp"
@@ -39,17 +40,6 @@ struct FactorSize {
   double entries = 0;
   double height = 0;  // of the elimination tree: pivots that must wait for each other
 };
-
-struct DeviceModel {
-  double per_flop;
-  double per_entry;
-  double per_dependent_pivot;
-};
-
-// One core at 25 GFLOP/s; a data-centre GPU at 30 TFLOP/s, where a dense Cholesky factorization of
-// order 1024 takes half a millisecond.
-constexpr DeviceModel host_core{0.04, 4, 0};
-constexpr DeviceModel gpu{3e-5, 0.03, 500};
 
 class Chooser {
  public:
@@ -96,7 +86,8 @@ class Chooser {
 
   // Of all the factorizations that are expected.
   [[nodiscard]] double factor_time(const FactorSize& size) const {
-    const DeviceModel& model = request_.for_gpu ? gpu : host_core;
+    const cost::FactorRates& model =
+        request_.for_gpu ? cost::ordering_for_a_gpu : cost::ordering_for_a_core;
     const double threads = request_.for_gpu ? 1 : request_.threads;
     return request_.flop_weight *
            ((model.per_flop * size.flops + model.per_entry * size.entries) / threads +

@@ -4,9 +4,9 @@
 
 #include "core/scan.hpp"
 #include "symbolic/tree/amalgamation.hpp"
-#include "symbolic/tree/assembly_maps.hpp"
 #include "symbolic/tree/column_counts.hpp"
 #include "symbolic/tree/elimination_tree.hpp"
+#include "symbolic/tree/front_maps.hpp"
 #include "symbolic/tree/front_order.hpp"
 
 namespace frond::detail {
@@ -90,7 +90,7 @@ Plan factor_symbolically(const TwoWayPattern& pattern, const Graph& graph,
   plan.symmetric = pivots.symmetric;
   const Forest forest = plan_fronts(graph, pivots, pivots.symmetric ? cost : cost.for_lu(), plan);
   progress.advance(share * 0.6);
-  map_assembly(pattern, forest, plan);
+  map_fronts(pattern, forest, plan);
   progress.advance(share * 0.4);
   return plan;
 }

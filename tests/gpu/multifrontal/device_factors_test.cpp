@@ -138,6 +138,15 @@ class DeviceFactors : public testing::Test {
     return methods;
   }
 
+  // Each method that pivots, on the device alone and with a share for the host.
+  static std::vector<std::pair<Method, Index>> methods_and_thresholds() {
+    std::vector<std::pair<Method, Index>> pairs;
+    for (const Method method : pivoting_methods()) {
+      for (const Index front_threshold : {0, 130}) pairs.emplace_back(method, front_threshold);
+    }
+    return pairs;
+  }
+
   void prepare(const Shape& shape, Method method, Index front_threshold = 0) {
     prepare_pattern(make_pattern(shape), method, front_threshold);
   }
@@ -146,8 +155,9 @@ class DeviceFactors : public testing::Test {
     plan_ = plan_for(pattern_, method != Method::lu);
     method_ = method;
     device_ = std::make_unique<Subject<T>>(
-        gpu::make_backend<T>(gpu::make_executor(Context::gpu()), make_host_executor(Context::cpu()),
-                             front_threshold),
+        gpu::make_backend<T>(
+            gpu::make_executor(Context::gpu()), make_host_executor(Context::cpu()),
+            [=](const Plan& plan) { return small_subtrees(plan.tree, front_threshold); }),
         plan_, method);
   }
 
@@ -269,12 +279,32 @@ TYPED_TEST(DeviceFactors, TheHostsSubtreesAreImported) {
   }
 }
 
+TYPED_TEST(DeviceFactors, TheHostAndTheDeviceWorkOnOneTeam) {
+  for (const Method method : this->all_methods()) {
+    SCOPED_TRACE(int(method));
+    this->prepare({30, 24, 2, 2}, method, 60);
+    const Diagonal diagonal = method == Method::cholesky ? Diagonal::dominant : Diagonal::weak;
+    const Pivoting rook{.threshold = 0.3, .null_tolerance = 1e-30, .rook = true};
+    const FactorSummary alone = this->factor(diagonal, 1, rook);
+    this->expect_as_good_as_the_host(alone, rook);
+    const auto b = this->consistent_rhs(Operation::plain, 1);
+    const auto x = this->device_->apply(Operation::plain, b);
+    for (const Pivoting& pivoting : {rook, this->strict, rook, rook}) {
+      FactorSummary summary;
+      with_threads(4, [&] { summary = this->factor(diagonal, 1, pivoting); });
+      if (pivoting != rook) continue;
+      EXPECT_EQ(summary.largest_pivot, alone.largest_pivot);
+      EXPECT_TRUE(this->device_->apply(Operation::plain, b) == x);
+    }
+  }
+}
+
 // A dominant matrix has no growth, so its error is that of the sums alone.
 TYPED_TEST(DeviceFactors, FrontsLargeEnoughForTheLibrary) {
   for (const Method method : this->all_methods()) {
     SCOPED_TRACE(int(method));
     this->prepare({26, 24, 13, 8}, method);
-    for (const int seed : {1, 2}) {  // a walk and a replay
+    for (const int seed : {1, 2}) {  // a recording and a replay
       ASSERT_EQ(this->factor(Diagonal::dominant, seed).outcome, FactorSummary::Outcome::complete);
       EXPECT_LE(this->backward_error(*this->device_, Operation::plain, 1), 10 * this->epsilon);
     }
@@ -286,9 +316,9 @@ TYPED_TEST(DeviceFactors, FrontsLargeEnoughForTheLibrary) {
 }
 
 TYPED_TEST(DeviceFactors, AReplayRepeatsTheBitsAndNoticesStalePivots) {
-  for (const Method method : this->pivoting_methods()) {
-    SCOPED_TRACE(int(method));
-    this->prepare({4, 4, 3, 12}, method);
+  for (const auto& [method, front_threshold] : this->methods_and_thresholds()) {
+    SCOPED_TRACE(testing::Message() << int(method) << ", threshold " << front_threshold);
+    this->prepare({4, 4, 3, 12}, method, front_threshold);
     ASSERT_EQ(this->factor(Diagonal::dominant, 1).delayed_count, 0);
     const FactorSummary replayed = this->factor(Diagonal::dominant, 2);
     EXPECT_FALSE(replayed.layout_changed);
@@ -335,8 +365,12 @@ TYPED_TEST(DeviceFactors, EmptyRowsAndColumnsBecomeNullPivots) {
 }
 
 TYPED_TEST(DeviceFactors, CholeskyNamesTheFirstBadPivotAndRecovers) {
-  for (const Shape& shape : shapes) {
-    this->prepare(shape, Method::cholesky);
+  for (const auto& [shape, front_threshold] : {std::pair{shapes[0], 0},
+                                               {shapes[1], 0},
+                                               {shapes[2], 0},
+                                               {shapes[3], 0},
+                                               {shapes[3], 130}}) {
+    this->prepare(shape, Method::cholesky, front_threshold);
     const Index n = this->pattern_.n();
     for (const Index position : {0, n / 2, n - 1}) {
       auto values = make_values<TypeParam>(this->pattern_, Method::cholesky, Diagonal::dominant, 1);
@@ -345,14 +379,15 @@ TYPED_TEST(DeviceFactors, CholeskyNamesTheFirstBadPivotAndRecovers) {
       const FactorSummary summary = this->device_->factor(values, this->strict);
       EXPECT_EQ(summary.outcome, FactorSummary::Outcome::not_positive) << shape;
       EXPECT_EQ(summary.failed_column, column) << shape;
+      EXPECT_LE(summary.failed_pivot, -1) << shape;
     }
     this->expect_as_good_as_the_host(this->factor(Diagonal::dominant, 2));
   }
 }
 
 TYPED_TEST(DeviceFactors, NothingHangsOnNaN) {
-  for (const Method method : this->pivoting_methods()) {
-    this->prepare({4, 4, 3, 12}, method);
+  for (const auto& [method, front_threshold] : this->methods_and_thresholds()) {
+    this->prepare({4, 4, 3, 12}, method, front_threshold);
     TypeParam nan;
     std::memset(static_cast<void*>(&nan), 0xff, sizeof nan);
     auto values = make_values<TypeParam>(this->pattern_, method, Diagonal::dominant, 1);
@@ -368,12 +403,13 @@ TYPED_TEST(DeviceFactors, NothingHangsOnNaN) {
 }
 
 TYPED_TEST(DeviceFactors, PerturbationDelaysNothing) {
-  for (const Method method : this->pivoting_methods()) {
-    this->prepare({4, 4, 3, 12}, method);
+  for (const auto& [method, front_threshold] : this->methods_and_thresholds()) {
+    this->prepare({4, 4, 3, 12}, method, front_threshold);
     const std::vector<TypeParam> zeros(this->pattern_.nnz());
     const Pivoting perturbing{.perturbation = 0.5};
-    const FactorSummary summary = this->device_->factor(zeros, perturbing);
-    EXPECT_EQ(summary.perturbed_count, this->pattern_.n());
+    for (int turn = 0; turn < 2; ++turn) {  // a recording and a replay
+      EXPECT_EQ(this->device_->factor(zeros, perturbing).perturbed_count, this->pattern_.n());
+    }
     const std::vector<TypeParam> ones(this->pattern_.n(), 1);
     EXPECT_EQ(this->device_->apply(Operation::plain, ones).back(), TypeParam(2));
     EXPECT_EQ(this->factor(Diagonal::zero, 1, perturbing).delayed_count, 0);
@@ -385,7 +421,7 @@ TYPED_TEST(DeviceFactors, ARowNormThatOverflowsStillExposesAWrongAnswer) {
   using T = TypeParam;
   constexpr Real<T> most = std::numeric_limits<Real<T>>::max();
   const auto device = gpu::make_executor(Context::gpu());
-  const auto backend = gpu::make_backend<T>(device, make_host_executor(Context::cpu()), 0);
+  const auto backend = gpu::make_backend<T>(device, make_host_executor(Context::cpu()));
   const auto send = [&]<class X>(const std::vector<X>& x) {
     return Buffer<X>(device, std::span(x));
   };

@@ -119,13 +119,14 @@ TEST(Arena, KeepsLiveBlocksApartAndRepeatsItsAddresses) {
   }
 }
 
-class Batches : public testing::TestWithParam<Shape> {
+class Levels : public testing::TestWithParam<Shape> {
  protected:
   static constexpr Offset budgets[] = {0, 20'000, 200'000, Offset{1} << 40};
-  FrontTable table_{plan_for(make_pattern(GetParam()), true)->tree};
+  std::shared_ptr<const Plan> plan_ = plan_for(make_pattern(GetParam()), true);
+  FrontTable table_{plan_->tree};
 };
 
-TEST_P(Batches, PutChildrenFirstAndKeepToTheBudget) {
+TEST_P(Levels, PutChildrenFirstAndKeepToTheBudget) {
   for (const Offset budget : budgets) {
     SCOPED_TRACE(budget);
     std::vector<int> visits(table_.size());
@@ -143,12 +144,12 @@ TEST_P(Batches, PutChildrenFirstAndKeepToTheBudget) {
                                  std::vector(table_.levels.rbegin(), table_.levels.rend())));
 }
 
-void place_in_one_chunk(FrontTable& table, const HostSplit& split, std::span<const Range> batches,
-                        Arithmetic arithmetic) {
+void place_in_one_chunk(FrontTable& table, const ImportedFronts& imported,
+                        std::span<const Range> batches, Arithmetic arithmetic) {
   Chunks chunks;
   Arena arena(std::ref(chunks), 0);
-  arena.add_chunk(planned_arena_bytes(table, split, batches, arithmetic));
-  FrontLayout layout(table, split, arithmetic, arena);
+  arena.add_chunk(planned_arena_bytes(table, imported, batches, arithmetic));
+  FrontLayout layout(table, imported, arithmetic, arena);
   LiveBlocks live;
   const auto panel_bytes = [&](const Front& front) {
     return Offset{front.stride} * front.summed * arithmetic.scalar_bytes;
@@ -166,9 +167,9 @@ void place_in_one_chunk(FrontTable& table, const HostSplit& split, std::span<con
                                                arithmetic.halves() * arithmetic.scalar_bytes);
   };
 
-  layout.import();
-  for (const Index f : split.fronts) add_factors(table.fronts[f]);
-  for (const Index f : split.roots) add_contribution(f);
+  place_imported(table, imported, arithmetic, Address{1} << 60);
+  for (const Index f : imported.fronts) add_factors(table.fronts[f]);
+  for (const Index f : imported.roots) add_contribution(f);
   for (const Range batch : batches) {
     const PlacedBatch placed = layout.open(batch);
     std::vector<Address> ending;
@@ -176,7 +177,7 @@ void place_in_one_chunk(FrontTable& table, const HostSplit& split, std::span<con
       live.add(ending.emplace_back(large.step_scratch), sizeof(StepScratch));
     }
     for (Index f = batch.begin; f < batch.end; ++f) {
-      if (split.has(f)) continue;
+      if (imported.has(f)) continue;
       const Front& front = table.fronts[f];
       add_factors(front);
       add_contribution(f);
@@ -193,19 +194,19 @@ void place_in_one_chunk(FrontTable& table, const HostSplit& split, std::span<con
   EXPECT_EQ(chunks.sizes.size(), 1);
 }
 
-TEST_P(Batches, FitInThePlannedArenaWithNoOverlap) {
+TEST_P(Levels, FitInThePlannedArenaWithNoOverlap) {
   for (const Offset budget : budgets) {
     for (const Index threshold : {0, 100, 1 << 20}) {
       for (const Method method : {Method::cholesky, Method::ldlh, Method::lu}) {
         SCOPED_TRACE(testing::Message() << budget << ' ' << threshold << ' ' << int(method));
-        place_in_one_chunk(table_, HostSplit(table_, threshold), make_batches(table_, budget),
-                           {method, method == Method::ldlh ? 16 : 4});
+        place_in_one_chunk(table_, ImportedFronts(table_, small_subtrees(plan_->tree, threshold)),
+                           make_batches(table_, budget), {method, method == Method::ldlh ? 16 : 4});
       }
     }
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Batches,
+INSTANTIATE_TEST_SUITE_P(, Levels,
                          testing::Values(Shape{1, 1, 1, 1}, Shape{500, 1, 1, 1},
                                          Shape{60, 50, 1, 1}, Shape{12, 11, 10, 3}));
 

@@ -40,4 +40,18 @@ std::shared_ptr<const Plan> plan_for(const Pattern& pattern, bool symmetric) {
   return make_plan(with_transpose(pattern), {}, request, progress).plan;
 }
 
+Array<Index> small_subtrees(const AssemblyTree& tree, Index rows) {
+  Array<Index> roots;
+  for (Index f = 0; f < tree.front_count(); ++f) {
+    const std::span<const Index> children = tree.children(f);
+    const bool small = tree.own_count(f) + tree.boundary_count(f) < rows &&
+                       roots.size() >= children.size() &&
+                       std::equal(children.rbegin(), children.rend(), roots.rbegin());
+    if (!small) continue;
+    roots.resize(roots.size() - children.size());
+    roots.push_back(f);
+  }
+  return roots;
+}
+
 }  // namespace frond::detail::test

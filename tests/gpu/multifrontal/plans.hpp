@@ -23,4 +23,7 @@ Pattern make_pattern(const Shape& shape);
 // With no matching, so that weak diagonals reach the fronts.
 std::shared_ptr<const Plan> plan_for(const Pattern& pattern, bool symmetric);
 
+// The roots of the largest subtrees whose fronts all have fewer than so many rows.
+Array<Index> small_subtrees(const AssemblyTree& tree, Index rows);
+
 }  // namespace frond::detail::test

@@ -17,7 +17,7 @@ class TypedSolver final : public Solver {
         factors_(host::make_factors<T>(
             setup.executor ? setup.executor
                            : make_host_executor(Context::cpu().with_threads(setup.threads)),
-            plan_, method, setup.instructions)) {
+            plan_, method, whole_tree(plan_->tree), setup.instructions)) {
     std::mt19937 random(7);
     const auto scale = [&] { return setup.scaled ? Real<T>(1 << random() % 2) / 4 : 1; };
     for (Index i = 0; i < a.rows(); ++i) {

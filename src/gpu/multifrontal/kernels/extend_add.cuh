@@ -9,8 +9,8 @@ namespace frond::detail::gpu {
 // Calls `add(row place, column place, value)` for part of one half of a child's contribution. The
 // diagonal belongs to half 0.
 template <class S, class Add>
-FROND_INLINE void extend_add(const Job& job, const Front& child, int half, Span rows, Span columns,
-                             Add add) {
+FROND_INLINE void extend_add(const FactorJob& job, const Front& child, int half, Span rows,
+                             Span columns, Add add) {
   constexpr int in_flight = 4;
   const Contribution<S> source(child, half);
   const Index* relative = job.relative + child.boundary_offset;
@@ -46,7 +46,7 @@ FROND_INLINE void extend_add(const Job& job, const Front& child, int half, Span 
 
 // Calls `add(place, own column, scaled value)` for the matrix's entries in some own columns.
 template <class S, class Add>
-FROND_INLINE void for_each_entry(const Job& job, const Front& front, int half, Span columns,
+FROND_INLINE void for_each_entry(const FactorJob& job, const Front& front, int half, Span columns,
                                  Add add) {
   using R = RealOf<S>;
   const EntryArrays map = half == 0 ? job.lower_entries : job.upper_entries;
@@ -71,8 +71,8 @@ FROND_INLINE void for_each_entry(const Job& job, const Front& front, int half, S
 // Calls `set(row of the parent, value)` for a child's delayed column `k`, where the child's delayed
 // columns start at column `place` of the parent. Threads take every `step`-th row from `start`.
 template <class S, class Set>
-FROND_INLINE void for_each_delayed(const Job& job, const Front& front, const Front& child, int half,
-                                   Index k, Index place, int start, int step, Set set) {
+FROND_INLINE void for_each_delayed(const FactorJob& job, const Front& front, const Front& child,
+                                   int half, Index k, Index place, int start, int step, Set set) {
   const Dense<S> source = panel_of<S>(child, half);
   const Index* relative = job.relative + child.boundary_offset;
   const Index j = child.eliminated + k;

@@ -68,7 +68,7 @@ class ChildGather {
 
  public:
   // Maps the first children, so that this overlaps whatever comes before `add_to`.
-  FROND_INLINE ChildGather(const Job& job, const Front& front, int half, Corner corner)
+  FROND_INLINE ChildGather(const FactorJob& job, const Front& front, int half, Corner corner)
       : job_(job), children_{front.child_begin, front.child_end}, half_(half), corner_(corner) {
     map(children_.begin + warp_id());
   }
@@ -153,7 +153,7 @@ class ChildGather {
     }
   }
 
-  const Job& job_;
+  const FactorJob& job_;
   Span children_;
   int half_;
   Corner corner_;

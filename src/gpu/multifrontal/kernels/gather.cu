@@ -7,7 +7,7 @@ namespace {
 
 template <class S>
 __global__ void __launch_bounds__(tile_threads, sizeof(S) > 8 ? 2 : 4)
-    gather_kernel(Job job, TaskList<ColumnTask> list) {
+    gather_kernel(FactorJob job, TaskList<ColumnTask> list) {
   const ColumnTask task = find_task(list);
   const Front front = job.fronts[task.front];
   const int half = blockIdx.y;
@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(tile_threads, sizeof(S) > 8 ? 2 : 4)
 }
 
 template <class S>
-__global__ void add_entries_kernel(Job job, TaskList<ColumnTask> list) {
+__global__ void add_entries_kernel(FactorJob job, TaskList<ColumnTask> list) {
   const ColumnTask task = find_task(list);
   const Front front = job.fronts[task.front];
   const int half = blockIdx.y;
@@ -41,7 +41,7 @@ __global__ void add_entries_kernel(Job job, TaskList<ColumnTask> list) {
 }
 
 template <class S>
-__global__ void inherit_kernel(Job job, TaskList<InheritTask> list) {
+__global__ void inherit_kernel(FactorJob job, TaskList<InheritTask> list) {
   const InheritTask task = find_task(list);
   const Front front = job.fronts[task.front];
   const Front child = job.fronts[task.child];
@@ -59,18 +59,19 @@ __global__ void inherit_kernel(Job job, TaskList<InheritTask> list) {
 }  // namespace
 
 template <class T>
-void ExtendAddKernels<T>::gather(const Job& job, TaskList<ColumnTask> list, Stream stream) {
+void ExtendAddKernels<T>::gather(const FactorJob& job, TaskList<ColumnTask> list, Stream stream) {
   launch(gather_kernel<Native<T>>, {dim3(list.tiles, job.halves()), tile_threads}, stream, job,
          list);
 }
 
 template <class T>
-void ExtendAddKernels<T>::add_entries(const Job& job, TaskList<ColumnTask> list, Stream stream) {
+void ExtendAddKernels<T>::add_entries(const FactorJob& job, TaskList<ColumnTask> list,
+                                      Stream stream) {
   launch(add_entries_kernel<Native<T>>, {dim3(list.tiles, job.halves()), 256}, stream, job, list);
 }
 
 template <class T>
-void ExtendAddKernels<T>::inherit(const Job& job, TaskList<InheritTask> list, Stream stream) {
+void ExtendAddKernels<T>::inherit(const FactorJob& job, TaskList<InheritTask> list, Stream stream) {
   launch(inherit_kernel<Native<T>>, {dim3(list.tiles, job.halves()), 128}, stream, job, list);
 }
 

@@ -16,7 +16,7 @@ struct Input {
 };
 
 // The tree and the kind of factorization.
-struct Tree {
+struct DeviceTree {
   const Front* fronts;
   const Index* boundary;
   const Index* relative;
@@ -40,7 +40,7 @@ struct EntryArrays {  // see symbolic/plan.hpp
 };
 
 // All that the kernels of one factorization share.
-struct Job : Tree {
+struct FactorJob : DeviceTree {
   EntryArrays lower_entries;
   EntryArrays upper_entries;
   Tally* tally;
@@ -55,55 +55,55 @@ struct Job : Tree {
 template <class T>
 struct ExtendAddKernels {
   // Sets columns, counted among the planned rows, to the sum of the children's contributions.
-  static void gather(const Job& job, TaskList<ColumnTask> list, Stream stream);
+  static void gather(const FactorJob& job, TaskList<ColumnTask> list, Stream stream);
   // Adds the matrix's entries and numbers the rows; a tile is `tile_size` own columns.
-  static void add_entries(const Job& job, TaskList<ColumnTask> list, Stream stream);
+  static void add_entries(const FactorJob& job, TaskList<ColumnTask> list, Stream stream);
   // A tile is one delayed column.
-  static void inherit(const Job& job, TaskList<InheritTask> list, Stream stream);
+  static void inherit(const FactorJob& job, TaskList<InheritTask> list, Stream stream);
 };
 
 template <class T>
 struct SmallKernels {
   // Assembles and factors fronts, with their contributions where SmallLayout says so.
-  static void factor(const Job& job, const Index* fronts, Index count, int threads,
+  static void factor(const FactorJob& job, const Index* fronts, Index count, int threads,
                      int shared_bytes, Stream stream);
 };
 
 template <class T>
 struct StepKernels {
   // A tile is a strip of the rows below the block, or, unless Cholesky, of the columns to its left.
-  static void step(const Job& job, TaskList<StepTask> list, Stream stream);
+  static void step(const FactorJob& job, TaskList<StepTask> list, Stream stream);
   // A tile is a strip of the rows from the block down.
-  static void restore(const Job& job, TaskList<StepTask> list, Stream stream);
+  static void restore(const FactorJob& job, TaskList<StepTask> list, Stream stream);
   // A tile is a strip of rows, and one more takes the crossings of the swapped rows and columns.
-  static void swap(const Job& job, TaskList<SwapTask> list, Stream stream);
-  static void finish(const Job& job, TaskList<FinishTask> list, Stream stream);
+  static void swap(const FactorJob& job, TaskList<SwapTask> list, Stream stream);
+  static void finish(const FactorJob& job, TaskList<FinishTask> list, Stream stream);
 };
 
 template <class T>
 struct UpdateKernels {
   // Applies pivots to fully summed columns.
-  static void update(const Job& job, TaskList<ColumnTask> list, Stream stream);
+  static void update(const FactorJob& job, TaskList<ColumnTask> list, Stream stream);
   // Makes whole contributions, from the pivots and from the children.
-  static void contribute(const Job& job, TaskList<ColumnTask> list, Stream stream);
+  static void contribute(const FactorJob& job, TaskList<ColumnTask> list, Stream stream);
 };
 
 // The pivot in a row. The first row of a 2x2 pivot stands for both, and the second holds 1.
 struct PivotRecord {
   Index column;
-  double log_magnitude;
-  double phase[2];  // zero for a null pivot
+  double log_magnitude;  // minus infinity for a null pivot
+  double phase[2];
 };
 
 template <class T>
 struct PivotKernels {
   // Adds the counts of negative, 2x2 and null pivots, and their extreme sizes, to the tally.
-  static void count(const Tree& tree, Tally* tally, Stream stream);
-  static void list(const Tree& tree, PivotRecord* records, Stream stream);
+  static void count(const DeviceTree& tree, Tally* tally, Stream stream);
+  static void list(const DeviceTree& tree, PivotRecord* records, Stream stream);
 };
 
 // One pass of a solve, over `width` right-hand sides stored row by row.
-struct SolveJob : Tree {
+struct SolveJob : DeviceTree {
   const Index* row_place;  // the inverses of the plan's orders
   const Index* column_place;
   const Index* slot_starts;  // see schedule/update_slots.hpp

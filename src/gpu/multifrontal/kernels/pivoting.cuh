@@ -56,7 +56,7 @@ struct Panel {
   S* inverse_d;  // as in a front, and for every method
   Index* row_numbers;
   Index* column_numbers;  // LU alone
-  const Job& job;
+  const FactorJob& job;
 
   // Eliminates up to `limit` columns, or one more if the last pivot is 2x2, and returns the count.
   // Barriers are needed before it, and not after.

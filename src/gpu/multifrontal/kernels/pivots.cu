@@ -17,7 +17,8 @@ struct Inverse {
 };
 
 template <class T>
-FROND_INLINE Inverse<NativeWide<T>> inverse_pivot(const Tree& tree, const Front& front, Index k) {
+FROND_INLINE Inverse<NativeWide<T>> inverse_pivot(const DeviceTree& tree, const Front& front,
+                                                  Index k) {
   using S = Native<T>;
   using W = NativeWide<T>;
   if (!tree.has_d()) {
@@ -38,7 +39,7 @@ FROND_INLINE Inverse<NativeWide<T>> inverse_pivot(const Tree& tree, const Front&
 }
 
 template <class T>
-__global__ void count_kernel(Tree tree, Tally* tally) {
+__global__ void count_kernel(DeviceTree tree, Tally* tally) {
   const Offset f = grid_thread_id() / warp_size;
   if (f >= tree.front_count) return;
   const Front front = tree.fronts[f];
@@ -68,13 +69,13 @@ __global__ void count_kernel(Tree tree, Tally* tally) {
 }
 
 template <class T>
-__global__ void list_kernel(Tree tree, PivotRecord* records) {
+__global__ void list_kernel(DeviceTree tree, PivotRecord* records) {
   const Offset f = grid_thread_id() / warp_size;
   if (f >= tree.front_count) return;
   const Front front = tree.fronts[f];
   for (Index k = lane_id(); k < front.eliminated; k += warp_size) {
     const auto inverse = inverse_pivot<T>(tree, front, k);
-    PivotRecord record{numbers_of(front, 1)[k], 0, {0, 0}};
+    PivotRecord record{numbers_of(front, 1)[k], -INFINITY, {0, 0}};
     if (const double size = modulus(inverse.value); size > 0) {
       record.log_magnitude = -log(size) - 2 * log(inverse.scale);
       record.phase[0] = real_part(inverse.value) / size;
@@ -87,13 +88,13 @@ __global__ void list_kernel(Tree tree, PivotRecord* records) {
 }  // namespace
 
 template <class T>
-void PivotKernels<T>::count(const Tree& tree, Tally* tally, Stream stream) {
+void PivotKernels<T>::count(const DeviceTree& tree, Tally* tally, Stream stream) {
   launch(count_kernel<T>, cover(Offset{tree.front_count} * warp_size, threads), stream, tree,
          tally);
 }
 
 template <class T>
-void PivotKernels<T>::list(const Tree& tree, PivotRecord* records, Stream stream) {
+void PivotKernels<T>::list(const DeviceTree& tree, PivotRecord* records, Stream stream) {
   launch(list_kernel<T>, cover(Offset{tree.front_count} * warp_size, threads), stream, tree,
          records);
 }

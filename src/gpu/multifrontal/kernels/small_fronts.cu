@@ -9,7 +9,7 @@ namespace {
 template <class S>
 class SmallFront {
  public:
-  FROND_INLINE SmallFront(const Job& job, const Front& front)
+  FROND_INLINE SmallFront(const FactorJob& job, const Front& front)
       : job_(job),
         front_(front),
         layout_(front, job.lu),
@@ -130,7 +130,7 @@ class SmallFront {
     }
   }
 
-  const Job& job_;
+  const FactorJob& job_;
   const Front& front_;
   SmallLayout layout_;
   Dense<S, Index> rest_;  // F22
@@ -138,7 +138,7 @@ class SmallFront {
 };
 
 template <class S>
-__global__ void __launch_bounds__(256) small_front_kernel(Job job, const Index* fronts) {
+__global__ void __launch_bounds__(256) small_front_kernel(FactorJob job, const Index* fronts) {
   const Index f = fronts[blockIdx.x];
   const Front front = job.fronts[f];
   const SmallFront<S> small(job, front);
@@ -153,7 +153,7 @@ __global__ void __launch_bounds__(256) small_front_kernel(Job job, const Index* 
 }  // namespace
 
 template <class T>
-void SmallKernels<T>::factor(const Job& job, const Index* fronts, Index count, int threads,
+void SmallKernels<T>::factor(const FactorJob& job, const Index* fronts, Index count, int threads,
                              int shared_bytes, Stream stream) {
   launch(small_front_kernel<Native<T>>, {dim3(count), threads, std::size_t(shared_bytes)}, stream,
          job, fronts);

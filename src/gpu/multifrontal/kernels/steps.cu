@@ -16,13 +16,14 @@ FROND_INLINE Dense<S> copy_of(const StepTask& task, const Front& front, int half
   return {pointer<S>(task.scratch + sizeof(StepScratch)) + half * half_size, front.size()};
 }
 
-FROND_INLINE bool may_be_restored(const Job& job, const StepTask& task) {
+FROND_INLINE bool may_be_restored(const FactorJob& job, const StepTask& task) {
   return job.exploring || task.accepted() < task.width;
 }
 
 // Entry (i, j) of the fully summed square, from column `begin` on.
 template <class S>
-FROND_INLINE S square_entry(const Job& job, const Front& front, Index begin, Index i, Index j) {
+FROND_INLINE S square_entry(const FactorJob& job, const Front& front, Index begin, Index i,
+                            Index j) {
   if (i >= j) return panel_of<S>(front, 0)(begin + i, begin + j);
   return conjugate_if(job.hermitian, panel_of<S>(front, job.lu ? 1 : 0)(begin + j, begin + i));
 }
@@ -73,7 +74,7 @@ template <bool Lu, class S>
 FROND_INLINE bool eliminate_in_order(const Panel<S>& panel) {
   constexpr int share = block_width / diagonal_warps;
   __shared__ S columns[2][block_width];
-  const Job& job = panel.job;
+  const FactorJob& job = panel.job;
   const auto threshold = static_cast<RealOf<S>>(fmax(job.threshold, preferred_threshold));
   const Index i = lane_id();
   const auto column_of = [](int t) { return t * diagonal_warps + warp_id(); };
@@ -125,7 +126,7 @@ FROND_INLINE bool eliminate_in_order(const Panel<S>& panel) {
 
 template <class S>
 __global__ void __launch_bounds__(diagonal_warps* warp_size)
-    diagonal_kernel(Job job, TaskList<StepTask> list) {
+    diagonal_kernel(FactorJob job, TaskList<StepTask> list) {
   constexpr Index stride = block_width + 1;
   __shared__ S square[stride * block_width];
   __shared__ S inverse_d[2 * block_width];
@@ -177,7 +178,7 @@ __global__ void __launch_bounds__(diagonal_warps* warp_size)
 
 // Brings the block's rows, in a strip of the eliminated columns, into their new order.
 template <class S>
-FROND_INLINE void permute_left(const Job& job, const StepTask& task, const Front& front,
+FROND_INLINE void permute_left(const FactorJob& job, const StepTask& task, const Front& front,
                                Index strip) {
   const StepScratch& scratch = *pointer<const StepScratch>(task.scratch);
   if (!scratch.permuted) return;
@@ -210,7 +211,7 @@ struct Triangle {
   S inverse_d[2 * block_width + 1];   // shifted by one, so that pivot 0 has a neighbour
   Index sources[block_width];         // where in its row each entry of the panel comes from
 
-  FROND_INLINE void read(const Job& job, const StepTask& task, const Front& front, int half) {
+  FROND_INLINE void read(const FactorJob& job, const StepTask& task, const Front& front, int half) {
     const StepScratch& scratch = *pointer<const StepScratch>(task.scratch);
     const Index pivots = scratch.pivots;
     const Index j = lane_id();
@@ -269,7 +270,7 @@ FROND_INLINE void write_row(const S (&x)[block_width], Dense<S> target, Index i,
 
 // A thread solves for one row of L21, or one column of U12, in registers.
 template <class S>
-__global__ void __launch_bounds__(strip_rows) panel_kernel(Job job, TaskList<StepTask> list) {
+__global__ void __launch_bounds__(strip_rows) panel_kernel(FactorJob job, TaskList<StepTask> list) {
   __shared__ Triangle<S> triangle;
   StepTask& listed = find_task(list);
   const StepTask task = listed;
@@ -329,7 +330,7 @@ __global__ void __launch_bounds__(strip_rows) panel_kernel(Job job, TaskList<Ste
 }
 
 template <class S>
-__global__ void restore_kernel(Job job, TaskList<StepTask> list) {
+__global__ void restore_kernel(FactorJob job, TaskList<StepTask> list) {
   const StepTask task = find_task(list);
   const Front front = job.fronts[task.front];
   const int half = blockIdx.y;
@@ -343,7 +344,7 @@ __global__ void restore_kernel(Job job, TaskList<StepTask> list) {
 
 // Index i's share of exchanging rows and columns a < b of a front.
 template <class S>
-FROND_INLINE void swap_in_front(const Job& job, const Front& front, Index eliminated, Index i,
+FROND_INLINE void swap_in_front(const FactorJob& job, const Front& front, Index eliminated, Index i,
                                 Index a, Index b) {
   const Dense<S> lower = panel_of<S>(front, 0);
   const Dense<S> upper = panel_of<S>(front, 1);
@@ -360,7 +361,7 @@ FROND_INLINE void swap_in_front(const Job& job, const Front& front, Index elimin
 }
 
 template <class S>
-__global__ void swap_kernel(Job job, TaskList<SwapTask> list) {
+__global__ void swap_kernel(FactorJob job, TaskList<SwapTask> list) {
   const SwapTask& task = find_task(list);
   const Front front = job.fronts[task.front];
   if (tile_within(task) > 0) {
@@ -388,7 +389,7 @@ __global__ void swap_kernel(Job job, TaskList<SwapTask> list) {
 }
 
 template <class S>
-__global__ void __launch_bounds__(512) finish_kernel(Job job, TaskList<FinishTask> list) {
+__global__ void __launch_bounds__(512) finish_kernel(FactorJob job, TaskList<FinishTask> list) {
   const FinishTask task = list.tasks[blockIdx.x];
   const Front front = job.fronts[task.front];
   const Index size = front.summed - task.begin;
@@ -418,7 +419,7 @@ __global__ void __launch_bounds__(512) finish_kernel(Job job, TaskList<FinishTas
 }  // namespace
 
 template <class T>
-void StepKernels<T>::step(const Job& job, TaskList<StepTask> list, Stream stream) {
+void StepKernels<T>::step(const FactorJob& job, TaskList<StepTask> list, Stream stream) {
   launch(diagonal_kernel<Native<T>>, {dim3(list.count), diagonal_warps * warp_size, 0, true},
          stream, job, list);
   launch(panel_kernel<Native<T>>, {dim3(list.tiles, job.halves()), strip_rows, 0, true}, stream,
@@ -426,18 +427,18 @@ void StepKernels<T>::step(const Job& job, TaskList<StepTask> list, Stream stream
 }
 
 template <class T>
-void StepKernels<T>::restore(const Job& job, TaskList<StepTask> list, Stream stream) {
+void StepKernels<T>::restore(const FactorJob& job, TaskList<StepTask> list, Stream stream) {
   launch(restore_kernel<Native<T>>, {dim3(list.tiles, job.halves()), strip_rows}, stream, job,
          list);
 }
 
 template <class T>
-void StepKernels<T>::swap(const Job& job, TaskList<SwapTask> list, Stream stream) {
+void StepKernels<T>::swap(const FactorJob& job, TaskList<SwapTask> list, Stream stream) {
   launch(swap_kernel<Native<T>>, {dim3(list.tiles), strip_rows}, stream, job, list);
 }
 
 template <class T>
-void StepKernels<T>::finish(const Job& job, TaskList<FinishTask> list, Stream stream) {
+void StepKernels<T>::finish(const FactorJob& job, TaskList<FinishTask> list, Stream stream) {
   launch(finish_kernel<Native<T>>, {dim3(list.count), 512}, stream, job, list);
 }
 

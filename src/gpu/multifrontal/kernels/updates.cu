@@ -25,7 +25,7 @@ inline constexpr int resident_blocks = sizeof(S) > 8 ? 2 : 4;
 
 template <class S>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<S>)
-    update_kernel(Job job, TaskList<ColumnTask> list) {
+    update_kernel(FactorJob job, TaskList<ColumnTask> list) {
   const ColumnTask task = find_task(list);
   const Front front = job.fronts[task.front];
   const int half = blockIdx.y;
@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<S>)
 // The contribution is written once: the children's parts meet the product in registers.
 template <class S>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<S>)
-    contribute_kernel(Job job, TaskList<ColumnTask> list) {
+    contribute_kernel(FactorJob job, TaskList<ColumnTask> list) {
   const ColumnTask task = find_task(list);
   const Front front = job.fronts[task.front];
   const int half = blockIdx.y;
@@ -63,14 +63,14 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<S>)
 }  // namespace
 
 template <class T>
-void UpdateKernels<T>::update(const Job& job, TaskList<ColumnTask> list, Stream stream) {
+void UpdateKernels<T>::update(const FactorJob& job, TaskList<ColumnTask> list, Stream stream) {
   const Grid grid{dim3(list.tiles, job.halves()), tile_threads,
                   TileProduct<Native<T>>::shared_bytes, true};
   launch(update_kernel<Native<T>>, grid, stream, job, list);
 }
 
 template <class T>
-void UpdateKernels<T>::contribute(const Job& job, TaskList<ColumnTask> list, Stream stream) {
+void UpdateKernels<T>::contribute(const FactorJob& job, TaskList<ColumnTask> list, Stream stream) {
   const Grid grid{dim3(list.tiles, job.halves()), tile_threads,
                   TileProduct<Native<T>>::shared_bytes};
   launch(contribute_kernel<Native<T>>, grid, stream, job, list);

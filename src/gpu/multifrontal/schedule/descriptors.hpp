@@ -16,9 +16,13 @@ inline constexpr Index tile_size = 64;    // rows and columns that one thread bl
 inline constexpr Index strip_rows = 128;  // rows that one thread block takes of a step's panel
 
 // A front's rows are the pivots that its children delayed, its own positions, and its boundary. The
-// first two groups are fully summed. Its panels are as in numeric/subtrees.hpp: the lower trapezoid
-// of the front, and for LU that of its transpose, so that one set of kernels serves both halves.
-// The parent reads delayed columns straight from the panels, so a contribution never grows.
+// first two groups are fully summed. Its panels hold those columns of the front, and for LU of its
+// transpose, from the diagonal down, so that one set of kernels serves both halves.
+//
+// In a pivot's column, `lower` holds L and `upper` holds U transposed, each with the reciprocal of
+// its diagonal entry on the diagonal: 1 in `lower` except for Cholesky. L is zero inside a 2x2
+// pivot. A null pivot's columns are zero, diagonal included. A delayed column holds the Schur
+// complement, and the parent reads it straight from the panels, so a contribution never grows.
 struct Front {
   Address lower;
   Address upper;  // U^T for LU; L D for LDL, until the contribution is made; `lower` for Cholesky
@@ -143,8 +147,8 @@ struct alignas(128) StepScratch {
   std::uint8_t columns[block_width];
 };
 
-// One step: columns [begin, begin + width) are factored with pivots from their diagonal block. An
-// exploring run fills in the outcome, and a replay must do at least as well.
+// One step: columns [begin, begin + width) are factored with pivots from their diagonal block. A
+// recording fills in the last two fields, and a replay must accept at least as many pivots.
 struct StepTask {
   Index first_tile;
   Index front;
@@ -189,7 +193,7 @@ struct Tally {
   // bits of its value as a float.
   unsigned long long refusal = ~0ULL;
   Index not_finite = 0;
-  Index deviated = 0;  // some front eliminated other than its descriptor or its step says
+  Index deviated = 0;  // in a replay, a pivot failed that had passed in the recording
   Index perturbed = 0;
   Index negative = 0;
   Index two_by_two = 0;

@@ -110,9 +110,9 @@ void append(std::vector<Item>& to, const std::vector<Item>& from) {
 
 }  // namespace
 
-FrontLayout::FrontLayout(FrontTable& table, const HostSplit& split, Arithmetic arithmetic,
+FrontLayout::FrontLayout(FrontTable& table, const ImportedFronts& imported, Arithmetic arithmetic,
                          Arena& arena)
-    : table_(table), split_(split), arithmetic_(arithmetic), arena_(arena) {
+    : table_(table), imported_(imported), arithmetic_(arithmetic), arena_(arena) {
   arena_.reset();
 }
 
@@ -122,7 +122,7 @@ PlacedBatch FrontLayout::open(Range batch) {
     parallel_for(batch.size(), front_grain, [&](Index begin, Index end) {
       Run run = runs[begin / front_grain];  // a copy, which shares no cache line with another
       for (Index f = batch.begin + begin; f < batch.begin + end; ++f) {
-        if (!split_.has(f)) run.place(table_, f, arithmetic_, final);
+        if (!imported_.has(f)) run.place(table_, f, arithmetic_, final);
       }
       runs[begin / front_grain] = std::move(run);
     });
@@ -154,26 +154,19 @@ void FrontLayout::close(Range batch) {
   });
 }
 
-PlacedImport FrontLayout::import() {
-  const auto place_all = [&](Cursor factors, Cursor contributions) {
-    for (const Index f : split_.fronts) place_factors(table_.fronts[f], arithmetic_, factors);
-    for (const Index f : split_.roots)
-      place_contribution(table_.fronts[f], arithmetic_, contributions);
-    return PlacedImport{0, factors.measured(), 0, contributions.measured()};
-  };
-  PlacedImport placed = place_all({}, {});
-  placed.factors = arena_.keep(placed.factor_bytes);
-  placed.contributions = arena_.borrow(placed.contribution_bytes);
-  place_all({placed.factors}, {placed.contributions});
-  return placed;
+Offset place_imported(FrontTable& table, const ImportedFronts& imported, Arithmetic arithmetic,
+                      Address base) {
+  Cursor cursor{base};
+  for (const Index f : imported.fronts) place_factors(table.fronts[f], arithmetic, cursor);
+  for (const Index f : imported.roots) place_contribution(table.fronts[f], arithmetic, cursor);
+  return static_cast<Offset>(cursor.next - base);
 }
 
-Offset planned_arena_bytes(FrontTable& table, const HostSplit& split,
+Offset planned_arena_bytes(FrontTable& table, const ImportedFronts& imported,
                            std::span<const Range> batches, Arithmetic arithmetic) {
   constexpr Offset boundless = Offset{1} << 60;
   Arena arena([](Offset /*bytes*/) { return Address{Arena::alignment}; }, boundless);
-  FrontLayout layout(table, split, arithmetic, arena);
-  layout.import();
+  FrontLayout layout(table, imported, arithmetic, arena);
   for (const Range batch : batches) {
     layout.open(batch);
     layout.close(batch);

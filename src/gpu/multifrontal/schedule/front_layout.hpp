@@ -8,7 +8,7 @@
 
 #include "gpu/multifrontal/schedule/arena.hpp"
 #include "gpu/multifrontal/schedule/front_table.hpp"
-#include "gpu/multifrontal/schedule/host_split.hpp"
+#include "gpu/multifrontal/schedule/imported_fronts.hpp"
 #include "numeric/factors.hpp"
 
 namespace frond::detail::gpu {
@@ -45,21 +45,14 @@ struct PlacedBatch {
   std::vector<LargeFront> large;
 };
 
-// Where a set of fronts went: two blocks, each filled in the order of the fronts.
-struct PlacedImport {
-  Address factors = 0;
-  Offset factor_bytes = 0;
-  Address contributions = 0;
-  Offset contribution_bytes = 0;
-};
-
 class FrontLayout {
  public:
   // Resets the arena.
-  FrontLayout(FrontTable& table, const HostSplit& split, Arithmetic arithmetic, Arena& arena);
+  FrontLayout(FrontTable& table, const ImportedFronts& imported, Arithmetic arithmetic,
+              Arena& arena);
 
   [[nodiscard]] FrontTable& table() const { return table_; }
-  [[nodiscard]] const HostSplit& split() const { return split_; }
+  [[nodiscard]] const ImportedFronts& imported() const { return imported_; }
   [[nodiscard]] Arithmetic arithmetic() const { return arithmetic_; }
   [[nodiscard]] Arena& arena() const { return arena_; }
 
@@ -68,9 +61,6 @@ class FrontLayout {
   // Frees what the open batch no longer needs, with the contributions of its children.
   void close(Range batch);
 
-  // Places the host's fronts, which have their sizes set, before any batch.
-  PlacedImport import();
-
  private:
   struct Pending {
     Range batch;
@@ -78,15 +68,19 @@ class FrontLayout {
   };
 
   FrontTable& table_;
-  const HostSplit& split_;
+  const ImportedFronts& imported_;
   Arithmetic arithmetic_;
   Arena& arena_;
   Address scratch_ = 0;
   std::vector<Pending> pending_;
 };
 
+// Places imported fronts, which have their sizes set, in one block from `base`. Returns its size.
+Offset place_imported(FrontTable& table, const ImportedFronts& imported, Arithmetic arithmetic,
+                      Address base);
+
 // The arena that holds a factorization in which no pivot is delayed.
-Offset planned_arena_bytes(FrontTable& table, const HostSplit& split,
+Offset planned_arena_bytes(FrontTable& table, const ImportedFronts& imported,
                            std::span<const Range> batches, Arithmetic arithmetic);
 
 }  // namespace frond::detail::gpu

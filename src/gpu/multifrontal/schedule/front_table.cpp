@@ -56,34 +56,40 @@ std::vector<Range> batches_within(Offset budget, const FrontTable& table,
 
 }  // namespace
 
-FrontTable::FrontTable(const AssemblyTree& tree)
-    : fronts(tree.front_count()),
-      tree_index(indices_where(size(), [&](Index f) { return tree.parent[f] == none; })) {
+FrontTable::FrontTable(const AssemblyTree& tree, const TreePart& part)
+    : tree_index(part.roots), table_index(filled(tree.front_count(), none)) {
+  Array<char> is_cut(tree.front_count(), 0);
+  for (const Index cut : part.cuts) is_cut[cut] = 1;
+  const auto children_of = [&](Index f) {
+    return is_cut[tree_index[f]] != 0 ? std::span<const Index>() : tree.children(tree_index[f]);
+  };
+
   const auto roots = static_cast<Index>(tree_index.size());
-  tree_index.resize(size());
-  Array<Index> child_begin(size() + 1);
+  tree_index.resize(tree.front_count());
+  Array<Index> child_begin(tree.front_count() + 1);
   child_begin[0] = roots;
   for (Range level{0, roots}; level.size() > 0; level = {level.end, child_begin[level.end]}) {
     levels.push_back(level);
     for (Index f = level.begin; f < level.end; ++f) {
-      child_begin[f + 1] = child_begin[f] + static_cast<Index>(tree.children(tree_index[f]).size());
+      child_begin[f + 1] = child_begin[f] + static_cast<Index>(children_of(f).size());
     }
     for_each_index(level.size(), front_grain, [&](Index k) {
       Index next = child_begin[level.begin + k];
-      for (const Index child : tree.children(tree_index[level.begin + k]))
-        tree_index[next++] = child;
+      for (const Index child : children_of(level.begin + k)) tree_index[next++] = child;
     });
   }
+  tree_index.resize(levels.empty() ? 0 : levels.back().end);
+  fronts.resize(tree_index.size());
 
-  const Array<Index> place = inverse_permutation(tree_index);
+  for_each_index(size(), item_grain, [&](Index f) { table_index[tree_index[f]] = f; });
   for_each_index(size(), front_grain, [&](Index f) {
     const Index source = tree_index[f];
     Front front{};
     front.boundary_offset = tree.boundary_offsets[source];
     front.first = tree.first[source];
-    front.own = front.summed = front.eliminated = tree.own_count(source);
+    front.own = front.summed = front.eliminated = is_cut[source] != 0 ? 0 : tree.own_count(source);
     front.boundary = tree.boundary_count(source);
-    front.parent = f < roots ? none : place[tree.parent[source]];
+    front.parent = f < roots ? none : table_index[tree.parent[source]];
     front.child_begin = child_begin[f];
     front.child_end = child_begin[f + 1];
     fronts[f] = front;

@@ -1,12 +1,12 @@
-// The device's view of the assembly tree: fronts in breadth-first order from the roots, so that a
-// level of any forest, and the children of any range, are each a range again.
+// The device's view of a part of the assembly tree. Fronts are numbered breadth first from the
+// roots, so that each level is a range of numbers, and so are the children of any range.
 #pragma once
 
 #include <vector>
 
 #include "core/array.hpp"
 #include "gpu/multifrontal/schedule/descriptors.hpp"
-#include "symbolic/tree/assembly_tree.hpp"
+#include "symbolic/tree/tree_part.hpp"
 
 namespace frond::detail::gpu {
 
@@ -22,8 +22,9 @@ struct Range {
 };
 
 struct FrontTable {
-  // With no pivot delayed and no memory placed.
-  explicit FrontTable(const AssemblyTree& tree);
+  // With no pivot delayed and no memory placed. A cut is a leaf with a boundary and no own rows.
+  FrontTable(const AssemblyTree& tree, const TreePart& part);
+  explicit FrontTable(const AssemblyTree& tree) : FrontTable(tree, whole_tree(tree)) {}
 
   [[nodiscard]] Index size() const { return static_cast<Index>(fronts.size()); }
   // Of a range that is not empty.
@@ -33,6 +34,7 @@ struct FrontTable {
 
   Array<Front> fronts;
   Array<Index> tree_index;    // each front's number in the tree
+  Array<Index> table_index;   // the reverse; `none` for a front that the table lacks
   std::vector<Range> levels;  // by depth, the roots first
 };
 

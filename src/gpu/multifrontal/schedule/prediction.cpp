@@ -17,18 +17,22 @@ Offset task_chunk_bytes(Index front_count, Offset planned_bytes) {
 }
 
 std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t scalar_bytes,
-                                 Index front_threshold) {
+                                 std::span<const Index> host_roots) {
   FrontTable table(plan.tree);
-  const Offset arena =
-      planned_arena_bytes(table, HostSplit(table, front_threshold), make_batches(table),
-                          {method, static_cast<Offset>(scalar_bytes)});
+  const Arithmetic arithmetic{method, static_cast<Offset>(scalar_bytes)};
+  const ImportedFronts imported(table, host_roots);
+  const Offset arena = planned_arena_bytes(
+      table, imported, Batches(table, imported, make_batches(table)).all, arithmetic);
+  const std::size_t from_host =
+      place_imported(table, imported, arithmetic, 0) +
+      InputList(plan, host_roots).items.size() * (sizeof(Index) + scalar_bytes);
   std::size_t indices =
       4 * plan.tree.boundary_list.size() + (plan.symmetric ? 4 : 6) * plan.row_order.size();
   for (const EntryMap* map : {&plan.lower, &plan.upper}) {
     indices += map->offsets.size() + 2 * map->entry.size();
   }
   const std::size_t each_front = sizeof(Front) + sizeof(Index);
-  return arena + arena_slack(method, arena) + task_chunk_bytes(table.size(), arena) +
+  return arena + from_host + arena_slack(method, arena) + task_chunk_bytes(table.size(), arena) +
          indices * sizeof(Index) + table.size() * each_front +
          SolveSchedule(table).tiles.size() * sizeof(SolveTile) +
          library_workspace_bytes(table) * lane_count + findings_bytes + sizeof(Tally) +

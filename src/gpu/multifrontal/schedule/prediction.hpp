@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "numeric/factors.hpp"
 #include "symbolic/plan.hpp"
@@ -9,9 +10,9 @@
 namespace frond::detail::gpu {
 
 // The peak that the device's factors take from their executor if no pivot is delayed. The
-// threshold is as for `make_backend`.
+// host factors the subtrees under `host_roots`.
 std::size_t predict_device_bytes(const Plan& plan, Method method, std::size_t scalar_bytes,
-                                 Index front_threshold);
+                                 std::span<const Index> host_roots);
 
 // Where reductions over matrices and vectors leave their results.
 inline constexpr std::size_t findings_bytes = 32 << 10;

@@ -51,7 +51,7 @@ Program::News Program::take_news() {
     const std::size_t begin = std::exchange(chunk.taken, chunk.used);
     news.uploads.push_back({chunk.base + begin, {&chunk.mirror[begin], chunk.used - begin}});
   }
-  in_step_ = {};  // the next uploads will be news to every lane
+  in_step_ = {};  // every lane must wait for the next uploads, on the main lane
   return news;
 }
 

@@ -1,5 +1,5 @@
-// A factorization as a list of commands on a few lanes, which are streams. The device runs it as it
-// grows, and later factorizations replay it.
+// A factorization as a list of commands on a few lanes, which are CUDA streams. The first
+// factorization runs the commands as they are recorded, and later ones replay them.
 #pragma once
 
 #include <array>
@@ -10,13 +10,9 @@
 
 #include "core/array.hpp"
 #include "gpu/multifrontal/schedule/descriptors.hpp"
+#include "gpu/runtime/lane_numbers.hpp"
 
 namespace frond::detail::gpu {
-
-// The main lane carries the chain of dependent steps, and comes first when lanes compete.
-inline constexpr int main_lane = 0;
-inline constexpr int side_lanes = 4;
-inline constexpr int lane_count = 1 + side_lanes;
 
 enum class Kernel {  // see kernels/kernels.hpp
   gather,
@@ -38,19 +34,6 @@ struct Launch {
   Address tasks = 0;
   Index count = 0;
   Index tiles = 0;
-};
-
-// C -= A B^T, or A B^H, by cuBLAS.
-struct Product {
-  int lane;
-  Index rows;
-  Index columns;
-  Index depth;
-  Address a;
-  Address b;
-  Index stride;  // of both
-  Address c;
-  Index c_stride;
 };
 
 // What follows on `lane` waits for all that is now on `other`.

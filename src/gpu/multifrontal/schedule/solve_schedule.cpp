@@ -13,15 +13,20 @@ namespace {
 constexpr Index wide_level = 512;
 constexpr Index warp_rows = 128;  // from 96 to 192, poisson2d and poisson3d solve within 3%
 
-// The height of each front that takes a warp, as all below it must, and `none` for the others.
-Array<Index> small_heights(const FrontTable& table) {
-  Array<Index> heights = filled(table.size(), none);
+constexpr Index left_out = -2;
+
+// A front takes a warp if it is small and all the members below it do. Returns the height of each
+// such front, `none` for the other members, and `left_out` for the rest.
+Array<Index> small_heights(const FrontTable& table, std::span<const char> members) {
+  Array<Index> heights = tabulate<Index>(
+      table.size(), [&](Index f) { return members.empty() || members[f] != 0 ? none : left_out; });
   const auto wide = std::find_if(table.levels.begin(), table.levels.end(),
                                  [](Range level) { return level.size() >= wide_level; });
   std::for_each(table.levels.rbegin(), std::reverse_iterator(wide), [&](Range level) {
     for_each_index(level.size(), front_grain, [&](Index k) {
       const Front& front = table.fronts[level.begin + k];
-      bool small = front.eliminated <= tile_size && front.size() <= warp_rows;
+      bool small = heights[level.begin + k] == none && front.eliminated <= tile_size &&
+                   front.size() <= warp_rows;
       Index height = 0;
       for (Index c = front.child_begin; c < front.child_end; ++c) {
         small = small && heights[c] != none;
@@ -38,9 +43,9 @@ using Tiles = Array<SolveTile>;
 // Threads may make different lists at once.
 class Lister {
  public:
-  explicit Lister(const FrontTable& table)
+  Lister(const FrontTable& table, std::span<const char> members)
       : table_(table),
-        heights_(small_heights(table)),
+        heights_(small_heights(table, members)),
         offsets_(prefix_sums<Index>(
             table.size(), [&](Index f) { return table.fronts[f].eliminated; }, front_grain)) {}
 
@@ -48,12 +53,12 @@ class Lister {
   [[nodiscard]] Tiles small() const {
     std::vector<Index> next(table_.levels.size() + 1);
     for (const Index height : heights_) {
-      if (height != none) ++next[height + 1];
+      if (height >= 0) ++next[height + 1];
     }
     std::partial_sum(next.begin(), next.end(), next.begin());
     Tiles tiles(next.back());
     for (Index f = table_.size() - 1; f >= 0; --f) {
-      if (heights_[f] != none) tiles[next[heights_[f]]++] = tile(f, 0);
+      if (heights_[f] >= 0) tiles[next[heights_[f]]++] = tile(f, 0);
     }
     return tiles;
   }
@@ -89,6 +94,7 @@ class Lister {
     const Index high = block_classes[block_class];
     Tiles tiles;
     for (Index f = 0; f < table_.size(); ++f) {
+      if (heights_[f] == left_out) continue;
       const Index end = offsets_[f + 1] - offsets_[f];
       for (Index begin = 0; end - begin > low; begin += tile_size) {
         if (std::min(end - begin, tile_size) <= high) tiles.push_back(tile(f, begin));
@@ -121,8 +127,8 @@ class Lister {
 
 }  // namespace
 
-SolveSchedule::SolveSchedule(const FrontTable& table) {
-  const Lister lister(table);
+SolveSchedule::SolveSchedule(const FrontTable& table, std::span<const char> members) {
+  const Lister lister(table, members);
   constexpr std::array sweeps{&Lister::small, &Lister::forward, &Lister::backward};
   std::array<Tiles, sweeps.size() + block_classes.size()> lists;
   parallel_each(std::ssize(lists), [&](std::size_t k) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "core/array.hpp"
 #include "gpu/multifrontal/schedule/front_table.hpp"
@@ -20,7 +21,8 @@ constexpr Index tile_end(Index begin) {
 
 // Each list is a range of `tiles`, and an item waits only for items before it in its sweep.
 struct SolveSchedule {
-  explicit SolveSchedule(const FrontTable& table);
+  // Of the fronts that `members` marks, or of all if it is empty.
+  explicit SolveSchedule(const FrontTable& table, std::span<const char> members = {});
 
   Range small;  // children first
   Range forward;

@@ -9,6 +9,6 @@ namespace frond::detail {
 
 // Fills the entry maps and the boundary and relative lists of a plan that has all else. `forest` is
 // the plan's tree.
-void map_assembly(const TwoWayPattern& pattern, const Forest& forest, Plan& plan);
+void map_fronts(const TwoWayPattern& pattern, const Forest& forest, Plan& plan);
 
 }  // namespace frond::detail

@@ -1,8 +1,9 @@
-#include "gpu/multifrontal/schedule/walk.hpp"
+#include "gpu/multifrontal/schedule/recorder.hpp"
 
 #include <algorithm>
 #include <utility>
 
+#include "core/costs.hpp"
 #include "core/scan.hpp"
 #include "gpu/annotation.hpp"
 
@@ -10,37 +11,44 @@ namespace frond::detail::gpu {
 namespace {
 
 constexpr double checkpoint_share = 1.0 / 64;
-// A tiny front takes about 50 ns of the device, which is the time of so many flops.
-constexpr double front_work = 1e6;
 
 double planned_work(const FrontTable& table, Range fronts) {
   const auto work = [&](Index k) {
     const Front& front = table.fronts[fronts.begin + k];
     const double rows = front.own + front.boundary;
-    return front.own * rows * rows + front_work;
+    return front.own * rows * rows + cost::device_flops_per_front;
   };
   return sum_over<double>(fronts.size(), work, front_grain);
 }
 
 }  // namespace
 
-Walk::Walk(FrontLayout& layout, Program& program, Machine& machine, bool exploring,
-           std::vector<Section>* sections)
+Recorder::Recorder(FrontLayout& layout, const Batches& batches, Program& program,
+                   RecordingDevice& device, bool exploring, std::vector<Section>* sections)
     : layout_(layout),
       table_(layout.table()),
+      batches_(batches),
       program_(program),
-      machine_(machine),
+      device_(device),
       exploring_(exploring),
       sections_(sections) {
   program_.clear();
+  for (const Range batch : batches.all) total_work_ += planned_work(table_, batch);
 }
 
-bool Walk::factor(std::span<const Range> batches) {
-  const double total = planned_work(table_, {0, table_.size()});
+bool Recorder::record_late() {
+  if (layout_.imported().fronts.empty()) return true;
+  change(layout_.imported().extent());
+  run();
+  return record(batches_.late());
+}
+
+bool Recorder::record(std::span<const Range> batches) {
+  if (batches.empty()) return true;
   double unreported = 0;
   for (const Range batch : batches) {
-    if (!factor(batch)) return false;
-    unreported += planned_work(table_, batch) / total;
+    if (!record(batch)) return false;
+    unreported += planned_work(table_, batch) / total_work_;
     if (unreported < checkpoint_share) continue;
     program_.checkpoint(std::exchange(unreported, 0));
     run();  // so that the device works while the rest is planned
@@ -50,7 +58,7 @@ bool Walk::factor(std::span<const Range> batches) {
   return true;
 }
 
-bool Walk::factor(Range batch) {
+bool Recorder::record(Range batch) {
   const Annotation range("batch", batch.size());
   const PlacedBatch placed = layout_.open(batch);
   change(batch);
@@ -88,11 +96,11 @@ bool Walk::factor(Range batch) {
   return true;
 }
 
-void Walk::eliminate(LargeFronts& large) {
+void Recorder::eliminate(LargeFronts& large) {
   for (auto steps = large.launch_steps(); !steps.tasks.empty(); steps = large.launch_steps()) {
     if (exploring_) {
       run();
-      machine_.read_steps(steps.address, steps.tasks);
+      device_.read_steps(steps.address, steps.tasks);
     }
     for (const StepTask& step : steps.tasks) {
       if (step.accepted() == step.width) continue;
@@ -104,12 +112,12 @@ void Walk::eliminate(LargeFronts& large) {
   }
 }
 
-bool Walk::read_small(Range batch, const PlacedBatch& placed) {
+bool Recorder::read_small(Range batch, const PlacedBatch& placed) {
   const auto listed = [](const std::vector<Index>& fronts) { return !fronts.empty(); };
   if (std::any_of(placed.small.begin(), placed.small.end(), listed)) program_.join();
   run();
   std::vector<Index> eliminated(batch.size());
-  if (!machine_.read_eliminated(batch, eliminated)) return false;
+  if (!device_.read_eliminated(batch, eliminated)) return false;
   for (const std::vector<Index>& fronts : placed.small) {
     for (const Index f : fronts) {
       Front& front = table_.fronts[f];
@@ -120,7 +128,7 @@ bool Walk::read_small(Range batch, const PlacedBatch& placed) {
   return true;
 }
 
-void Walk::end_section(const PlacedBatch& placed, bool large) {
+void Recorder::end_section(const PlacedBatch& placed, bool large) {
   if (!sections_) return;
   program_.join();
   Section section{sections_->empty() ? 0 : sections_->back().end, program_.commands().size(), {}};
@@ -135,16 +143,16 @@ void Walk::end_section(const PlacedBatch& placed, bool large) {
   sections_->push_back(std::move(section));
 }
 
-void Walk::change(Range fronts) {
+void Recorder::change(Range fronts) {
   if (changed_.size() == 0) changed_ = fronts;
   changed_ = {std::min(changed_.begin, fronts.begin), std::max(changed_.end, fronts.end)};
 }
 
-void Walk::run() {
-  machine_.run(std::exchange(changed_, {}));
+void Recorder::run() {
+  device_.run(std::exchange(changed_, {}));
 }
 
-void Walk::note(std::uint64_t value) {
+void Recorder::note(std::uint64_t value) {
   fingerprint_ = (fingerprint_ + value + 1) * 0x9e3779b97f4a7c15U;
 }
 

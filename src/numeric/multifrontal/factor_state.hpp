@@ -12,7 +12,7 @@
 namespace frond::detail::host {
 
 template <class T>
-struct Job {
+struct FactorState {
   const Plan& plan;
   Method method;
   const Kernels<T>& kernels;

@@ -1,5 +1,6 @@
-// Walks the tree batch by batch, and writes the program that factors it. Where pivots can fail the
-// walk explores: it has the program run so far, reads the outcomes, and lets fronts grow to suit.
+// Records the program that factors a tree, batch by batch. Where pivots can fail, the recorder
+// explores: it has the device run the program so far, reads which pivots passed, and sizes the
+// parents to hold those that were delayed.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +13,8 @@
 
 namespace frond::detail::gpu {
 
-// The device, as far as a walk needs it.
-class Machine {
+// The device, as far as a recorder needs it.
+class RecordingDevice {
  public:
   // Uploads the descriptors of `changed`, and starts what is new in the program.
   virtual void run(Range changed) = 0;
@@ -24,7 +25,7 @@ class Machine {
   virtual bool read_eliminated(Range fronts, std::span<Index> eliminated) = 0;
 
  protected:
-  ~Machine() = default;
+  ~RecordingDevice() = default;
 };
 
 // A run of commands that serves only the small fronts of a batch, or only the large, and overlaps
@@ -35,20 +36,23 @@ struct Section {
   std::vector<Index> fronts;
 };
 
-class Walk {
+class Recorder {
  public:
-  // The host's fronts have been imported. Given `sections`, it divides the program into them.
-  Walk(FrontLayout& layout, Program& program, Machine& machine, bool exploring,
-       std::vector<Section>* sections = nullptr);
+  // Given `sections`, it divides the program into them.
+  Recorder(FrontLayout& layout, const Batches& batches, Program& program, RecordingDevice& device,
+           bool exploring, std::vector<Section>* sections = nullptr);
 
-  // Returns false if it gave up on an overflow.
-  bool factor(std::span<const Range> batches);
+  // Each records its batches and starts them, and returns false if it gave up on an overflow.
+  // Between the two, the imported fronts must be placed.
+  bool record_early() { return record(batches_.early()); }
+  bool record_late();
 
   // A hash of the pivots that failed, which is zero if none did.
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
 
  private:
-  bool factor(Range batch);
+  bool record(std::span<const Range> batches);
+  bool record(Range batch);
   void eliminate(LargeFronts& large);
   bool read_small(Range batch, const PlacedBatch& placed);
   void end_section(const PlacedBatch& placed, bool large);
@@ -58,10 +62,12 @@ class Walk {
 
   FrontLayout& layout_;
   FrontTable& table_;
+  const Batches& batches_;
   Program& program_;
-  Machine& machine_;
+  RecordingDevice& device_;
   bool exploring_;
   std::vector<Section>* sections_;
+  double total_work_ = 0;
   Range changed_;
   std::uint64_t fingerprint_ = 0;
 };

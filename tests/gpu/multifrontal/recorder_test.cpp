@@ -1,7 +1,7 @@
-// Whole walks, on a mock of the device.
+// Whole recordings, on a mock of the device.
 #include <set>
 
-#include "gpu/multifrontal/mock_machine.hpp"
+#include "gpu/multifrontal/mock_device.hpp"
 #include "gpu/multifrontal/plans.hpp"
 
 namespace frond::detail::test {
@@ -61,27 +61,34 @@ void check_sections(const std::vector<Section>& sections, std::span<const Comman
 }
 
 // Returns how many products went to cuBLAS.
-Index walk(const AssemblyTree& tree, Method method, int failing_percent, Index front_threshold,
-           bool in_sections) {
+Index record(const AssemblyTree& tree, Method method, int failing_percent, Index front_threshold,
+             bool in_sections) {
   SCOPED_TRACE(testing::Message() << "method " << int(method) << ", " << failing_percent
                                   << "% fail, threshold " << front_threshold << ", sections "
                                   << in_sections);
   FrontTable table(tree);
-  const HostSplit split(table, front_threshold);
+  const ImportedFronts imported(table, small_subtrees(tree, front_threshold));
   const Arithmetic arithmetic{method, 8};
-  const std::vector<Range> batches = make_batches(table);
+  const Batches batches(table, imported, make_batches(table));
   Address chunks = 0;
   Arena arena([&](Offset /*bytes*/) { return ++chunks << 40; }, 0);
-  arena.add_chunk(planned_arena_bytes(table, split, batches, arithmetic));
-  FrontLayout layout(table, split, arithmetic, arena);
-  layout.import();
+  arena.add_chunk(planned_arena_bytes(table, imported, batches.all, arithmetic));
+  FrontLayout layout(table, imported, arithmetic, arena);
 
-  MockMachine machine(table, arithmetic, failing_percent, front_threshold + (in_sections ? 1 : 0));
+  MockDevice device(table, arithmetic, failing_percent, front_threshold + (in_sections ? 1 : 0));
   std::vector<Section> sections;
-  Walk walk(layout, machine.program(), machine, method != Method::cholesky,
-            in_sections ? &sections : nullptr);
-  EXPECT_TRUE(walk.factor(batches));
-  EXPECT_EQ(walk.fingerprint() == 0, failing_percent == 0);
+  Recorder recorder(layout, batches, device.program(), device, method != Method::cholesky,
+                    in_sections ? &sections : nullptr);
+  EXPECT_TRUE(recorder.record_early());
+  for (const Range batch : batches.early()) {
+    for (const Index root : imported.roots) {
+      EXPECT_FALSE(table.fronts[root].parent >= batch.begin &&
+                   table.fronts[root].parent < batch.end);
+    }
+  }
+  place_imported(table, imported, arithmetic, Address{1} << 60);
+  EXPECT_TRUE(recorder.record_late());
+  EXPECT_EQ(recorder.fingerprint() == 0, failing_percent == 0);
   EXPECT_TRUE(failing_percent > 0 || chunks == 1);
 
   Index pivots = 0;
@@ -95,20 +102,20 @@ Index walk(const AssemblyTree& tree, Method method, int failing_percent, Index f
   }
   EXPECT_EQ(pivots, tree.n());
   if (in_sections) {
-    check_sections(sections, machine.program().commands(), table.size() - split.fronts.size());
+    check_sections(sections, device.program().commands(), table.size() - imported.fronts.size());
   }
-  return machine.check(split);
+  return device.check(imported);
 }
 
 // Returns the fewest products of any.
-Index walk_every_way(const AssemblyTree& tree) {
+Index record_every_way(const AssemblyTree& tree) {
   Index fewest = INT32_MAX;
   for (const Method method : {Method::cholesky, Method::ldlh, Method::lu}) {
     for (const int percent : {0, 10, 40}) {
       if (method == Method::cholesky && percent > 0) continue;
       for (const Index threshold : {0, 100}) {
         for (const bool in_sections : {false, true}) {
-          fewest = std::min(fewest, walk(tree, method, percent, threshold, in_sections));
+          fewest = std::min(fewest, record(tree, method, percent, threshold, in_sections));
         }
       }
     }
@@ -116,12 +123,12 @@ Index walk_every_way(const AssemblyTree& tree) {
   return fewest;
 }
 
-TEST(Walk, EliminatesEachColumnOfAMeshOnce) {
-  walk_every_way(plan_for(make_pattern({14, 13, 12, 2}), true)->tree);
+TEST(Recorder, EliminatesEachColumnOfAMeshOnce) {
+  record_every_way(plan_for(make_pattern({14, 13, 12, 2}), true)->tree);
 }
 
-TEST(Walk, NoProductRacesWithAnotherLane) {
-  EXPECT_GT(walk_every_way(tall_tree()), 0);
+TEST(Recorder, NoProductRacesWithAnotherLane) {
+  EXPECT_GT(record_every_way(tall_tree()), 0);
 }
 
 }  // namespace

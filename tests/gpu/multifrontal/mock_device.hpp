@@ -1,19 +1,19 @@
-// A device for a walk, which does no arithmetic. It draws the outcomes, and afterwards checks that
-// the program applies each pivot once and that no two lanes race for any part of a front.
+// A device for a recorder, which does no arithmetic. It draws the outcomes, and afterwards checks
+// that the program applies each pivot once and that no two lanes race for any part of a front.
 #pragma once
 
 #include <deque>
 #include <map>
 
 #include "gpu/multifrontal/pivot_ledger.hpp"
-#include "gpu/multifrontal/schedule/walk.hpp"
+#include "gpu/multifrontal/schedule/recorder.hpp"
 
 namespace frond::detail::test {
 
-class MockMachine final : public gpu::Machine {
+class MockDevice final : public gpu::RecordingDevice {
  public:
-  MockMachine(const gpu::FrontTable& table, gpu::Arithmetic arithmetic, int failing_percent,
-              int seed);
+  MockDevice(const gpu::FrontTable& table, gpu::Arithmetic arithmetic, int failing_percent,
+             int seed);
 
   [[nodiscard]] gpu::Program& program() { return program_; }
 
@@ -22,7 +22,7 @@ class MockMachine final : public gpu::Machine {
   bool read_eliminated(gpu::Range fronts, std::span<Index> eliminated) override;
 
   // Goes through the finished program. Returns how many products it has.
-  Index check(const gpu::HostSplit& split);
+  Index check(const gpu::ImportedFronts& imported);
 
  private:
   // A rectangle of a front. The columns of its contribution follow those of its panel.

@@ -1,4 +1,4 @@
-#include "symbolic/tree/assembly_maps.hpp"
+#include "symbolic/tree/front_maps.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -131,7 +131,7 @@ void map_front(Index f, Plan& plan, PositionSet& boundary) {
 
 }  // namespace
 
-void map_assembly(const TwoWayPattern& pattern, const Forest& forest, Plan& plan) {
+void map_fronts(const TwoWayPattern& pattern, const Forest& forest, Plan& plan) {
   const Array<Index> columns = inverse_permutation(plan.column_order);
   if (plan.symmetric) {
     plan.lower = collect_entries(pattern.by_column(), pattern.row_entry, columns, columns, 0);

@@ -1,4 +1,4 @@
-#include "gpu/multifrontal/mock_machine.hpp"
+#include "gpu/multifrontal/mock_device.hpp"
 
 #include <stdexcept>
 
@@ -24,8 +24,8 @@ bool meet(Range a, Range b) {
 
 }  // namespace
 
-MockMachine::MockMachine(const FrontTable& table, Arithmetic arithmetic, int failing_percent,
-                         int seed)
+MockDevice::MockDevice(const FrontTable& table, Arithmetic arithmetic, int failing_percent,
+                       int seed)
     : table_(table),
       arithmetic_(arithmetic),
       failing_percent_(failing_percent),
@@ -38,20 +38,20 @@ MockMachine::MockMachine(const FrontTable& table, Arithmetic arithmetic, int fai
       uploaded_(table.size()),
       contributions_(table.size()) {}
 
-void MockMachine::run(Range changed) {
+void MockDevice::run(Range changed) {
   for (Index f = changed.begin; f < changed.end; ++f) uploaded_[f] = table_.fronts[f];
   for (const auto [to, bytes] : program_.take_news().uploads) {
     std::ranges::copy(bytes, list_at<std::byte>(to, bytes.size()).begin());
   }
 }
 
-void MockMachine::read_steps(Address from, std::span<StepTask> tasks) {
+void MockDevice::read_steps(Address from, std::span<StepTask> tasks) {
   const auto on_device = list_at<StepTask>(from, tasks.size());
   for (StepTask& step : on_device) draw_outcome(step, failing_percent_, random_);
   std::ranges::copy(on_device, tasks.begin());
 }
 
-bool MockMachine::read_eliminated(Range fronts, std::span<Index> eliminated) {
+bool MockDevice::read_eliminated(Range fronts, std::span<Index> eliminated) {
   for (Index f = fronts.begin; f < fronts.end; ++f) {
     const Front& front = uploaded_[f];
     const bool delays = front.boundary > 0 && random_() % 100 < failing_percent_;
@@ -61,7 +61,7 @@ bool MockMachine::read_eliminated(Range fronts, std::span<Index> eliminated) {
 }
 
 // Every command follows the main lane, so only what the side lanes have in hand can race.
-void MockMachine::touch(int lane, const Access& access) {
+void MockDevice::touch(int lane, const Access& access) {
   for (int other = main_lane + 1; other < lane_count; ++other) {
     for (const Access& held : unjoined_[other]) {
       if (other == lane || held.front != access.front || held.half != access.half) continue;
@@ -74,11 +74,11 @@ void MockMachine::touch(int lane, const Access& access) {
   if (lane != main_lane) unjoined_[lane].push_back(access);
 }
 
-void MockMachine::touch_halves(int lane, Index f, Range rows, Range columns, bool writes) {
+void MockDevice::touch_halves(int lane, Index f, Range rows, Range columns, bool writes) {
   for (int half = 0; half < 2; ++half) touch(lane, {f, half, rows, columns, writes});
 }
 
-void MockMachine::assemble(int lane, Index f, Range columns) {
+void MockDevice::assemble(int lane, Index f, Range columns) {
   const Front& front = table_.fronts[f];
   for (Index c = front.child_begin; c < front.child_end; ++c) {
     touch_halves(lane, c, {0, table_.fronts[c].size()}, {0, table_.fronts[c].size()}, false);
@@ -86,7 +86,7 @@ void MockMachine::assemble(int lane, Index f, Range columns) {
   touch_halves(lane, f, {0, front.size()}, columns, true);
 }
 
-void MockMachine::update(int lane, const ColumnTask& task) {
+void MockDevice::update(int lane, const ColumnTask& task) {
   const Range rows{task.column_begin, table_.fronts[task.front].size()};
   touch_halves(lane, task.front, rows, {task.pivot_begin, task.pivot_end}, false);
   touch_halves(lane, task.front, rows, {task.column_begin, task.column_end}, true);
@@ -94,7 +94,7 @@ void MockMachine::update(int lane, const ColumnTask& task) {
   for (PivotLedger& ledger : ledgers_[task.front]) ledger.update(task);
 }
 
-void MockMachine::step(int lane, const StepTask& task) {
+void MockDevice::step(int lane, const StepTask& task) {
   const Range block{task.begin, task.begin + task.width};
   touch_halves(lane, task.front, {task.begin, table_.fronts[task.front].size()}, block, true);
   if (arithmetic_.method != Method::cholesky) {
@@ -102,7 +102,7 @@ void MockMachine::step(int lane, const StepTask& task) {
   }
 }
 
-void MockMachine::swap(int lane, const SwapTask& task) {
+void MockDevice::swap(int lane, const SwapTask& task) {
   for (Index k = 0; k < task.count; ++k) {
     for (const Index j : {task.from[k], task.to[k]}) {
       touch_halves(lane, task.front, {j, j + 1}, {0, j}, true);
@@ -112,7 +112,7 @@ void MockMachine::swap(int lane, const SwapTask& task) {
   for (PivotLedger& ledger : ledgers_.at(task.front)) ledger.swap(task);
 }
 
-void MockMachine::follow(const Launch& launch) {
+void MockDevice::follow(const Launch& launch) {
   const int lane = launch.lane;
   switch (launch.kernel) {
     case Kernel::small:
@@ -178,7 +178,7 @@ void MockMachine::follow(const Launch& launch) {
 }
 
 // Memory is used again, so an address is that of the latest front to have had it.
-MockMachine::Entry MockMachine::entry_at(Address address) const {
+MockDevice::Entry MockDevice::entry_at(Address address) const {
   for (auto f = begun_.rbegin(); f != begun_.rend(); ++f) {
     const Front& front = table_.fronts[*f];
     const auto place_in = [&](Address base) {
@@ -200,7 +200,7 @@ MockMachine::Entry MockMachine::entry_at(Address address) const {
   throw std::logic_error("a product has an address that is in no front");
 }
 
-void MockMachine::follow(const Product& product) {
+void MockDevice::follow(const Product& product) {
   const Entry a = entry_at(product.a);
   const Entry b = entry_at(product.b);
   const Entry c = entry_at(product.c);
@@ -222,7 +222,7 @@ void MockMachine::follow(const Product& product) {
       {0, c.front, columns.begin, columns.end, pivots.begin, pivots.end});
 }
 
-Index MockMachine::check(const HostSplit& split) {
+Index MockDevice::check(const ImportedFronts& imported) {
   Index products = 0;
   double progress = 0;
   for (const Command& command : program_.commands()) {
@@ -243,7 +243,7 @@ Index MockMachine::check(const HostSplit& split) {
 
   for (Index f = 0; f < table_.size(); ++f) {
     const Front& front = table_.fronts[f];
-    const int on_device = split.has(f) ? 0 : 1;
+    const int on_device = imported.has(f) ? 0 : 1;
     EXPECT_EQ(std::ranges::count(begun_, f), on_device);
     EXPECT_TRUE(front.boundary == 0 || contributions_[f] == on_device);
     EXPECT_EQ(uploaded_[f].eliminated, front.eliminated);

@@ -1,0 +1,27 @@
+// The lanes of lanes.hpp and the products that run on them, for code that plans without CUDA.
+#pragma once
+
+#include "core/types.hpp"
+#include "gpu/runtime/address.hpp"
+
+namespace frond::detail::gpu {
+
+// The main lane carries the chain of dependent steps, and comes first when lanes compete.
+inline constexpr int main_lane = 0;
+inline constexpr int side_lanes = 4;
+inline constexpr int lane_count = 1 + side_lanes;
+
+// C -= A B^T, or A B^H, by cuBLAS.
+struct Product {
+  int lane;
+  Index rows;
+  Index columns;
+  Index depth;
+  Address a;
+  Address b;
+  Index stride;  // of both
+  Address c;
+  Index c_stride;
+};
+
+}  // namespace frond::detail::gpu
