@@ -16,7 +16,7 @@ TEST_P(Refactor, BitsRepeat) {
     const auto a = std::get<Matrix<double>>(gallery(name, name[0] == 'k' ? 12 : 18));
     const auto b = random_block(a.n(), 2);
     const auto run = [&] {
-      Factorization<double> f(Analysis(a, {}, context().with_threads(3)));
+      Factorization<double> f(Analysis(a, small_tree_options(), context().with_threads(3)));
       std::vector<std::vector<double>> answers;
       for (int turn = 0; turn < 2; ++turn) {
         EXPECT_TRUE(succeeds(f.factor(a.values())));

@@ -129,6 +129,7 @@ class DeviceFactors final : public SubtreeFactors<T> {
   }
 
   void export_contribution(Index root, const Panels<T>& out) const override {
+    if (front(root).parent != none) refuse({"front ", root, " is no root of the part"});
     FrontCopies<T>::export_contribution(*device_, front(root), arithmetic_, out);
     device_->synchronize();
   }
@@ -158,7 +159,10 @@ class DeviceFactors final : public SubtreeFactors<T> {
 
  private:
   [[nodiscard]] const Front& front(Index tree_front) const {
-    return table_.fronts[table_.table_index[tree_front]];
+    const Index f = table_.table_index.at(tree_front);
+    if (f == none || table_.fronts[f].own == 0)
+      refuse({"front ", tree_front, " is not in the part"});
+    return table_.fronts[f];
   }
 
   // Whether a pivot can be refused and the elimination go on without it.

@@ -44,14 +44,16 @@ class HostFactors final : public SubtreeFactors<T> {
   }
 
   [[nodiscard]] FrontShape shape(Index f) const override {
-    return {factors_.front(f).eliminated, factors_.front(f).delayed()};
+    return {factors_.front(member(f)).eliminated, factors_.front(f).delayed()};
   }
 
   void view_front(Index f, const Panels<T>& out, T* inverse_d) const override {
-    host::view_front(factors_, f, out, inverse_d);
+    host::view_front(factors_, member(f), out, inverse_d);
   }
 
   void export_contribution(Index root, const Panels<T>& out) const override {
+    const Index parent = factors_.plan().tree.parent[member(root)];
+    if (parent != none && factors_.has(parent)) refuse({"front ", root, " is no root of the part"});
     host::export_contribution(factors_, root, out);
   }
 
@@ -96,6 +98,11 @@ class HostFactors final : public SubtreeFactors<T> {
   }
 
  private:
+  [[nodiscard]] Index member(Index f) const {
+    if (!factors_.has(f)) refuse({"front ", f, " is not in the part"});
+    return f;
+  }
+
   [[nodiscard]] const Substitution<T>& whole() const {
     if (!substitution_) refuse({"a part of a tree has no inverse"});
     return *substitution_;

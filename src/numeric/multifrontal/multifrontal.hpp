@@ -26,6 +26,7 @@ class Multifrontal {
 
   [[nodiscard]] const Plan& plan() const { return *plan_; }
   [[nodiscard]] const TreePart& part() const { return part_; }
+  [[nodiscard]] bool has(Index f) const { return schedule_.task_of.at(f) != none; }
   [[nodiscard]] Method method() const { return method_; }
   [[nodiscard]] const Kernels<T>& kernels() const { return kernels_; }
   [[nodiscard]] const StoredFront<T>& front(Index f) const { return fronts_.data()[f]; }

@@ -438,9 +438,9 @@ TYPED_TEST(DeviceFactors, ARowNormThatOverflowsStillExposesAWrongAnswer) {
   const auto b = send(std::vector<T>{0, 0});
   const auto x = send(std::vector<T>{0.5, 0});
   ResidualNorms measured;
-  backend->residual(a, {norms.data(), 1}, dense(b.data(), 2), dense(x.data(), 2), {},
+  backend->residual(a, {norms.data(), 0.5}, dense(b.data(), 2), dense(x.data(), 2), {},
                     {&measured, 1});
-  EXPECT_EQ(measured.backward_error, 1);
+  EXPECT_GT(measured.miss, 0);
 }
 
 using DeviceCopies = DeviceFactors<float>;

@@ -260,6 +260,8 @@ TEST_P(Subtrees, WhatIsNoPartIsRefused) {
   const auto part = make_part(device_of(0), problem, layers[0]);
   part->factor({}, Memory::host);
   Dense x = random_block(problem, 1);
+  EXPECT_THROW((void)part->view(top), Error);
+  EXPECT_THROW((void)part->contribution(problem.plan->tree.children(low).front()), Error);
   EXPECT_THROW((void)part->apply(Operation::plain, x), Error);
   EXPECT_THROW(part->sweep(Sweep::forward, layers[1], Operation::plain, x, x), Error);
 }
