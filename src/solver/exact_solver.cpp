@@ -221,7 +221,7 @@ void ExactSolver<T>::find_rank(Method method, Progress& progress) {
       search = dropped_peaks;
       continue;
     }
-    NullPivotReview<T> review = review_null_pivots(system);
+    NullPivotReview<T> review = review_null_pivots(system, search == dropped_peaks);
     done = !review.refuted || !may_try_again();
     if (done) {
       system.kept_pivots = std::move(review.kept);

@@ -14,7 +14,7 @@ constexpr double one_rounding = 0.5;
 // The pivots of all the null rows of op(A), from one mixture v of the null vectors.
 template <class T>
 struct Pivots {
-  Pivots(const System<T>& system, Operation operation) {
+  Pivots(const System<T>& system, Operation operation, bool probed) {
     const OwnEquation<T> equation(system, operation);
     const Vector<T> v(system);
     const Vector<T> r(system);
@@ -25,6 +25,14 @@ struct Pivots {
     const Remainders<T> remainders(equation);
     left = remainders.of(r.view);
 
+    if (probed) {
+      const Real<T>* row_scale = system.scales.undropped(operation == Operation::plain ? 0 : 1);
+      equation.backend().align(system.n(), v.data(), false, row_scale, 1, r.data());
+      const Array<T> scales = equation.read(*equation.null_rows, r.data());
+      for (std::size_t k = 0; k < left.size(); ++k) {
+        if (magnitude(left[k]) * magnitude(scales[k]) <= epsilon<T> * epsilon<T>) left[k] = 0;
+      }
+    }
     std::vector<double> needed(left.size());
     std::ranges::transform(left, needed.begin(),
                            [](T x) { return magnitude(x) / (one_rounding * epsilon<T>); });
@@ -44,15 +52,16 @@ struct Pivots {
 }  // namespace
 
 template <class T>
-NullPivotReview<T> review_null_pivots(const System<T>& system) {
+NullPivotReview<T> review_null_pivots(const System<T>& system, bool probed) {
   const std::vector<NullPivot>& pivots = system.summary.null_pivots;
   if (pivots.empty()) return {};
-  const Pivots<T> by_row(system, Operation::plain);
+  const Pivots<T> by_row(system, Operation::plain, probed);
   NullPivotReview<T> review{.refuted = by_row.null.size() < pivots.size()};
   if (review.refuted) {
     review.null_rows = by_row.null;
-    review.null_columns =
-        system.method == Method::lu ? Pivots<T>(system, Operation::adjoint).null : by_row.null;
+    review.null_columns = system.method == Method::lu
+                              ? Pivots<T>(system, Operation::adjoint, probed).null
+                              : by_row.null;
   }
   const std::vector<Index>& columns = system.null_rows[1].list;
   for (std::size_t k = 0; k < pivots.size(); ++k) {
@@ -64,7 +73,7 @@ NullPivotReview<T> review_null_pivots(const System<T>& system) {
   return review;
 }
 
-#define FROND_INSTANTIATE(T) template NullPivotReview<T> review_null_pivots(const System<T>&);
+#define FROND_INSTANTIATE(T) template NullPivotReview<T> review_null_pivots(const System<T>&, bool);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail

@@ -23,7 +23,10 @@ struct NullPivotReview {
   std::vector<KeptPivot<T>> kept = {};
 };
 
+// The right side of that test can be exactly zero, where A is zero between the supports of u and v.
+// So once a probe has found a null vector (`probed`), a scaled pivot is also null if it is below
+// what doubled precision can resolve.
 template <class T>
-NullPivotReview<T> review_null_pivots(const System<T>& system);
+NullPivotReview<T> review_null_pivots(const System<T>& system, bool probed);
 
 }  // namespace frond::detail

@@ -69,7 +69,11 @@ std::optional<ExactSolution> solve_exactly(const Entries& a, const std::vector<C
   for (const auto& [at, value] : a.values) sizes[at.first] += std::abs(value * exact.x[at.second]);
   for (int i = 0; i < n; ++i) {
     double effect = 0;
-    for (int j = 0; j < n; ++j) effect += std::abs(entry(i, order + j)) * sizes[j];
+    for (int j = 0; j < n; ++j) {
+      const double inverse = std::abs(entry(i, order + j));
+      if (inverse > 1e130) return std::nullopt;  // a zero pivot came out as a rounding error
+      effect += inverse * sizes[j];
+    }
     exact.condition = std::max(exact.condition, largest == 0 ? 1 : effect / largest);
   }
   return exact;
