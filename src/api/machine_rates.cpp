@@ -29,8 +29,8 @@ double best_seconds(const Body& body) {
   return best;
 }
 
-// C -= A A^T. The BLAS is loaded only now, and for good, because loading it may start threads that
-// would compete with every factorization.
+// C -= A A^T by the system's BLAS. That is loaded on first use and never unloaded. Linking it would
+// load it in every program, and its threads could compete with factorizations.
 template <class T>
 void multiply_on_host(Index n, const T* a, T* c) {
   using Gemm =
@@ -52,7 +52,7 @@ template <class T>
 double gemm_rate(const std::shared_ptr<Executor>& executor) {
   const bool on_host = executor->memory() == Memory::host;
   const Index n = on_host ? host_order : device_order;
-  // Constant entries would draw less power, and so run at a higher clock.
+  // The entries are random, because constant ones draw less power and so run at a higher clock.
   std::vector<T> entries(Offset{n} * n);
   std::minstd_rand random;
   std::uniform_real_distribution<Real<T>> uniform;

@@ -33,7 +33,7 @@ struct Counter {
     return real_flops * rows * (lu ? (rows - 1) * (4 * rows + 1) : (rows + 1) * (2 * rows + 1)) / 6;
   }
 
-  // It writes its own entries, and reads its children's contributions.
+  // Factoring a front writes its own entries, and reads its children's contributions.
   [[nodiscard]] Work factor(const AssemblyTree& tree, const FrontTimes& times, Index f) const {
     const FrontTimes::Front& front = times.fronts[f];
     double moved = entries(front.rows);

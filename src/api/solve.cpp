@@ -1,4 +1,5 @@
-// The one-call solves, which add a stricter refactorization to what `Factorization::solve` tries.
+// The one-call solves. Where `Factorization::solve` fails its check, they factor again more
+// strictly.
 #include <frond/solve.hpp>
 
 #include "core/message.hpp"

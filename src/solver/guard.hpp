@@ -23,7 +23,8 @@ auto guarded(const Body& body) {
 // A pass over fewer entries than this ends about as soon as sleeping threads could join it.
 inline constexpr double entries_for_a_team = 5e4;
 
-// Runs `body`, whose work is that of reading so many entries, on as many threads as will help.
+// Runs `body` on the context's threads, or on one if the work is small. `entries` measures the
+// work: it takes about as long as reading that many entries of a matrix.
 template <class Body>
 void run_guarded(const Context& context, double entries, const Body& body) {
   guarded([&] { with_threads(entries < entries_for_a_team ? 1 : context.threads(), body); });

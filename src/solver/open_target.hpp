@@ -8,7 +8,7 @@
 
 namespace frond::detail {
 
-// `device` is not `automatic`.
+// Makes the executors and the back end for `device`, which must not be `automatic`.
 template <class T>
 TargetParts<T> open_target(const Context& context, Device device, const Settings& settings = {}) {
   const auto host = make_host_executor(context, settings.host_memory_limit);

@@ -49,7 +49,8 @@ Workspace make_workspace(const std::shared_ptr<Executor>& owner, std::int64_t la
     const std::size_t bytes = max_rhs > 0 ? scratch_bytes(max_rhs) : 0;
     auto work = std::make_unique<WorkspaceData>(
         WorkspaceData{owner, layout_version, max_rhs, stream, Buffer<std::byte>(owner, bytes)});
-    // The allocation may be ordered on the context's stream, for which no other waits.
+    // The allocation may still be queued on the context's stream. Work on another stream would not
+    // wait for it, so wait here.
     if (stream != owner->context().stream()) owner->synchronize();
     return Workspace(std::move(work));
   });

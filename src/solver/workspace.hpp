@@ -10,14 +10,15 @@
 namespace frond::detail {
 
 struct WorkspaceData {
-  std::shared_ptr<Executor> owner;  // no two public objects share one
+  std::shared_ptr<Executor> owner;  // identifies the object that made the workspace
   std::int64_t layout_version;
   std::int64_t max_rhs;
   Stream stream;
   Buffer<std::byte> scratch;
 };
 
-// `scratch_bytes` is asked for a positive number of right-hand sides alone.
+// Allocates a workspace of `scratch_bytes(max_rhs)` bytes. If `max_rhs` is 0, that function is not
+// called and the workspace is empty.
 Workspace make_workspace(const std::shared_ptr<Executor>& owner, std::int64_t layout_version,
                          std::int64_t max_rhs, Stream stream,
                          const std::function<std::size_t(Offset)>& scratch_bytes);
@@ -27,7 +28,9 @@ Workspace make_workspace(const std::shared_ptr<Executor>& owner, std::int64_t la
 template <class T>
 bool check_blocks(DenseView<const T> b, DenseView<const T> x, Offset n);
 
-// The same, and that the workspace and the blocks suit `owner`. Null if there is nothing to do.
+// Does what `check_blocks` does, and also throws unless `owner` made the workspace for its present
+// layout, the workspace is wide enough, and b and x are in `owner`'s memory. Returns the
+// workspace's data, or null if there is nothing to solve.
 template <class T>
 const WorkspaceData* check_apply(const Workspace& workspace, const std::shared_ptr<Executor>& owner,
                                  std::int64_t layout_version, DenseView<const T> b,

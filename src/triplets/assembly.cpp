@@ -1,5 +1,6 @@
-// Merges each batch into the result, and keeps what new values need. A batch builds its new arrays
-// beside the old ones, and nothing changes until all are there.
+// Merges each batch into the result, and keeps the maps by which new values are summed later. A
+// batch builds its new arrays beside the old ones and swaps them in last, so a failure changes
+// nothing.
 #include "triplets/assembly.hpp"
 
 #include <algorithm>
@@ -37,7 +38,7 @@ Offset fetch(Executor& executor, Indices indices, Offset k) {
   return wide + narrow;
 }
 
-// Why an entry with these indices, as given, is refused.
+// The end of the message that refuses an entry, whose indices count from `base`.
 std::string fault(const KeySpace& space, Offset row, Offset column, int base) {
   if (space.is_column(row - base) && space.is_column(column - base)) {
     return "in another owner's row, though the ownership is without foreign rows";

@@ -9,7 +9,8 @@
 
 namespace frond::detail::triplets {
 
-// The most indices of an element. Even so, a patch has room for two corners.
+// The most indices of an element. At this size a patch still has room for two rows of element
+// matrices.
 inline constexpr int max_element_size = 1024;
 
 template <class T>
@@ -18,15 +19,16 @@ class Assembly {
   // Refuses an ownership that is no partition of the rows.
   Assembly(Backend<T> backend, const Ownership& ownership, TripletMap map);
 
-  // `values` is null for zeros.
+  // Adds a batch. A null `values` adds the pattern with zeros.
   Batch add_triplets(Indices rows, Indices columns, Index count, const T* values);
   Batch add_elements(Indices indices, Index corner_count, int size);
 
-  // How many values a batch takes, or all triplets. Refuses one that can take none.
+  // How many values `assemble` takes for a batch, or with no batch for all triplets. Throws for
+  // triplets if their map was not kept.
   [[nodiscard]] Offset value_count(std::optional<Batch> batch) const;
   void assemble(std::optional<Batch> batch, const T* values, Update update);
-  // Has `sum_patches` sum a batch of elements. Refuses another kind, or a size other than a given
-  // one.
+  // Sums a batch of elements by calling `sum_patches`. Throws if the batch holds triplets, or if
+  // `size` is neither 0 nor the size of its elements.
   void assemble_elements(Batch batch, int size, Update update,
                          Callback<const Patches&, const Sums<T>&> sum_patches);
 

@@ -28,7 +28,8 @@ struct Groups {
   Index first_refused = none;  // an item with a bad index
 };
 
-// The pattern of the result. Entries are numbered through the three parts in turn.
+// The pattern of the result. Its entries are numbered through the diagonal block, then the
+// off-diagonal block, and then the foreign entries, which lie in other owners' rows.
 struct Blocks {
   Buffer<Index> offsets;  // the diagonal block's, then the off-diagonal block's, each from zero
   Buffer<Index> columns;
@@ -40,20 +41,22 @@ struct Blocks {
   [[nodiscard]] Index entry_count() const { return static_cast<Index>(columns.size()); }
 };
 
-// The union of a pattern and a batch. The lists are empty if the pattern was.
+// The union of the pattern so far and a new batch. `moved` and `placed` are empty if that pattern
+// was.
 struct Union {
   Blocks blocks;
   Buffer<Index> moved;   // where each entry of the pattern is now
   Buffer<Index> placed;  // where each key of the batch is
 };
 
-// The arrays behind `Patches`, and the entries that are sums of partial sums.
+// Owns the arrays of `Patches` (see <frond/detail/patches.hpp>). It also lists the split entries:
+// those that several patches add to, each through a partial sum.
 struct PatchPlan {
   Index count = 0;
   int size = 0;
   int corners = 0;
   int last_corners = 0;
-  Index entry_count = 0;  // distinct ones, which the elements add to
+  Index entry_count = 0;  // how many distinct entries the elements add to
 
   Buffer<Index> visit_offsets;
   Buffer<Index> elements;
@@ -65,7 +68,7 @@ struct PatchPlan {
   Buffer<Index> targets;
 
   Buffer<Index> split_entries;
-  Buffer<Index> partial_offsets;  // of each of those
+  Buffer<Index> partial_offsets;  // where each split entry's partial sums start
   Index partial_count = 0;
 
   [[nodiscard]] Patches view() const {
@@ -84,7 +87,7 @@ struct PatchPlan {
   }
 };
 
-// A plan whose entries are numbered as `keys` are.
+// The plan of a batch of elements. Its entry k is the one with the key `keys[k]`.
 struct PlannedElements {
   PatchPlan plan;
   Buffer<Key> keys;
@@ -97,25 +100,27 @@ class Indexer {
 
   [[nodiscard]] virtual Groups group_triplets(const KeySpace& space, Indices rows, Indices columns,
                                               Index count) const = 0;
-  // For `corner_count` indices, in elements of `size`.
+  // Plans the patches of elements that have `size` indices each, and `corner_count` in all.
   [[nodiscard]] virtual PlannedElements plan_elements(const KeySpace& space, Indices indices,
                                                       Index corner_count, int size,
                                                       int patch_corners) const = 0;
   [[nodiscard]] virtual Union unite(const KeySpace& space, std::span<const Offset> owner_starts,
                                     const Blocks& pattern, const Buffer<Key>& keys) const = 0;
 
-  // Gives a map `count` entries, of which its k-th becomes `where[k]`, and returns the new offsets.
+  // Returns the offsets of `map` in a larger pattern of `count` entries, where its entry k has
+  // become entry `where[k]`. The other entries have no sources.
   [[nodiscard]] virtual Buffer<Index> spread(const SourceMap& map, const Index* where,
                                              Index count) const = 0;
-  // For each entry, the sources of `old`, spread to `offsets`, then those of `batch` plus `shift`.
+  // Merges two maps of one pattern. Each entry gets its sources in `old`, which `offsets` delimits,
+  // and then those in `batch`, with `shift` added to each.
   [[nodiscard]] virtual SourceMap join(const Index* offsets, const Buffer<Index>& old,
                                        const SourceMap& batch, Index shift) const = 0;
   // Changes each entry k of the plan to `where[k]`.
   virtual void renumber(PatchPlan& plan, const Index* where) const = 0;
 };
 
-// The values of the sources [first, first + count), which are not none. Other sources count as
-// zero.
+// The values of the sources [first, first + count), where `count` is positive. Every other source
+// counts as zero.
 template <class T>
 struct SourceValues {
   const T* data;
@@ -123,7 +128,7 @@ struct SourceValues {
   Index count;
 };
 
-// On a device, these only enqueue.
+// The sums of values. On a device these calls only enqueue their work.
 template <class T>
 class Summer {
  public:

@@ -10,7 +10,7 @@ inline void check_entry_count(Offset count) {
   if (count > max_count) refuse({"the matrix has ", count, " entries; the limit is ", max_count});
 }
 
-// Where each owner's entries start among the foreign ones, whose keys these are.
+// Finds where each owner's rows start among the foreign entries, given their sorted `keys`.
 template <class Machine>
 std::vector<Offset> find_owners(const Machine& machine, KeySpace space,
                                 std::span<const Offset> owner_starts, const Key* keys,
@@ -71,7 +71,7 @@ Buffer<Key> keys_of(const Machine& machine, KeySpace space, const Blocks& blocks
   });
 }
 
-// Fills in where the keys of both sorted sets lie in their union, and returns that.
+// Returns the union of two sorted sets of keys, and records in `places` where each key went.
 template <class Machine>
 Buffer<Key> merge_keys(const Machine& machine, const Buffer<Key>& pattern, const Buffer<Key>& batch,
                        Union& places) {

@@ -1,8 +1,9 @@
-// Orders the rows of a mesh so that neighbours come together, whatever their numbers. The fewer
-// patches an element's corners fall in, the less often its matrix is computed.
+// Orders the rows of a mesh so that neighbours come together, whatever their numbers. An element's
+// matrix is computed once for each patch that it touches, so compact patches save work.
 //
-// Rows picked by a hash are seeds, and every other row joins the seed that a breadth-first search
-// reaches it from. Sorting by such cells, of growing sizes, nests the small in the large.
+// A hash picks some rows as seeds. Every other row joins the cell of the first seed that reaches it
+// in a breadth-first search. Stable sorts by cell, first for small cells and then for large ones,
+// keep each small cell together inside a large one.
 #pragma once
 
 #include <limits>
@@ -28,7 +29,8 @@ constexpr std::uint32_t scramble(std::uint32_t x) {
   return x ^ x >> 16;
 }
 
-// Each row's seed, with one seed in about `cell_size` rows. A row out of reach is its own.
+// Returns the seed of each row's cell. About one row in `cell_size` is a seed, and a row that no
+// search reaches is its own.
 template <class Machine>
 Buffer<Index> grow_cells(const Machine& machine, Mesh mesh, Index cell_size) {
   constexpr Index unreached = std::numeric_limits<Index>::max();
@@ -74,7 +76,8 @@ template <class Machine>
 Buffer<Index> cluster_rows(const Machine& machine, Mesh mesh, Index patch_rows) {
   Buffer<Index> order = identity(machine, mesh.row_count);
   const Buffer<Index> row_leaders = identity(machine, mesh.row_count);
-  // Shuffled tetrahedra then lie in 2.2 patches each, not 4. More sizes gained 2% at most.
+  // With these two sizes a tetrahedron of a shuffled mesh touches 2.2 patches on average, against 4
+  // without clustering. More sizes gained 2% at most.
   for (const Index cell_size : {patch_rows / 4, 2 * patch_rows}) {
     if (cell_size < 2) continue;
     const Buffer<Index> cells = grow_cells(machine, mesh, cell_size);

@@ -12,9 +12,10 @@ void HostMachine::scan(Index* counts, Index count) const {
   executor->copy(counts, sums.data(), count);
 }
 
-// Least significant digit first. Each thread counts and moves a stretch of its own.
+// A radix sort, least significant digit first. Each thread counts and moves its own stretch of
+// keys.
 void HostMachine::sort(Buffer<Key>& keys, Buffer<Index>& items, int bits) const {
-  constexpr int widest_digit = 11;  // the lines that a pass writes to stay in the L2 cache
+  constexpr int widest_digit = 11;  // so that a pass's write positions fit in the L2 cache
   const Index count = length(keys);
   if (count == 0) return;
   const int digit_bits = divide_up(bits, divide_up(bits, widest_digit));

@@ -1,4 +1,4 @@
-// A back end's `Indexer`, over its machine.
+// Implements `Indexer` for any back end, in terms of the parallel steps of triplets/machine.hpp.
 #pragma once
 
 #include "triplets/blocks.hpp"

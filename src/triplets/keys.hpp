@@ -27,7 +27,9 @@ struct Indices {
   }
 };
 
-// A key is a line and a column. Lines are the rows of the three parts, one after another.
+// A key packs a line number into its high bits and a column into its low bits. The lines are the
+// owned rows of the diagonal block, then the owned rows again for the off-diagonal block, and then
+// the foreign rows.
 class KeySpace {
  public:
   KeySpace(Index n, Index first, Index owned, bool foreign)
@@ -54,12 +56,13 @@ class KeySpace {
     if (!owns(row)) return on_line(foreign_line(row), column);
     return on_line(Offset{row} - first_ + (owns(column) ? 0 : owned_), column);
   }
-  // Greater than the key of any entry.
+  // The key of a skipped triplet, which sorts after those of all entries.
   [[nodiscard]] constexpr Key skipped() const {
     return on_line(Offset{owned_} + (owned_ == n_ ? 0 : foreign_ ? n_ : owned_));
   }
 
-  // The first foreign line whose row is not below `row`, which may also be the first owned one.
+  // The first foreign line whose row is at least `row`. That is a foreign row, or the first owned
+  // one.
   [[nodiscard]] constexpr Offset foreign_line(Index row) const {
     return Offset{owned_} + row + (row <= first_ ? owned_ : 0);
   }

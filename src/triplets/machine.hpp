@@ -86,8 +86,8 @@ Buffer<Index> offsets_of(const Machine& machine, Index count, Size size) {
   return offsets;
 }
 
-// Sorts items by key and finds the equal ones. Those with the key `skipped` join no group, and
-// neither do those with the key after it, which marks a bad index. No key is greater.
+// Sorts the items 0, 1, ... by their keys, and groups those with equal keys. Two keys join no
+// group: `skipped`, and `skipped + 1`, which marks a bad index. No key may be greater.
 template <class Machine>
 Groups group(const Machine& machine, Buffer<Key> keys, Key skipped) {
   const Index count = length(keys);

@@ -1,5 +1,6 @@
-// Plans the patches of <frond/detail/patches.hpp> from the elements' indices. No step holds more
-// than a share of the contributions at once, since they far outnumber the entries.
+// Plans the patches from the elements' indices. <frond/detail/patches.hpp> defines corners,
+// patches, visits and runs. The entries of the element matrices far outnumber those of the result,
+// so they are sorted a few patches at a time.
 #pragma once
 
 #include "triplets/blocks.hpp"
@@ -10,11 +11,12 @@ namespace frond::detail::triplets {
 // The corners that are not skipped, patch after patch, and ascending within each.
 struct Corners {
   Buffer<Index> ids;    // element * size + row of the element
-  Buffer<Place> lines;  // of each corner by id: a number that is its row's alone within its patch
+  Buffer<Place> lines;  // by id: a number for the corner's row, unique within its patch
   Index count = 0;
 };
 
-// Lines the corners up row after row, in the order of the clusters, and cuts that into patches.
+// Orders the corners by matrix row, with the rows in clustered order, and cuts that sequence into
+// patches of `patch_corners`.
 template <class Machine>
 Corners cut_patches(const Machine& machine, SourceMap by_row, int size, int patch_corners) {
   const Index all = length(by_row.sources);
@@ -95,8 +97,9 @@ struct Runs {
   Buffer<Place> ends;
 };
 
-// Sorts the contributions of the patches [first, end) into runs. This gives their places, and
-// their run offsets, which start at `runs_before`.
+// Sorts the contributions of the patches [first, end) into runs, one for each entry that a patch
+// adds to. Fills those patches' `places` and `run_offsets` in the plan. Their runs are numbered
+// from `runs_before`.
 template <class Machine>
 Runs find_runs(const Machine& machine, KeySpace space, Indices indices, const Corners& corners,
                Index first, Index end, Offset runs_before, PatchPlan& plan) {
@@ -143,11 +146,13 @@ Runs find_runs(const Machine& machine, KeySpace space, Indices indices, const Co
   return runs;
 }
 
-// Fills in all that concerns runs but their targets, and returns the key of each.
+// Finds the runs of all patches, and returns the key of each run's entry. `aim_runs` sets their
+// targets later.
 template <class Machine>
 Buffer<Key> list_runs(const Machine& machine, KeySpace space, Indices indices, Corners corners,
                       PatchPlan& plan) {
-  // Sorting takes 24 bytes a contribution, so a share costs about as much as the places do.
+  // Sorting takes 24 bytes for each contribution, and `places` 2. So sorting a twelfth at a time
+  // needs about as much memory as `places` does.
   constexpr Index shares = 12;
   constexpr Index most_patches = 1 << 14;  // their contributions can be counted in an Index
   const Index step = std::min(divide_up(plan.count, shares), most_patches);
@@ -175,7 +180,7 @@ Buffer<Key> list_runs(const Machine& machine, KeySpace space, Indices indices, C
   return keys;
 }
 
-// Aims a run at its entry if it is the only one, and else at a partial sum.
+// Sets each run's target: its entry if no other run adds to that, and otherwise a partial sum.
 template <class Machine>
 void aim_runs(const Machine& machine, const SourceMap& by_entry, PatchPlan& plan) {
   const Index* offsets = by_entry.offsets.data();

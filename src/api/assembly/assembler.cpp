@@ -20,7 +20,7 @@ using triplets::Assembly;
 using triplets::Indices;
 using triplets::max_count;
 
-// The caller's arrays in the memory of a back end, by copies that last as long as this does.
+// Brings the caller's arrays to a back end's memory, and owns any copies that this takes.
 class Residence {
  public:
   explicit Residence(std::shared_ptr<Executor> executor) : executor_(std::move(executor)) {}
@@ -157,7 +157,8 @@ class AssemblerData {
     run_guarded(context_, host ? double(items + on.blocks().entry_count()) : 0, body);
   }
 
-  // Calls `add` on the assembly, which the first batch may move to another back end.
+  // Adds a batch by calling `add`. Under `Device::automatic` the first batch decides the back end,
+  // by the memory that its indices lie in.
   template <class Add>
   Batch add_batch(Memory indices, Offset items, const Add& add) {
     const gpu::Annotation range("add batch");

@@ -16,7 +16,8 @@ namespace frond {
 namespace detail {
 namespace {
 
-// A unit diagonal has one more source, after the caller's values.
+// The pattern of one triangle of `whole`. The entries of a unit diagonal take their value from an
+// extra source, which follows the caller's values.
 InputPattern triangle_of(const InputPattern& whole, Triangle triangle, Diagonal diagonal) {
   const Pattern& given = whole.pattern.by_row;
   const Index unit = diagonal == Diagonal::unit ? 1 : 0;

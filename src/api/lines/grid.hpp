@@ -12,10 +12,10 @@
 
 namespace frond::detail {
 
-// A grid of two axes has one point on its third.
+// The number of points on each axis. A 2D grid has one point on its third.
 std::array<Index, 3> counts_of(const Extents& extents);
 
-// For a tolerance as the caller gives it.
+// Checks the caller's tolerance, where 0 asks for the default, and returns the accuracy to reach.
 template <class T>
 lines::Accuracy accuracy_for(double tolerance);
 
@@ -35,7 +35,8 @@ void apply_by_columns(const lines::Backend<T>& backend, Offset points, InPlace i
                       DenseView<const T> b, DenseView<T> x, const Workspace& workspace,
                       ColumnFunction<T> body);
 
-// The columns take turns, so the scratch does not grow with their number.
+// A workspace for a grid's `apply`. Columns are solved one after another, so one column's scratch
+// serves any `max_rhs`.
 Workspace grid_workspace(const std::shared_ptr<Executor>& owner, std::int64_t max_rhs,
                          Stream stream, std::size_t scratch_bytes);
 

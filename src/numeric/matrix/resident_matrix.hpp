@@ -22,26 +22,30 @@ bool own_transpose(const InputPattern& input) {
 template <class T>
 class ResidentMatrix {
  public:
-  // Both must outlive the matrix.
+  // `target` and `input` must outlive the matrix.
   ResidentMatrix(const Target<T>& target, const InputPattern& input);
 
-  // With `borrow`, values that are in order and in the target's memory are used where they lie.
+  // Takes new values, given in the caller's order. With `borrow`, values that need no rearranging
+  // and are already in the target's memory are not copied, so the caller must keep them alive.
   void load(DenseView<const T> values, bool borrow);
   void unload();
 
   [[nodiscard]] const InputPattern& input() const { return input_; }
   [[nodiscard]] Csr<T> csr(Operation operation = Operation::plain) const;
-  // Without `symmetry`, or on an unsymmetric pattern, the asymmetries come out infinite.
+  // Checks that the values are finite and the diagonal positive. With `symmetry` it also compares A
+  // with its transpose and its adjoint. Without, or on an unsymmetric pattern, the asymmetries come
+  // out infinite.
   [[nodiscard]] ValueFacts inspect(bool symmetry) const;
-  // Of the rows of op(A), computed once after each `load`. Safe to call from several threads.
+  // The 1-norm of each row of op(A), computed once after each `load`. Safe to call from several
+  // threads.
   [[nodiscard]] const Real<T>* row_norms(Operation operation) const;
 
-  // The values by rows in host memory, which is `storage` unless they are there already.
+  // The values by rows, in host memory. They are downloaded into `storage` if they lie on a device.
   [[nodiscard]] std::span<const T> host_values(Array<T>& storage) const;
   [[nodiscard]] Array<double> magnitudes() const;
 
  private:
-  // Null if `array` is empty.
+  // Returns `array` in the target's memory, uploaded if need be, or null if it is empty.
   const Index* place(const Array<Index>& array);
 
   const Target<T>& target_;

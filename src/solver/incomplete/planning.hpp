@@ -1,5 +1,5 @@
-// The plan of incomplete factors under the caller's options, where they go, and what they will
-// take.
+// Plans incomplete factors under the caller's options, chooses their device, and predicts their
+// cost.
 #pragma once
 
 #include "numeric/incomplete/factors.hpp"
@@ -7,23 +7,24 @@
 
 namespace frond::detail {
 
-// `row_of_column` is a matching, or empty.
+// `row_of_column` gives the pivot row of each column, or is empty for pivots on the diagonal.
 IncompletePlan make_incomplete_plan(const InputPattern& input, const Settings& settings, Kind kind,
                                     bool for_gpu, std::span<const Index> row_of_column);
 
 std::shared_ptr<const Planning> incomplete_planning(Kind kind, IncompletePlan plan);
 
-// Under `automatic`: whether an iteration on so many entries is faster on a GPU, and there is one.
+// Whether `Device::automatic` should iterate on a GPU: there is one, and `nnz` entries repay it.
 bool iterates_on_gpu(Index nnz);
 
-// Needs no GPU, and creates no CUDA context.
+// Chooses the device of incomplete factors. It needs no GPU, and creates no CUDA context.
 Placement place_incomplete(const InputPattern& input, const Context& context);
 
-// `level_count` is read for a GPU alone.
+// Chooses between substitution and a Neumann series. `level_count` is the length of the longest
+// chain of dependencies among the rows, and matters only on a GPU.
 Inversion choose_inversion(const IncompletePlan& plan, Index level_count, Kind kind, Device device,
                            const Settings& settings);
 
-// All but the peaks and the notes.
+// The report of incomplete factors, without the peaks of memory and the notes.
 ReportData describe_incomplete(const InputPattern& input, const IncompletePlan& plan, Kind kind,
                                bool complex, Device device, const Settings& settings);
 

@@ -9,7 +9,8 @@
 namespace frond::detail {
 namespace {
 
-// The most columns in a bundle. The host pads a front to 8 rows, so fewer would cost as much.
+// The most columns in a bundle of leaves. The host pads every front to 8 rows, so a narrower front
+// costs as much.
 constexpr Index bundle_width = 8;
 
 // A supernode, together with the descendants merged into it so far.
@@ -17,9 +18,9 @@ struct Group {
   Index own_count;
   Index boundary_count;
   Index next;   // the group's supernodes form a ring
-  float waste;  // what the zeros in its columns cost
+  float waste;  // the cost of the explicit zeros that merging has added to it
   bool merged;
-  bool tied;  // it must merge
+  bool tied;  // its last column must share a front with its parent
 
   void absorb(Group& other) {
     own_count += other.own_count;
@@ -37,11 +38,13 @@ struct alignas(64) Scratch {
   Array<Candidate> candidates;
 };
 
-// Takes the children that gain most first, since each makes the next dearer.
+// Merges into supernode s those children for which the cost model predicts a gain. The best go
+// first, since each merge widens the front and so adds more zeros to the next child.
 //
-// A parent that is small beside its child could as well begin the next front, so taking it in saves
-// less than a front. Charging for the child's waste again ends a chain where that equals the cost
-// of a front, which is the optimum.
+// Along a chain, a small parent could as well start the next front, so merging it saves less than
+// one front's overhead. The gain is therefore reduced by the cost of the zeros that the child
+// already holds. A front then stops growing where that cost equals the overhead of a front, which
+// minimizes the cost of the chain.
 void merge_children(const Forest& forest, Index s, const FrontCostModel& cost, Array<Group>& groups,
                     Array<Candidate>& candidates) {
   Group& group = groups[s];
@@ -73,8 +76,9 @@ void merge_children(const Forest& forest, Index s, const FrontCostModel& cost, A
   }
 }
 
-// Bundles tiny leaves that are siblings, or roots, into one block-diagonal front. Each has at most
-// one boundary row, the parent of its top, which makes the bundle's boundary easy to count.
+// Bundles tiny leaves that are siblings, or roots, into one block-diagonal front. Only leaves with
+// at most one boundary row qualify. That row is the parent of the leaf's last column, so the
+// bundle's boundary can be counted without reading the pattern.
 void bundle_leaves(const EliminationTree& tree, const Selection& tops, const Selection& heads,
                    const Forest& fronts, Array<Group>& groups) {
   Array<Index> parent = filled(fronts.size(), none);

@@ -22,12 +22,12 @@ struct Fronts {
   [[nodiscard]] Index own_count(Index f) const { return node_offsets[f + 1] - node_offsets[f]; }
 };
 
-// A supernode is a run of nodes whose columns nest, chosen by its last, or top. `below` is the
-// column counts.
+// A supernode is a run of consecutive nodes whose columns of L have the same pattern below the run.
+// Returns the last node of each, called its top. `below` has the column counts.
 Selection find_supernodes(const EliminationTree& tree, std::span<const Index> below);
 
-// `tied` is empty, or is nonzero for each node that must share a
-// front with its parent.
+// Merges the supernodes, given by their `tops`, into fronts. `tied` is empty, or is nonzero for
+// each node that must share a front with its parent.
 Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below, const Selection& tops,
                   std::span<const std::uint8_t> tied, const FrontCostModel& cost);
 

@@ -24,7 +24,7 @@ class CommonAncestors {
     for_each_index(tree.size(), item_grain, [&](Index k) { top_[k] = tops.chosen[tops.rank[k]]; });
   }
 
-  // Of two nodes of one tree, with a < b.
+  // The lowest common ancestor of a and b, which are in one tree, with a < b.
   Index operator()(Index a, Index b) const {
     while (top_[a] < b) a = parent_[top_[a]];
     return std::max(a, b);
@@ -35,7 +35,8 @@ class CommonAncestors {
   Array<Index> top_;
 };
 
-// Node i's earlier neighbours, ascending. Some that are parents of others are left out.
+// Lists the neighbours of node i that are eliminated before it, ascending. A neighbour that is the
+// parent of another adds nothing to row i of L, and may be left out.
 void list_earlier_neighbours(const Graph& graph, const EliminationTree& tree, Index i,
                              Array<Index>& earlier) {
   earlier.clear();
@@ -60,8 +61,9 @@ ColumnCounts column_counts(const Graph& graph, const EliminationTree& tree) {
   const CommonAncestors common_ancestor(tree);
   ColumnCounts counts;
   counts.first_in_row.resize(n);
-  // The marks that a chunk of rows puts on its own nodes, and those from other chunks. Sums wrap
-  // around, which their differences survive.
+  // The +1 and -1 marks on each node. `near` has those from the node's own chunk of rows, and `far`
+  // those that other chunks add atomically. Unsigned prefix sums may wrap around, but their
+  // differences stay right.
   Array<std::uint32_t> near(n);
   Array<std::uint32_t> far = filled<std::uint32_t>(n, 0);
   // The last rows are the longest, dense ones above all, so they go first.

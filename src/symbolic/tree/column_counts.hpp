@@ -9,7 +9,7 @@
 
 namespace frond::detail {
 
-// By node of the elimination tree.
+// Both arrays are indexed by node of the elimination tree.
 struct ColumnCounts {
   Array<Index> below;         // entries under the diagonal, each counted by its vertex's weight
   Array<Index> first_in_row;  // the first column with an entry in this row
@@ -17,7 +17,7 @@ struct ColumnCounts {
 
 ColumnCounts column_counts(const Graph& graph, const EliminationTree& tree);
 
-// Of a Cholesky factor.
+// The size of a Cholesky factor, and the work to compute it.
 struct FactorCost {
   Offset nnz = 0;    // the diagonal included
   double flops = 0;  // the sum of the squared column counts

@@ -1,5 +1,6 @@
-// Liu's algorithm: step k adopts the root of each tree that holds an earlier neighbour. Ranges of
-// steps run in parallel, and a step that depends on anything outside its range waits.
+// Liu's algorithm: step k becomes the parent of the root of each tree that holds an earlier
+// neighbour of k. Ranges of steps run in parallel. A step that depends on a node outside its range
+// waits for a later round, in which the ranges are wider.
 #include "symbolic/tree/elimination_tree.hpp"
 
 #include <algorithm>
@@ -14,7 +15,7 @@
 namespace frond::detail {
 namespace {
 
-// By step.
+// The forest under construction. Each array is indexed by step of the elimination.
 struct Subtrees {
   Array<Index> parent;
   Array<Index> size;
@@ -36,8 +37,9 @@ struct Subtrees {
   }
 };
 
-// Remembers, for some nodes, the last step that was joined to them. A later step that is joined to
-// that one needs no edge of its own to the node, and the tree stays the same.
+// A cache that shortens the lists of `list_roots`. If steps j < k both touch a node, then j is an
+// ancestor of that node, so k can list j in its place and the tree stays the same. The cache holds
+// the last step that touched each of some nodes.
 class RecentLinks {
  public:
   explicit RecentLinks(std::size_t steps)
@@ -55,7 +57,7 @@ class RecentLinks {
   }
 
  private:
-  static constexpr std::size_t most_links = 1 << 15;  // which stay in the cache
+  static constexpr std::size_t most_links = 1 << 15;  // so that the table fits in the CPU's cache
   struct Link {
     Index node;
     Index step;
@@ -83,14 +85,15 @@ class TreeBuilder {
   }
 
  private:
-  // The roots that a step has found so far are chained through `parent`, so that it can let them
-  // go.
+  // The roots that a step has claimed so far, as a list linked through `parent`. If the step has to
+  // wait, `finish` releases them again.
   struct Adoption {
     Index chain = none;
     bool waits = false;
   };
 
-  // Threads may halve one path at once: each stores an ancestor.
+  // Finds the root of j's tree, with path halving. Threads may race on one path, which is harmless
+  // because every value that they store is an ancestor.
   Index root_of(Index j) {
     const auto above = [&](Index k) {
       return std::atomic_ref(ancestor_[k]).load(std::memory_order_relaxed);
@@ -104,7 +107,8 @@ class TreeBuilder {
     return j;
   }
 
-  // No other step can want a vertex whose only neighbour is that of step k.
+  // Whether v's only neighbour is the vertex of step k. No other step can then claim v, so k may
+  // adopt it even from outside its range.
   [[nodiscard]] bool is_pendant(Index v, Index k) const {
     return graph_.neighbours(v).size() == 1 && graph_.neighbours(v)[0] == order_[k];
   }
@@ -124,8 +128,9 @@ class TreeBuilder {
     return finish(k, 0, adoption);
   }
 
-  // The late rounds have few ranges, so the long lists of separators are cut down first, in
-  // parallel.
+  // Replaces the neighbours of each waiting step by the few roots that they lead to. Waiting steps
+  // are mostly separators with many neighbours, and later rounds have few ranges to run in
+  // parallel, so this work is done beforehand on all threads.
   void list_roots(const std::vector<Array<Index>>& waiting) {
     list_.resize(graph_.n());
     roots_.resize(waiting.size());
@@ -197,12 +202,12 @@ class TreeBuilder {
   Array<Index> ancestor_;  // a root is its own
   // The last round in which a step waited, or in which a waiting step wanted to adopt this root.
   Array<std::int8_t> blocked_;
-  // For a step that waits, a node of each tree that it touches, up to a `none`.
+  // For each waiting step, a list that ends in `none`, with a node of each tree that it touches.
   Array<const Index*> list_;
   std::vector<Array<Index>> roots_;
 };
 
-// Turns each start into the place in the post-order at which the subtree begins.
+// Converts each `start` from an offset within the parent's subtree to a place in the post-order.
 void place_subtrees(Subtrees& subtrees) {
   const auto n = static_cast<Index>(subtrees.parent.size());
   const Array<Index> roots = indices_where(n, [&](Index k) { return subtrees.parent[k] == none; });

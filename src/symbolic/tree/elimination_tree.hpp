@@ -19,12 +19,13 @@ struct EliminationTree {
   [[nodiscard]] Index size() const { return forest.size(); }
 };
 
-// For a loop that looks up the neighbours of `order[k]` in `table`. Unless the caller's numbering
-// is local, each step waits for three loads in turn, which this starts some steps ahead.
+// Prefetches for a loop whose step k looks up the neighbours of `order[k]` in `table`. Each step
+// makes three dependent loads: the offset, the list and the table's entries. They miss the cache
+// unless the caller's numbering is local, so each is started some steps ahead.
 inline void prefetch_neighbours(const Graph& graph, std::span<const Index> order, Index k,
                                 const Array<Index>& table) {
   constexpr Index lead = 4;
-  constexpr std::size_t most = 8;  // longer lists hide the waiting themselves
+  constexpr std::size_t most = 8;  // the loads of a longer list overlap anyway
   if (k >= std::ssize(order) - 3 * lead) return;
   __builtin_prefetch(&graph.offsets[order[k + 3 * lead]]);
   __builtin_prefetch(graph.neighbours(order[k + 2 * lead]).data());
@@ -33,7 +34,7 @@ inline void prefetch_neighbours(const Graph& graph, std::span<const Index> order
   }
 }
 
-// Vertex `order[k]` is eliminated in step k.
+// Builds the tree for an elimination that takes vertex `order[k]` in step k.
 EliminationTree elimination_tree(const Graph& graph, std::span<const Index> order);
 
 }  // namespace frond::detail

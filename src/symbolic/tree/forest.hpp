@@ -11,13 +11,14 @@
 
 namespace frond::detail {
 
-// Offers each k in [0, count) to `step(k, begin, round)` until that returns true. A round cuts the
-// indices into ranges, which run in parallel, each in ascending order from its `begin`. The ranges
-// widen from round to round, and in the last, where `begin` is 0, no step may refuse.
+// Calls `step(k, begin, round)` for each k in [0, count), in rounds, until it has returned true for
+// that k. A round cuts the indices into ranges that run in parallel, each ascending from its
+// `begin`. A step returns false if it needs a result from below `begin`. The ranges widen in each
+// round. The last round has one range, with `begin` 0, and there every step must return true.
 //
-// Where subtrees are runs of indices, as dissection and post-order make them, only the few nodes
-// that straddle a cut wait for a later round. After the first round, `review` sees those that wait,
-// by range.
+// Dissection and post-order make each subtree a run of indices, so only the few nodes whose subtree
+// straddles a cut have to wait. After the first round, `review` is given the waiting indices of
+// each range.
 template <class Step, class Review>
 void in_widening_ranges(Index count, Index least_width, const Step& step, const Review& review) {
   constexpr Index ranges_per_thread = 8;  // enough to even out their unequal costs
@@ -52,8 +53,8 @@ void in_widening_ranges(Index count, Index least_width, const Step& step, const 
 }
 
 // Adds to each node's value those of all its ancestors, in a forest where parents come after their
-// children. Ranges of nodes first sum up to where their paths leave them, and are then completed
-// from the last to the first.
+// children. Each range of nodes first adds the ancestors that lie inside it, in parallel. The
+// ranges then add the rest, from the last range to the first.
 inline void add_ancestors(const Array<Index>& parent, Array<Index>& values) {
   const auto count = static_cast<Index>(parent.size());
   const Index width = std::max(item_grain, divide_up(count, thread_count()));
@@ -79,7 +80,7 @@ struct Forest {
 
   [[nodiscard]] Index size() const { return static_cast<Index>(first_descendant.size()); }
 
-  // From the last child to the first. The children of `size()` are the roots.
+  // Visits the children of k, from the last to the first. With k = `size()` it visits the roots.
   template <class Visit>
   void for_each_child(Index k, const Visit& visit) const {
     const Index first = k == size() ? 0 : first_descendant[k];

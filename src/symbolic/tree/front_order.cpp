@@ -8,7 +8,7 @@
 namespace frond::detail {
 namespace {
 
-// Where each subtree lies in its parent's.
+// Where each front's subtree lies in the new post-order.
 struct Placements {
   Array<Index> parent;
   Array<Index> first_front;
@@ -24,7 +24,8 @@ Index subtree_size(const Forest& forest, Index f) {
   return f - forest.first_descendant[f] + 1;
 }
 
-// The peak of the stack is least if children go by descending peak less contribution.
+// Orders each front's children to minimize the peak size of the stack of contributions. By Liu's
+// rule they go in descending order of their subtree's peak minus their own contribution.
 Placements place_children(const Fronts& fronts) {
   const Forest& forest = fronts.forest;
   const auto square = [](Index rows) { return static_cast<double>(rows) * rows; };

@@ -15,6 +15,7 @@ struct OrderedFronts {
   Array<Index> nodes;  // of the elimination tree, by position
 };
 
+// The key that sorts the nodes of a front, compared field by field.
 struct NodeRank {
   Index supernode;
   Index group;

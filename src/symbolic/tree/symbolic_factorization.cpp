@@ -12,7 +12,8 @@
 namespace frond::detail {
 namespace {
 
-// For each node, whether the next step is tied to it and is its parent.
+// Marks each node that must share a front with its parent: that parent is the next step, and is
+// tied to it, as the two halves of a 2x2 pivot are.
 Array<std::uint8_t> tie_nodes(const EliminationTree& tree, const PivotSequence& pivots) {
   if (pivots.ties.empty()) return {};
   Array<std::uint8_t> tied(tree.size());
@@ -61,7 +62,7 @@ void record_cost(const FactorCost& cholesky, Plan& plan) {
                           : 2 * cholesky.flops - static_cast<double>(3 * cholesky.nnz - n);
 }
 
-// Fills all of a plan but its boundaries and maps, and returns the forest of its fronts.
+// Fills the plan, except for its boundaries and maps, and returns the forest of its fronts.
 Forest plan_fronts(const Graph& graph, const PivotSequence& pivots, const FrontCostModel& cost,
                    Plan& plan) {
   const EliminationTree tree = elimination_tree(graph, pivots.order);

@@ -1,4 +1,5 @@
-// From an ordered pattern to a plan.
+// The symbolic factorization: from a pattern and its order of elimination to the plan of the
+// fronts.
 #pragma once
 
 #include <span>
@@ -15,7 +16,7 @@ namespace frond::detail {
 struct PivotSequence {
   std::span<const Index> order;          // column `order[k]` is eliminated in step k
   std::span<const Index> row_of_column;  // for LU; empty if pivots are on the diagonal
-  // By step, or empty. A column that is tied to the previous one, and is its parent in
+  // One for each step, or empty. A column that is tied to the previous one, and is its parent in
   // the elimination tree, shares a front with it.
   std::span<const Tie> ties;
   bool symmetric = false;
