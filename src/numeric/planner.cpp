@@ -105,9 +105,9 @@ PlannedPattern make_plan(const TwoWayPattern& pattern, std::span<const double> m
 }
 
 MatchingScales matching_scales(const TwoWayPattern& pattern, std::span<const double> magnitudes,
-                               bool symmetric) {
-  return symmetric ? match_symmetrically(pattern, magnitudes).scales
-                   : match_rows(pattern, magnitudes, false).scales;
+                               bool symmetric, ScaleFit fit) {
+  return symmetric ? match_symmetrically(pattern, magnitudes, fit).scales
+                   : match_rows(pattern, magnitudes, false, fit).scales;
 }
 
 }  // namespace frond::detail

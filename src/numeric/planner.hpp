@@ -36,6 +36,6 @@ PlannedPattern make_plan(const TwoWayPattern& pattern, std::span<const double> m
 
 // The scalings alone, to renew them for new values.
 MatchingScales matching_scales(const TwoWayPattern& pattern, std::span<const double> magnitudes,
-                               bool symmetric);
+                               bool symmetric, ScaleFit fit = ScaleFit::tight);
 
 }  // namespace frond::detail

@@ -235,7 +235,33 @@ void ExactSolver<T>::find_rank(Method method, Progress& progress) {
     tolerance = least_null_tolerance<T>;
     search = search == dropped_peaks || search == given_up ? given_up : by_peaks;
   }
+  if (system.complete() && !regular()) try_extreme_scales(method, progress);
   expect_tiny_pivots_ = regular() && summary.smallest_pivot <= usual;
+}
+
+// Where the plan's matching gave scales too extreme to use, the scaled matrix can have true pivots
+// far below what doubled precision resolves. Under those scales it has none.
+template <class T>
+void ExactSolver<T>::try_extreme_scales(Method method, Progress& progress) {
+  System<T>& system = *system_;
+  const Planning& planning = *plans_[plan_index_].planning;
+  if (settings().scaling != Scaling::automatic || !planning.from_values ||
+      !planning.scales.rows.empty() || this->attempts() > 1 || !null_pivots_may_be_swamped(system))
+    return;
+  const bool symmetric = method != Method::lu;
+  const double tolerance = usual_null_tolerance<T>(input().n());
+  std::vector<KeptPivot<T>> kept = std::move(system.kept_pivots);
+  scales_origin_ = nullptr;
+  system.scales.start_from(
+      matching_scales(input().pattern, system.matrix.magnitudes(), symmetric, ScaleFit::extreme));
+  system.scales.equilibrate(system.matrix, symmetric);
+  attempt(method, tolerance, progress);
+  if (system.complete() && system.summary.null_pivots.empty() &&
+      roundings * Probe<T>(system).doubt() < 1)
+    return;
+  scale(method, false);
+  attempt(method, tolerance, progress);
+  system.kept_pivots = std::move(kept);
 }
 
 // Eliminates, with stricter pivoting for as long as growth voids the factors. Returns the peaks of

@@ -52,6 +52,7 @@ class ExactSolver final : public Solver<T> {
   bool cholesky_succeeds(Progress& progress);
   void eliminate_with_pivoting(Method method, Progress& progress);
   void find_rank(Method method, Progress& progress);
+  void try_extreme_scales(Method method, Progress& progress);
   std::vector<NullPivot> attempt_stably(Method method, double null_tolerance, Progress& progress);
   void attempt(Method method, double null_tolerance, Progress& progress);
   void scale(Method method, bool rematch);

@@ -85,10 +85,11 @@ void match_the_rest(Array<Index>& row_of_column) {
 }
 
 // Rows and columns share the work, so that neither's scales leave the range of a float needlessly.
-MatchingScales scales_from(const Assignment& assignment, std::span<const Weight> weights) {
+MatchingScales scales_from(const Assignment& assignment, std::span<const Weight> weights,
+                           ScaleFit fit) {
   const LevelRange rows = range_of(assignment.row_level);
   const LevelRange columns = range_of(assignment.column_level);
-  if (!moderate(columns, weights)) return {};
+  if (fit != ScaleFit::extreme && !moderate(columns, weights)) return {};
   const Level shift = (rows.least + rows.most - columns.least - columns.most) / 4 / octave * octave;
   const auto n = static_cast<Index>(assignment.row_level.size());
   return {
@@ -117,9 +118,9 @@ RowMatching match_rows(const TwoWayPattern& pattern, std::span<const double> mag
   RowMatching matching;
   if (!magnitudes.empty()) {
     matching.scales =
-        fit == ScaleFit::tight
-            ? scales_from(assignment, weights)
-            : scales_from(with_mild_levels(pattern, weights, assignment, allowance), weights);
+        fit != ScaleFit::mild
+            ? scales_from(assignment, weights, fit)
+            : scales_from(with_mild_levels(pattern, weights, assignment, allowance), weights, fit);
   }
   if (adjustable) matching.constraints = undo_swaps(pattern.by_row, weights, assignment);
   Array<Index>& rows = assignment.row_of_column;

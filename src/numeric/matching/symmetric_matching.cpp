@@ -19,8 +19,9 @@ Array<Level> mean_levels(const Assignment& assignment) {
   });
 }
 
-MatchingScales scales_from(const Array<Level>& levels, std::span<const Weight> weights) {
-  if (!moderate(range_of(levels), weights)) return {};
+MatchingScales scales_from(const Array<Level>& levels, std::span<const Weight> weights,
+                           ScaleFit fit) {
+  if (fit != ScaleFit::extreme && !moderate(range_of(levels), weights)) return {};
   const auto n = static_cast<Index>(levels.size());
   const auto scale = [&](Index i) { return scale_of(levels[i]); };
   return {tabulate<double>(n, scale), tabulate<double>(n, scale)};
@@ -146,10 +147,10 @@ SymmetricMatching match_symmetrically(const TwoWayPattern& pattern,
   SymmetricMatching matching;
   if (!magnitudes.empty()) {
     matching.scales =
-        fit == ScaleFit::tight
-            ? scales_from(a.level, a.weights)
+        fit != ScaleFit::mild
+            ? scales_from(a.level, a.weights, fit)
             : scales_from(mean_levels(with_mild_levels(pattern, a.weights, assignment, allowance)),
-                          a.weights);
+                          a.weights, fit);
   }
   matching.constraints = find_constraints(a, find_mates(a, std::move(assignment.row_of_column)));
   return matching;

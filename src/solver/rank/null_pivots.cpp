@@ -11,6 +11,13 @@ namespace {
 // One rounding to the nearest number changes an entry by at most so many epsilons.
 constexpr double one_rounding = 0.5;
 
+// `values` in the null rows. `work` holds any vector, and is lost.
+template <class T>
+Array<T> in_null_rows(const Equation<T>& equation, const Real<T>* values, T* work) {
+  equation.backend().align(equation.a.n, work, false, values, 1, work);
+  return equation.read(*equation.null_rows, work);
+}
+
 // The pivots of all the null rows of op(A), from one mixture v of the null vectors.
 template <class T>
 struct Pivots {
@@ -26,9 +33,8 @@ struct Pivots {
     left = remainders.of(r.view);
 
     if (probed) {
-      const Real<T>* row_scale = system.scales.undropped(operation == Operation::plain ? 0 : 1);
-      equation.backend().align(system.n(), v.data(), false, row_scale, 1, r.data());
-      const Array<T> scales = equation.read(*equation.null_rows, r.data());
+      const Array<T> scales = in_null_rows(
+          equation, system.scales.undropped(operation == Operation::plain ? 0 : 1), r.data());
       for (std::size_t k = 0; k < left.size(); ++k) {
         if (magnitude(left[k]) * magnitude(scales[k]) <= epsilon<T> * epsilon<T>) left[k] = 0;
       }
@@ -73,7 +79,30 @@ NullPivotReview<T> review_null_pivots(const System<T>& system, bool probed) {
   return review;
 }
 
-#define FROND_INSTANTIATE(T) template NullPivotReview<T> review_null_pivots(const System<T>&, bool);
+template <class T>
+bool null_pivots_may_be_swamped(const System<T>& system) {
+  const OwnEquation<T> equation(system, Operation::plain);
+  const Vector<T> v(system);
+  const Vector<T> work(system);
+  const Buffer<Real<T>> sizes(system.target.executor(), system.n());
+  (void)mix_null_vectors(equation, 0, v.view, work.view);
+  equation.clear(work.data());
+  equation.subtract(work.data(), v.data(), work.data(), sizes.data());
+  const Array<T> terms = in_null_rows(equation, sizes.data(), work.data());
+  const Array<T> scales = in_null_rows(equation, system.scales.undropped(0), work.data());
+  const Array<Index>& offsets = system.matrix.input().pattern.by_row.offsets;
+  for (std::size_t k = 0; k < terms.size(); ++k) {
+    const Index row = equation.null_rows->list[k];
+    if (offsets[row] == offsets[row + 1] ||
+        magnitude(terms[k]) * magnitude(scales[k]) > std::sqrt(epsilon<T>))
+      return false;
+  }
+  return true;
+}
+
+#define FROND_INSTANTIATE(T)                                              \
+  template NullPivotReview<T> review_null_pivots(const System<T>&, bool); \
+  template bool null_pivots_may_be_swamped(const System<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail

@@ -29,4 +29,9 @@ struct NullPivotReview {
 template <class T>
 NullPivotReview<T> review_null_pivots(const System<T>& system, bool probed);
 
+// Whether each null row's own scaled terms are so tiny that rounding errors could hide a true
+// pivot.
+template <class T>
+bool null_pivots_may_be_swamped(const System<T>& system);
+
 }  // namespace frond::detail

@@ -227,6 +227,25 @@ TEST_P(Singular, ASpectrumWithNoGapGetsItsNumericalRank) {
   EXPECT_LT(f.rank(), 30) << f.report();
 }
 
+// The determinant is a single product, but equilibration leaves a pivot of 1e-50.
+TEST_P(Singular, APivotBelowTheReachOfDoubledPrecisionIsNotNull) {
+  Entries entries{5};
+  for (const auto& [i, j, value] : {std::tuple(0, 0, -2.7e-6),
+                                    {1, 0, -4.5e10},
+                                    {1, 1, 3.3e-5},
+                                    {2, 0, 1.3e-12},
+                                    {3, 1, 8.9e-6},
+                                    {3, 2, 8.6},
+                                    {3, 3, -1.7e3},
+                                    {4, 3, 7.8e-7}}) {
+    entries(i, j) = entries(j, i) = value;
+  }
+  const auto a = entries.matrix();
+  auto f = analysed(a);
+  ASSERT_TRUE(succeeds(f.factor(a.values()))) << f.report();
+  EXPECT_NEAR(solution(f, std::vector(5, 1.0))[3] * 7.8e-7, 1, 1e-13);
+}
+
 TEST_P(Singular, AMatrixOfZerosHasNoRank) {
   auto zeros = grid_flow(5).matrix();
   std::fill(zeros.values().begin(), zeros.values().end(), 0);
