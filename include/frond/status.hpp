@@ -53,12 +53,13 @@ class [[nodiscard]] Status {
   [[nodiscard]] double relative_residual() const;
 
  private:
-  // A success is made without allocating: only a failure has `failure_`.
+  // A success is made without allocating: only a failure has `failure_`. Programs hold a status by
+  // value, so its size is fixed for as long as the library is libfrond.so.1.
   std::shared_ptr<const detail::StatusData> failure_;
   double backward_error_ = 0;
   double scaled_residual_ = 0;
-  double forward_error_ = std::numeric_limits<double>::quiet_NaN();
   int refinement_steps_ = 0;
+  float forward_error_ = std::numeric_limits<float>::quiet_NaN();
   std::int64_t iterations_ = 0;
   double relative_residual_ = 0;
 };

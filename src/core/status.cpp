@@ -16,8 +16,8 @@ Status::Status() = default;
 Status::Status(detail::StatusData data)
     : backward_error_(data.backward_error),
       scaled_residual_(data.scaled_residual),
-      forward_error_(data.forward_error),
       refinement_steps_(data.refinement_steps),
+      forward_error_(static_cast<float>(data.forward_error)),
       iterations_(data.iterations),
       relative_residual_(data.relative_residual) {
   if (data.code != StatusCode::success) {

@@ -1,5 +1,5 @@
 // `factor` for the exact factorizations. It picks the method and the plan, scales, eliminates, and
-// eliminates again where the outcome shows that a choice was wrong.
+// eliminates again where the outcome shows that a choice was wrong (attempts.cpp).
 #pragma once
 
 #include <memory>
@@ -8,6 +8,10 @@
 #include "solver/solver.hpp"
 
 namespace frond::detail {
+
+// The least pivot threshold at each strictness. Above 0, LU uses rook pivoting.
+inline constexpr double strict_thresholds[] = {0, 0.1, 0.49};
+inline constexpr int max_strictness = std::size(strict_thresholds) - 1;
 
 template <class T>
 class ExactSolver final : public Solver<T> {

@@ -1,0 +1,225 @@
+// When one `factor` eliminates again: after Cholesky has failed, after growth, and to tell null
+// pivots from small ones. docs/accuracy.md gives the policy.
+#include <algorithm>
+#include <limits>
+
+#include "solver/exact_solver.hpp"
+#include "solver/rank/null_pivots.hpp"
+#include "solver/rank/probe.hpp"
+
+namespace frond::detail {
+namespace {
+
+// The budget of one `factor`, in eliminations.
+constexpr int max_attempts = 6;
+
+// Factors whose backward error is above this have lost too much to growth. It is measured once a
+// scaled pivot is large enough to cause it.
+template <class T>
+constexpr double most_instability = is_single<T> ? 5e-4 : 1e-10;
+template <class T>
+constexpr double large_pivot = most_instability<T> / (8 * epsilon<T>);
+
+// The first null tolerance. A null pivot is a sum of rounding errors from up to n rows: random
+// ones, which add up as sqrt(n), and those that a regular grid repeats. The cap matters in single
+// precision.
+template <class T>
+double usual_null_tolerance(Index n) {
+  return std::min(1e-3, epsilon<T> * std::max(64 * std::sqrt(n), 1.0 * n));
+}
+// The null tolerance that keeps every pivot with a safe reciprocal.
+template <class T>
+constexpr double least_null_tolerance = std::numeric_limits<Real<T>>::min() / epsilon<T>;
+// Rounding can lift a null pivot this high where its row has a small share in the dependence, so
+// any pivot of this size has the factors probed.
+template <class T>
+constexpr double small_pivot = is_single<T> ? 0.05 : 2e-7;
+
+constexpr const char* cholesky_note =
+    "Cholesky met a pivot that was not safely positive, so LDL^T was used.";
+constexpr const char* growth_note =
+    "Entries grew too much in the elimination, so the pivoting was made stricter.";
+constexpr const char* unstable_note =
+    "Entries grew too much even under the strictest pivoting, so only a checked solve can be "
+    "trusted.";
+constexpr const char* doubt_note =
+    "No clear gap parts the null pivots from the others, so the rank and the inertia are in doubt.";
+
+}  // namespace
+
+// A definite matrix ends with Cholesky's factors, and any other with those of LDL^T, whichever is
+// tried first. Under `Kind::cholesky` an indefinite one ends with Cholesky's refusal, which names a
+// column.
+template <class T>
+void ExactSolver<T>::eliminate_perhaps_definite(Progress& progress) {
+  const bool demanded = fixed_settings().kind == Kind::cholesky;
+  const FactorSummary& summary = system_->summary;
+  std::optional<FactorSummary> refusal;
+  if (expect_definite_) {
+    if (cholesky_succeeds(progress)) return;
+    if (demanded && summary.failed_pivot < -small_pivot<T>)
+      return;  // too far below zero to be null
+    refusal = summary;
+  }
+  eliminate_with_pivoting(Method::ldlh, progress);
+  const bool semidefinite = system_->complete() && summary.negative_count == 0;
+  const bool definite = semidefinite && summary.null_pivots.empty();
+  const bool refused = demanded && !semidefinite;
+  expect_definite_ = definite || refused;
+  if (refused && refusal && refusal->outcome != FactorSummary::Outcome::complete)
+    return system_->adopt(*refusal);
+  if (refused || (definite && !refusal)) {
+    if (cholesky_succeeds(progress) || refused) return;
+    eliminate_with_pivoting(Method::ldlh, progress);
+  }
+  if (refusal || demanded) note(cholesky_note);
+}
+
+template <class T>
+bool ExactSolver<T>::cholesky_succeeds(Progress& progress) {
+  scale(Method::cholesky, false);
+  const double tolerance =
+      confirms_rank(Method::cholesky) ? epsilon<T> : settings().null_pivot_tolerance;
+  return attempt_stably(Method::cholesky, tolerance, progress).empty() && system_->complete();
+}
+
+template <class T>
+void ExactSolver<T>::eliminate_with_pivoting(Method method, Progress& progress) {
+  scale(method, false);
+  if (confirms_rank(method)) {
+    find_rank(method, progress);
+  } else {
+    const double given = settings().null_pivot_tolerance;
+    attempt_stably(method, given > 0 ? given : usual_null_tolerance<T>(input().n()), progress);
+  }
+  judge_plan();
+}
+
+// Eliminates until every pivot that is left out is null, and what remains is regular. The tolerance
+// only proposes null pivots: each is confirmed by its null vectors.
+template <class T>
+void ExactSolver<T>::find_rank(Method method, Progress& progress) {
+  System<T>& system = *system_;
+  const FactorSummary& summary = system.summary;
+  const double usual = usual_null_tolerance<T>(input().n());
+  const auto regular = [&] { return system.complete() && summary.null_pivots.empty(); };
+  bool done = expect_tiny_pivots_ &&
+              attempt_stably(method, least_null_tolerance<T>, progress).empty() && regular();
+
+  enum { by_tolerance, by_peaks, dropped_peaks, given_up } search = by_tolerance;
+  for (double tolerance = usual; !done;) {
+    const std::vector<NullPivot> hidden = attempt_stably(method, tolerance, progress);
+    if (!system.complete()) break;
+    if (!hidden.empty() && may_try_again() && search != given_up) {
+      // A higher tolerance may find many at once. A peak finds one in each part, wherever it hides.
+      const double higher = std::max(8 * summary.smallest_pivot, 10 * std::sqrt(epsilon<T>));
+      if (search == by_tolerance && summary.smallest_pivot <= small_pivot<T>) {
+        tolerance = higher;
+        search = by_peaks;
+        continue;
+      }
+      // Pivots that were put back hid more null vectors than peaks can find: leave them out again.
+      if (tolerance < usual && search == dropped_peaks && this->attempts() + 1 == max_attempts) {
+        system.scales.drop({}, {});
+        tolerance = usual;
+        continue;
+      }
+      std::vector<Index> rows = system.null_rows[0].list;
+      std::vector<Index> columns = system.null_rows[1].list;
+      for (const NullPivot peak : hidden) {
+        rows.push_back(peak.row);
+        columns.push_back(peak.column);
+      }
+      system.scales.drop(rows, columns);
+      search = dropped_peaks;
+      continue;
+    }
+    NullPivotReview<T> review = review_null_pivots(system, search == dropped_peaks);
+    done = !review.refuted || !may_try_again();
+    if (done) {
+      system.kept_pivots = std::move(review.kept);
+      if (review.refuted || (!hidden.empty() && search != given_up)) note(doubt_note);
+      break;
+    }
+    // A true pivot that looked null is a sign of a poor scaling.
+    if (tolerance != least_null_tolerance<T> && settings().scaling == Scaling::automatic)
+      scale(method, true);
+    system.scales.drop(review.null_rows, review.null_columns);
+    tolerance = least_null_tolerance<T>;
+    search = search == dropped_peaks || search == given_up ? given_up : by_peaks;
+  }
+  if (system.complete() && !regular()) try_extreme_scales(method, progress);
+  expect_tiny_pivots_ = regular() && summary.smallest_pivot <= usual;
+}
+
+// Where the plan's matching gave scales too extreme to use, the scaled matrix can have true pivots
+// far below what doubled precision resolves. Under those scales it has none.
+template <class T>
+void ExactSolver<T>::try_extreme_scales(Method method, Progress& progress) {
+  System<T>& system = *system_;
+  const Planning& planning = *plans_[plan_index_].planning;
+  if (settings().scaling != Scaling::automatic || !planning.from_values ||
+      !planning.scales.rows.empty() || this->attempts() > 1 || !null_pivots_may_be_swamped(system))
+    return;
+  const bool symmetric = method != Method::lu;
+  const double tolerance = usual_null_tolerance<T>(input().n());
+  std::vector<KeptPivot<T>> kept = std::move(system.kept_pivots);
+  scales_origin_ = nullptr;
+  system.scales.start_from(
+      matching_scales(input().pattern, system.matrix.magnitudes(), symmetric, ScaleFit::extreme));
+  system.scales.equilibrate(system.matrix, symmetric);
+  attempt(method, tolerance, progress);
+  if (system.complete() && system.summary.null_pivots.empty() &&
+      roundings * Probe<T>(system).doubt() < 1)
+    return;
+  scale(method, false);
+  attempt(method, tolerance, progress);
+  system.kept_pivots = std::move(kept);
+}
+
+// Eliminates, with stricter pivoting for as long as growth voids the factors. Returns the peaks of
+// the null vectors that no null pivot shows, where the rank is to be confirmed.
+template <class T>
+std::vector<NullPivot> ExactSolver<T>::attempt_stably(Method method, double null_tolerance,
+                                                      Progress& progress) {
+  System<T>& system = *system_;
+  std::optional<Probe<T>> probe;
+  for (;; ++strictness_) {
+    probe.reset();
+    attempt(method, null_tolerance, progress);
+    if (method == Method::cholesky || perturbation(method) > 0) break;
+    if (system.complete() && (system.summary.largest_pivot < large_pivot<T> ||
+                              probe.emplace(system).instability() <= most_instability<T>)) {
+      break;
+    }
+    if (strictness_ == max_strictness || !may_try_again()) {
+      if (system.complete()) note(unstable_note);
+      system.exact = false;
+      return {};
+    }
+    note(growth_note);
+    for (PlanRecord& record : plans_) record.usual_delays.reset();
+  }
+  const bool suspect = system.summary.smallest_pivot <= small_pivot<T> || strictness_ > 0;
+  if (!system.complete() || !confirms_rank(method) || !suspect) return {};
+  if (!probe) probe.emplace(system);
+  system.doubt = probe->doubt();
+  return roundings * system.doubt < 1 ? std::vector<NullPivot>() : probe->peaks();
+}
+
+template <class T>
+bool ExactSolver<T>::confirms_rank(Method method) const {
+  return settings().null_pivot_tolerance == 0 && perturbation(method) == 0;
+}
+
+template <class T>
+bool ExactSolver<T>::may_try_again() const {
+  return this->attempts() < max_attempts;
+}
+
+#define FROND_INSTANTIATE(T)                                           \
+  template void ExactSolver<T>::eliminate_perhaps_definite(Progress&); \
+  template void ExactSolver<T>::eliminate_with_pivoting(Method, Progress&);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail
