@@ -29,6 +29,20 @@ void solve_arbitrary(const Equation<T>& equation, const Real<T>* row_scale, Dens
 
 }  // namespace
 
+// A null vector v of unit length adds about v / epsilon to the solution, times a random factor that
+// is seldom below 1 / `margin`. Its largest entry is at least 1 / sqrt(n).
+template <class T>
+bool may_hide_null_vector(const System<T>& system) {
+  constexpr double margin = 1e4;
+  const OwnEquation<T> equation(system, Operation::plain);
+  const Vector<T> x(system);
+  solve_arbitrary(equation, system.scales.undropped(0), x.view, x.view);
+  equation.backend().weigh(system.n(), x.data(), system.scales.undropped(1), true, x.data());
+  double size = 0;
+  equation.backend().largest(system.n(), x.data(), {}, {&size, 1});
+  return margin * size * std::sqrt(system.n()) * epsilon<T> >= 1;
+}
+
 template <class T>
 Probe<T>::Probe(const System<T>& system)
     : system_(system),
@@ -99,7 +113,9 @@ std::vector<NullPivot> Probe<T>::peaks() const {
   return peaks;
 }
 
-#define FROND_INSTANTIATE(T) template class Probe<T>;
+#define FROND_INSTANTIATE(T) \
+  template class Probe<T>;   \
+  template bool may_hide_null_vector(const System<T>&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail

@@ -7,6 +7,10 @@
 
 namespace frond::detail {
 
+// By one solve, which spares most regular matrices the four of a probe.
+template <class T>
+bool may_hide_null_vector(const System<T>& system);
+
 // Sizes are those that the scaled matrix sees, and each figure is the worst over the parts. Null
 // rows and columns are left out.
 template <class T>
