@@ -40,8 +40,9 @@ void Equation<T>::apply_with_pivots(DenseView<const T> b, DenseView<T> x) const 
   subtract(work.data(), x.data(), work.data(), sizes.data());
   const Array<T> left = system.target.download(work.data(), a.n);
   Array<T> multiples(a.n, T(0));
-  for (const auto& [place, value] : used_pivots) {
-    const Wide<T> pivot = operation == Operation::adjoint ? conjugate(value) : value;
+  for (const KeptPivot<T>& used : used_pivots) {
+    const NullPivot place = used.place;
+    const Wide<T> pivot = operation == Operation::adjoint ? conjugate(used.value) : used.value;
     T& multiple = multiples[operation == Operation::plain ? place.column : place.row];
     multiple = T(Wide<T>(left[row_of(place)]) / pivot);
   }

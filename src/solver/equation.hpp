@@ -37,6 +37,14 @@ class Equation {
   [[nodiscard]] Index row_of(NullPivot pivot) const {
     return operation == Operation::plain ? pivot.row : pivot.column;
   }
+  // Its place among the null rows.
+  [[nodiscard]] std::size_t place_of(const KeptPivot<T>& pivot) const {
+    return std::ranges::lower_bound(null_rows->list, row_of(pivot.place)) - null_rows->list.begin();
+  }
+  // The kept pivots that a solve may still try: none once it has chosen some.
+  [[nodiscard]] std::span<const KeptPivot<T>> unused_pivots() const {
+    return std::span(system.kept_pivots).first(used_pivots.empty() ? system.kept_pivots.size() : 0);
+  }
   [[nodiscard]] Parts row_parts(bool on_host = false) const {
     return system.partition.rows(operation, on_host);
   }
@@ -71,6 +79,12 @@ class Equation {
   void clear(T* x) const { system.target.executor()->clear(x, a.n * sizeof(T)); }
   // Between host memory and the entries of a vector in `rows`.
   [[nodiscard]] Array<T> read(const NullRows& rows, const T* x) const;
+  // Numbers within a factor 2 of `sizes` in the null rows. `work` is left with those of all rows.
+  [[nodiscard]] Array<T> in_null_rows(const Real<T>* sizes, T* work) const {
+    clear(work);
+    backend().align(a.n, work, false, sizes, 1, work);
+    return read(*null_rows, work);
+  }
   void write(const NullRows& rows, std::span<const T> values, T* x) const;
 
   const System<T>& system;

@@ -27,12 +27,13 @@ struct NullRows {
   Buffer<Index> resident;
 };
 
-// A null pivot that is too large for one rounding of each entry of A to explain. A solve uses it if
-// the solution without it fails.
+// A null pivot that is not exactly zero. A solve uses it if the solution without it fails.
 template <class T>
 struct KeptPivot {
   NullPivot place;
-  Wide<T> value;  // of the unscaled matrix
+  Wide<T> value;          // of the unscaled matrix
+  bool notable = false;   // above what random rounding errors add up to, and so perhaps meant
+  bool separate = false;  // and coupled to no other null pivot, so that a solve always uses it
 };
 
 template <class T>

@@ -214,7 +214,10 @@ bool check(int seed, const Context& context) {
     return true;
   }
   auto x = random_block<T>(a.n());
-  EXPECT_FALSE(f.solve(x, x) && !is_single<T>) << "a random b was solved";
+  // Scaling rounds the entries. Where the null vector's are tiny, the data may then determine x.
+  const Status random = f.solve(x, x);
+  const bool determined = trial.log_scale != 0 && random.forward_error() <= 1e-13;
+  EXPECT_FALSE(random && !determined && !is_single<T>) << "a random b was solved";
   if (trial.log_scale == 0) {
     const DenseMatrix<T> basis = f.null_space();
     EXPECT_LE(backward_error(a, DenseMatrix<T>(a.n(), basis.columns()), basis),

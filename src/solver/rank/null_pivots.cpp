@@ -1,6 +1,7 @@
 #include "solver/rank/null_pivots.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "solver/rank/remainders.hpp"
 #include "solver/refinement/success.hpp"
@@ -10,31 +11,27 @@ namespace {
 
 // One rounding to the nearest number changes an entry by at most so many epsilons.
 constexpr double one_rounding = 0.5;
-
-// `values` in the null rows. `work` holds any vector, and is lost.
-template <class T>
-Array<T> in_null_rows(const Equation<T>& equation, const Real<T>* values, T* work) {
-  equation.backend().align(equation.a.n, work, false, values, 1, work);
-  return equation.read(*equation.null_rows, work);
-}
+// The share of a pivot that may be owed to others, for refinement with it to converge quickly.
+constexpr double most_coupling = 0.01;
 
 // The pivots of all the null rows of op(A), from one mixture v of the null vectors.
 template <class T>
 struct Pivots {
-  Pivots(const System<T>& system, Operation operation, bool probed) {
+  Pivots(const System<T>& system, Operation operation, bool probed, int seed = 0) {
     const OwnEquation<T> equation(system, operation);
     const Vector<T> v(system);
     const Vector<T> r(system);
     const Buffer<Real<T>> sizes(system.target.executor(), system.n());
-    shares = mix_null_vectors(equation, 0, v.view, r.view);
+    shares = mix_null_vectors(equation, seed, v.view, r.view);
     equation.clear(r.data());
     equation.subtract(r.data(), v.data(), r.data(), sizes.data());
     const Remainders<T> remainders(equation);
     left = remainders.of(r.view);
+    const Array<T> own_sizes = equation.in_null_rows(sizes.data(), r.data());
 
     if (probed) {
-      const Array<T> scales = in_null_rows(
-          equation, system.scales.undropped(operation == Operation::plain ? 0 : 1), r.data());
+      const Array<T> scales = equation.in_null_rows(
+          system.scales.undropped(operation == Operation::plain ? 0 : 1), r.data());
       for (std::size_t k = 0; k < left.size(); ++k) {
         if (magnitude(left[k]) * magnitude(scales[k]) <= epsilon<T> * epsilon<T>) left[k] = 0;
       }
@@ -44,14 +41,23 @@ struct Pivots {
                            [](T x) { return magnitude(x) / (one_rounding * epsilon<T>); });
     const std::vector<double> bounds = remainders.bounds(sizes.data(), needed);
     for (std::size_t k = 0; k < left.size(); ++k) {
-      roundings_to_cancel.push_back(needed[k] == 0 ? 0 : one_rounding * needed[k] / bounds[k]);
-      if (roundings_to_cancel[k] <= roundings) null.push_back(equation.null_rows->list[k]);
+      if (needed[k] == 0 || one_rounding * needed[k] / bounds[k] <= roundings)
+        null.push_back(equation.null_rows->list[k]);
+      // Random errors in N rows like this one add up to sqrt(N) of them, where the bound has N.
+      notable.push_back(needed[k] > std::sqrt(bounds[k]) * std::sqrt(magnitude(own_sizes[k])));
     }
+  }
+
+  // Of op(A) = A. It is exact if the pivot is coupled to no other.
+  [[nodiscard]] Wide<T> value(const System<T>& system, std::size_t k) const {
+    const std::vector<Index>& columns = system.null_rows[1].list;
+    const auto place = std::ranges::lower_bound(columns, system.summary.null_pivots[k].column);
+    return -Wide<T>(left[k]) / Wide<T>(shares[place - columns.begin()]);
   }
 
   Array<T> shares;  // the entries of v in the null columns
   Array<T> left;    // the remainders of -op(A) v
-  std::vector<double> roundings_to_cancel;
+  std::vector<bool> notable;
   std::vector<Index> null;
 };
 
@@ -69,12 +75,16 @@ NullPivotReview<T> review_null_pivots(const System<T>& system, bool probed) {
                               ? Pivots<T>(system, Operation::adjoint, probed).null
                               : by_row.null;
   }
-  const std::vector<Index>& columns = system.null_rows[1].list;
+  // A pivot that is coupled to others changes with the mixture.
+  std::optional<Pivots<T>> again;
   for (std::size_t k = 0; k < pivots.size(); ++k) {
-    if (!(by_row.roundings_to_cancel[k] > one_rounding)) continue;
-    const T share =
-        by_row.shares[std::ranges::lower_bound(columns, pivots[k].column) - columns.begin()];
-    review.kept.push_back({pivots[k], -Wide<T>(by_row.left[k]) / Wide<T>(share)});
+    if (by_row.left[k] == T(0)) continue;
+    KeptPivot<T>& pivot = review.kept.emplace_back(
+        KeptPivot<T>{pivots[k], by_row.value(system, k), by_row.notable[k]});
+    pivot.separate = pivot.notable && pivots.size() == 1;
+    if (!pivot.notable || pivots.size() == 1 || review.refuted) continue;
+    if (!again) again.emplace(system, Operation::plain, probed, 1);
+    pivot.separate = std::abs(again->value(system, k) / pivot.value - 1.0) <= most_coupling;
   }
   return review;
 }
@@ -88,8 +98,8 @@ bool null_pivots_may_be_swamped(const System<T>& system) {
   (void)mix_null_vectors(equation, 0, v.view, work.view);
   equation.clear(work.data());
   equation.subtract(work.data(), v.data(), work.data(), sizes.data());
-  const Array<T> terms = in_null_rows(equation, sizes.data(), work.data());
-  const Array<T> scales = in_null_rows(equation, system.scales.undropped(0), work.data());
+  const Array<T> terms = equation.in_null_rows(sizes.data(), work.data());
+  const Array<T> scales = equation.in_null_rows(system.scales.undropped(0), work.data());
   const Array<Index>& offsets = system.matrix.input().pattern.by_row.offsets;
   for (std::size_t k = 0; k < terms.size(); ++k) {
     const Index row = equation.null_rows->list[k];

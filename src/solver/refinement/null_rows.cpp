@@ -7,6 +7,7 @@
 
 #include "core/message.hpp"
 #include "solver/rank/remainders.hpp"
+#include "solver/refinement/kept_pivots.hpp"
 #include "solver/refinement/least_squares.hpp"
 #include "solver/refinement/verdict.hpp"
 
@@ -19,6 +20,8 @@ constexpr int least_squares_steps = 3;
 constexpr double gross_share = 0.1;
 // The most, as a share of x, that the noise which would explain a remainder may move x.
 constexpr double harmless_share = 0.01;
+// Where b_i is all but this share of its row's terms, no terms cancel in it: a penalty, say.
+constexpr double least_cancellation = 1e-3;
 
 template <class T>
 class NullRowTest {
@@ -43,7 +46,9 @@ class NullRowTest {
  private:
   StatusData judge() {
     const auto passes = [&](const Part& x) { return passes_alone(x); };
-    if (std::ranges::all_of(column_.parts, passes)) return {};
+    const bool all_pass = std::ranges::all_of(column_.parts, passes);
+    if (all_pass && std::ranges::none_of(equation_.unused_pivots(), &KeptPivot<T>::notable))
+      return {};
 
     refinement_.measure(column_, r_);
     const Remainders<T> remainders(equation_);
@@ -54,14 +59,25 @@ class NullRowTest {
     }
     std::vector<double> bounds = remainders.bounds(refinement_.sizes(), needed);
     const std::vector<Index> unmet = unmet_rows(needed, bounds);
-    if (!unmet.empty()) {
-      if (succeeds_with_kept_pivots(unmet)) return {};
-      if (!within_noise(remainders, left, bounds)) return failure(StatusCode::inconsistent, unmet);
+    if (!unmet.empty() && !within_noise(remainders, left, bounds)) {
+      return solve_with_kept_pivots(refinement_, column_, left, unmet, r_)
+                 ? StatusData()
+                 : failure(StatusCode::inconsistent, unmet);
     }
     if (const std::vector<Index> gross = gross_rows(remainders, left); !gross.empty()) {
-      return failure(StatusCode::inaccurate, gross);
+      return solve_with_kept_pivots(refinement_, column_, left, gross, r_)
+                 ? StatusData()
+                 : failure(StatusCode::inaccurate, gross);
     }
-    if (unmet.empty() && LeastSquares<T>::possible(equation_) && spread()) return {};
+    if (solve_with_kept_pivots(refinement_, column_, left, {}, r_)) return {};
+    const bool spreads =
+        !all_pass && unmet.empty() && LeastSquares<T>::possible(equation_) && spread();
+    for (const KeptPivot<T>& pivot : equation_.unused_pivots()) {
+      const std::size_t k = equation_.place_of(pivot);
+      const double added = pivot.notable ? magnitude(left[k]) / std::abs(pivot.value) : 0;
+      part_of(k).left_out = std::max(part_of(k).left_out, added);
+    }
+    if (spreads) return {};
 
     // The remainders stay where they are, and each is judged against the rows that it came from.
     for (Part& x : column_.parts) {
@@ -97,9 +113,12 @@ class NullRowTest {
   bool within_noise(const Remainders<T>& remainders, const Array<T>& left,
                     std::vector<double>& bounds) const {
     const std::vector<double> effects = rounding_effects(refinement_, column_, r_);
-    equation_.backend().align(r_.rows(), column_.b.data(), false, refinement_.sizes(), 1,
-                              r_.data());
-    const Array<T> own_sizes = equation_.read(*equation_.null_rows, r_.data());
+    const Array<T> own_sizes = equation_.in_null_rows(refinement_.sizes(), r_.data());
+    std::vector<double> loads;
+    const auto load_of = [&](std::size_t k) {
+      if (loads.empty()) loads = largest_loads();
+      return loads[parts_.of(rows_[k])];
+    };
     std::vector<double> needed(rows_.size());
     for (std::size_t k = 0; k < rows_.size(); ++k) {
       const Part& x = part_of(k);
@@ -112,13 +131,27 @@ class NullRowTest {
           (share <= tolerances_.residual && movement <= harmless_share * x.solution);
       if (!is_small(x) || !harmless) return false;
       if (share > tolerances_.backward_error)
-        needed[k] = size / tolerances_.backward_error / x.plain_rhs;
+        needed[k] = size / tolerances_.backward_error / load_of(k);
     }
     const std::vector<double> spans = remainders.bounds(nullptr, needed);
     for (std::size_t k = 0; k < rows_.size(); ++k) {
-      if (needed[k] > 0) bounds[k] = std::max(bounds[k], spans[k] * part_of(k).plain_rhs);
+      if (needed[k] > 0) bounds[k] = std::max(bounds[k], spans[k] * load_of(k));
     }
     return unmet_rows(needed, spans).empty();
+  }
+
+  // For each part, the largest |b_i| that is no mere boundary value.
+  [[nodiscard]] std::vector<double> largest_loads() const {
+    const Target<T>& target = equation_.system.target;
+    const Array<T> b = target.download(column_.b.data(), equation_.a.n);
+    const Array<Real<T>> sizes = target.download(refinement_.sizes(), equation_.a.n);
+    std::vector<double> loads(column_.parts.size());
+    for (Index i = 0; i < equation_.a.n; ++i) {
+      double& load = loads[parts_.of(i)];
+      if (sizes[i] > (2 + least_cancellation) * magnitude(b[i]))
+        load = std::max(load, magnitude(b[i]));
+    }
+    return loads;
   }
 
   // The worst comes first.
@@ -151,31 +184,6 @@ class NullRowTest {
     return unmet_rows(needed, remainders.bounds(refinement_.sizes(), needed));
   }
 
-  bool succeeds_with_kept_pivots(std::vector<Index> unmet) {
-    if (!equation_.used_pivots.empty()) return false;
-    std::ranges::sort(unmet);
-    std::vector<KeptPivot<T>> used;
-    for (const KeptPivot<T>& pivot : equation_.system.kept_pivots) {
-      if (std::ranges::binary_search(unmet, equation_.row_of(pivot.place))) used.push_back(pivot);
-    }
-    if (used.size() < unmet.size()) return false;
-    std::vector<Index> rest;
-    std::ranges::set_difference(rows_, unmet, std::back_inserter(rest));
-    const NullRows still_null(equation_.system.target.executor(), std::move(rest));
-    Equation<T> whole = equation_;
-    whole.null_rows = &still_null;
-    whole.used_pivots = used;
-
-    const Refinement<T> refinement(whole, tolerances_, refinement_.scratch);
-    const Vector<T> x(equation_.system);
-    Column<T> trial{column_.b, x.view, column_.steps, true};
-    whole.apply(trial.b, trial.x);
-    refinement.refine({&trial, 1}, r_);
-    if (conclude(refinement, trial, r_).code != StatusCode::success) return false;
-    adopt(std::move(trial));
-    return true;
-  }
-
   // The shortest solution is the last resort, since its null components are not zero.
   bool spread() {
     LeastSquares<T> least_squares(equation_);
@@ -196,17 +204,11 @@ class NullRowTest {
                  (part.null_error <= tolerances_.backward_error || passes_alone(part));
         };
         if (!std::ranges::all_of(trial.parts, passes)) continue;
-        adopt(std::move(trial));
+        column_.adopt(equation_.system.target, std::move(trial));
         return true;
       }
     }
     return false;
-  }
-
-  void adopt(Column<T> trial) {
-    equation_.system.target.copy(column_.x, trial.x);
-    trial.x = column_.x;
-    column_ = std::move(trial);
   }
 
   [[nodiscard]] StatusData failure(StatusCode code, const std::vector<Index>& rows) const {

@@ -19,6 +19,12 @@ struct Column {
   bool wants_accuracy = false;  // refinement goes on until x is right to working precision
   std::vector<Part> parts = {};
 
+  // Takes over another solution for the same b.
+  void adopt(const Target<T>& target, Column other) {
+    target.copy(x, other.x);
+    other.x = x;
+    *this = std::move(other);
+  }
   [[nodiscard]] double largest(double Part::*measure) const {
     return std::ranges::max(parts, {}, measure).*measure;
   }

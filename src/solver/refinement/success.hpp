@@ -34,6 +34,7 @@ double underflow_error(double weight, Index n) {
 struct Part : PartNorms {
   double solution = 0;           // the largest |x_i|
   double correction = infinity;  // that of the last correction, which estimates the error in x
+  double left_out = 0;           // what notable pivots would add to x, if they could be used
   bool gaining = true;           // whether the last step did enough to try another
 };
 

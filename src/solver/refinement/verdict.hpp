@@ -20,9 +20,11 @@ std::vector<double> rounding_effects(const Refinement<T>& refinement, Column<T>&
 // The estimate of the largest |x_i - exact_i| in a part, given that effect.
 template <class T>
 double error_in(const Part& x, const Tolerances<T>& tolerances, double rounding_effect) {
-  if (tolerances.converged(x)) return std::max(x.correction, epsilon<T> / 2 * x.solution);
+  if (tolerances.converged(x))
+    return std::max({x.correction, x.left_out, epsilon<T> / 2 * x.solution});
   const double backward = std::max({x.backward_error, x.failed_error, epsilon<T>});
-  return std::max(x.correction, std::min(backward / epsilon<T> * rounding_effect, x.solution));
+  return std::max(
+      {x.correction, x.left_out, std::min(backward / epsilon<T> * rounding_effect, x.solution)});
 }
 
 }  // namespace frond::detail

@@ -124,6 +124,48 @@ TEST_P(Textbook, AWeaklyTiedCircuitIsRightOrRefused) {
   }
 }
 
+// A current through the chain makes rounding errors far larger than the current in the tie.
+TEST_P(Textbook, AWeaklyTiedCircuitKeepsItsLevelUnderLoad) {
+  for (const int exponent : {-38, -41, -44}) {
+    Entries a = path_laplacian(800, [&](int i) { return i == 1 ? std::ldexp(1, exponent) : 1; });
+    a(0, 0) += 1;
+    for (const double current : {0x1p-9, 0x1p-3}) {
+      Vector b(a.n);
+      b[0] = 3;
+      b[2] = -current;
+      b.back() = current;
+      Vector x;
+      ASSERT_TRUE(succeeds(solve(a, b, x))) << exponent;
+      EXPECT_NEAR(x[1], 3, 1e-6) << exponent;
+    }
+  }
+}
+
+// Some cluster may hang on by less than a rounding error, where its potential is too low to matter.
+TEST_P(Textbook, GridsWithConductancesOfAnySize) {
+  int solved = 0;
+  for (int seed = 0; seed < 150; ++seed) {
+    Random random(seed);
+    Entries a{30};
+    for (int i = 0; i < a.n; ++i) {
+      for (const int j : {i % 6 > 0 ? i - 1 : i, i - 6}) {
+        if (j == i) continue;
+        const double weight = std::pow(10, random.between(-12, 12));
+        a(i, i) += weight;
+        if (j >= 0) a(j, j) += weight, a(i, j) = a(j, i) = -weight;
+      }
+    }
+    const Vector b(a.n, 1);
+    const auto right = solve_exactly(a, {b.begin(), b.end()});
+    if (!right || right->condition > 4e12) continue;
+    Vector x;
+    ASSERT_TRUE(succeeds(solve(a, b, x))) << "seed " << seed;
+    EXPECT_LE(relative_error(x.data(), right->x), 2e-13 * right->condition) << "seed " << seed;
+    ++solved;
+  }
+  EXPECT_GT(solved, 50);
+}
+
 // The middle of a bar between 1 and 2 V is joined to the rest by two weak links, and so is at 1.5
 // V.
 TEST_P(Textbook, ASealedCompartmentIsRightOrRefused) {
@@ -157,6 +199,21 @@ TEST_P(Textbook, AHugeUnknownChangesNothingInAnotherBlock) {
     ASSERT_TRUE(succeeds(solve(a, b, x)));
     EXPECT_LE(relative_error(x.data(), right), 1e-12);
   }
+}
+
+// A penalty holds one more unknown, which pushes on two nodes in opposite directions.
+TEST_P(Textbook, APenaltyInTheSameBodyHidesNoNetLoad) {
+  Entries a = grid_laplacian(12, 0);
+  const int held = a.n++;
+  a(held, held) = 1e25;
+  a(held, 0) = a(0, held) = 1;
+  a(held, 143) = a(143, held) = -1;
+  Vector b(a.n);
+  b[held] = 1e25;
+  Vector x;
+  EXPECT_TRUE(succeeds(solve(a, b, x)));
+  b[50] = 1e-8;
+  EXPECT_TRUE(is(solve(a, b, x), StatusCode::inconsistent));
 }
 
 TEST_P(Textbook, APenaltyHidesNoFloatingBlock) {
