@@ -137,6 +137,7 @@ void print_table(const std::vector<std::pair<Index, Index>>& shapes) {
       compare<std::complex<float>>(method, size, pivots);
       compare<std::complex<double>>(method, size, pivots);
       std::puts("");
+      std::fflush(stdout);
     }
   }
 }

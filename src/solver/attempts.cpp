@@ -202,8 +202,8 @@ std::vector<NullPivot> ExactSolver<T>::attempt_stably(Method method, double null
   }
   const bool suspect = system.summary.smallest_pivot <= small_pivot<T> || strictness_ > 0;
   if (!system.complete() || !confirms_rank(method) || !suspect) return {};
-  if (!probe && !may_hide_null_vector(system)) return {};
   if (!probe) probe.emplace(system);
+  if (!probe->may_be_null()) return {};
   system.doubt = probe->doubt();
   return roundings * system.doubt < 1 ? std::vector<NullPivot>() : probe->peaks();
 }

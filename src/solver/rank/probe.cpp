@@ -29,20 +29,6 @@ void solve_arbitrary(const Equation<T>& equation, const Real<T>* row_scale, Dens
 
 }  // namespace
 
-// A null vector v of unit length adds about v / epsilon to the solution, times a random factor that
-// is seldom below 1 / `margin`. Its largest entry is at least 1 / sqrt(n).
-template <class T>
-bool may_hide_null_vector(const System<T>& system) {
-  constexpr double margin = 1e4;
-  const OwnEquation<T> equation(system, Operation::plain);
-  const Vector<T> x(system);
-  solve_arbitrary(equation, system.scales.undropped(0), x.view, x.view);
-  equation.backend().weigh(system.n(), x.data(), system.scales.undropped(1), true, x.data());
-  double size = 0;
-  equation.backend().largest(system.n(), x.data(), {}, {&size, 1});
-  return margin * size * std::sqrt(system.n()) * epsilon<T> >= 1;
-}
-
 template <class T>
 Probe<T>::Probe(const System<T>& system)
     : system_(system),
@@ -52,6 +38,30 @@ Probe<T>::Probe(const System<T>& system)
       work_(system),
       sizes_(system.target.executor(), system.n()) {
   solve_arbitrary(equation_, system.scales.undropped(0), r_.view, x_.view);
+}
+
+// A null vector of unit length adds about itself over epsilon to x, times a random factor that is
+// seldom below 1 / `margin`. On a GPU the length of x is bounded, since fetching x would cost as
+// much as the rest of the probe.
+template <class T>
+bool Probe<T>::may_be_null() const {
+  constexpr double margin = 3e3;
+  const Index n = system_.n();
+  equation_.backend().weigh(n, x_.data(), system_.scales.undropped(1), true, work_.data());
+  double length = 0;
+  if (system_.target.memory() == Memory::host) {
+    for (Index i = 0; i < n; ++i) length += std::norm(Wide<T>(work_.data()[i]));
+    length = std::sqrt(length);
+  } else {
+    equation_.backend().largest(n, work_.data(), {}, {&length, 1});
+    length *= std::sqrt(n);
+  }
+  return !(margin * length * epsilon<T> < 1);
+}
+
+template <class T>
+void Probe<T>::measure() {
+  if (!solutions_.empty()) return;
   equation_.subtract(r_.data(), x_.data(), r_.data(), sizes_.data());
   equation_.write(*equation_.null_rows, std::vector<T>(equation_.null_rows->count()), r_.data());
   solutions_ = scaled_sizes(x_.data());
@@ -64,7 +74,8 @@ std::vector<double> Probe<T>::scaled_sizes(const T* x) const {
 }
 
 template <class T>
-double Probe<T>::instability() const {
+double Probe<T>::instability() {
+  measure();
   std::vector<double> residuals(solutions_.size());
   equation_.backend().weigh(system_.n(), r_.data(), system_.scales.undropped(0), false,
                             work_.data());
@@ -76,6 +87,7 @@ double Probe<T>::instability() const {
 
 template <class T>
 double Probe<T>::doubt() {
+  measure();
   equation_.apply(r_.view, work_.view);
   raise(doubts_, scaled_sizes(work_.data()), solutions_);
   equation_.estimate_rounding_effect(x_.data(), sizes_.data(), work_.view);
@@ -113,9 +125,7 @@ std::vector<NullPivot> Probe<T>::peaks() const {
   return peaks;
 }
 
-#define FROND_INSTANTIATE(T) \
-  template class Probe<T>;   \
-  template bool may_hide_null_vector(const System<T>&);
+#define FROND_INSTANTIATE(T) template class Probe<T>;
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail

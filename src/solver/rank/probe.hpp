@@ -7,10 +7,6 @@
 
 namespace frond::detail {
 
-// By one solve, which spares most regular matrices the four of a probe.
-template <class T>
-bool may_hide_null_vector(const System<T>& system);
-
 // Sizes are those that the scaled matrix sees, and each figure is the worst over the parts. Null
 // rows and columns are left out.
 template <class T>
@@ -20,7 +16,9 @@ class Probe {
   explicit Probe(const System<T>& system);
 
   // The normwise backward error of x, which shows what growth has done to the factors.
-  [[nodiscard]] double instability() const;
+  [[nodiscard]] double instability();
+  // Whether x is large enough for `doubt`, which takes three more solves, to be worth asking.
+  [[nodiscard]] bool may_be_null() const;
   // The relative error in x, from a step of refinement or from one rounding of A, whichever is
   // larger. At 1 / `roundings` or more, x is a null vector that no null pivot shows.
   [[nodiscard]] double doubt();
@@ -29,6 +27,7 @@ class Probe {
   [[nodiscard]] std::vector<NullPivot> peaks() const;
 
  private:
+  void measure();  // the residual, and the size of x in each part
   // The largest |x_i| / column_scale_i in each part.
   [[nodiscard]] std::vector<double> scaled_sizes(const T* x) const;
 
