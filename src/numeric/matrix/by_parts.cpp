@@ -16,7 +16,8 @@ namespace {
 template <class Maxima, class Found>
 void raise_by_parts(Index n, Index grain, Parts parts, std::span<Maxima> maxima,
                     const Found& found) {
-  using Fields = std::array<double, sizeof(Maxima) / sizeof(double)>;
+  constexpr std::size_t bytes = sizeof(Maxima);
+  using Fields = std::array<double, bytes / sizeof(double)>;
   std::ranges::fill(maxima, Maxima{});
   const auto publish = [&](Index part, const Fields& run) {
     for (std::size_t k = 0; k < run.size() && !maxima.empty(); ++k) {

@@ -77,6 +77,7 @@ struct OneVector {
   static constexpr Index long_row = 8;
   const T* x;
 
+  [[nodiscard]] Wide<T> at(Offset i, Index /*c*/) const { return x[i]; }
   // Row i of A times the vector.
   [[nodiscard]] RowProducts<T, size> times(const Csr<T>& a, Index i) const {
     Index k = a.offsets[i];
@@ -114,14 +115,18 @@ struct Group {
   static constexpr Index size = line<Wide<T>>;
   const Wide<T>* rows;
 
+  [[nodiscard]] Wide<T> at(Offset i, Index c) const { return rows[i * size + c]; }
   // Row i of A times each.
   [[nodiscard]] RowProducts<T, size> times(const Csr<T>& a, Index i) const {
     using Half [[gnu::vector_size(line_bytes / 2)]] = double;
     using Stored [[gnu::vector_size(line_bytes / 2), gnu::may_alias, gnu::aligned(8)]] = double;
     using Bits [[gnu::vector_size(line_bytes / 2)]] = std::int64_t;
-    Half sizes[2]{};
-    Half by_real[2]{};
-    Half by_imaginary[2]{};
+    // In arrays, GCC would keep these sums in memory.
+    struct Sums {
+      Half sizes{};
+      Half by_real{};
+      Half by_imaginary{};
+    } low, high;
     for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
       if (k < a.nnz - prefetch_distance)
         __builtin_prefetch(rows + Offset{a.columns[k + prefetch_distance]} * size);
@@ -129,17 +134,28 @@ struct Group {
       const auto* row = reinterpret_cast<const Stored*>(rows + Offset{a.columns[k]} * size);
       const double weight = is_complex<T> ? (std::abs(value.real()) + std::abs(value.imag())) / 2
                                           : std::abs(value.real());
-      for (int h = 0; h < 2; ++h) {
-        sizes[h] += weight * Half(Bits(row[h]) & INT64_MAX);
-        by_real[h] += value.real() * row[h];
-        if (is_complex<T>) by_imaginary[h] += value.imag() * row[h];
-      }
+      const auto add = [&](Sums& sums, const Stored* at) {
+        const Half half = *at;
+        sums.sizes += weight * Half(Bits(half) & INT64_MAX);
+        sums.by_real += value.real() * half;
+        if (is_complex<T>) sums.by_imaginary += value.imag() * half;
+      };
+      add(low, row);
+      add(high, row + 1);
     }
-    RowProducts<T, size> result{std::bit_cast<std::array<Wide<T>, size>>(by_real), {}};
-    const auto parts = std::bit_cast<std::array<Wide<T>, size>>(sizes);
+    const auto joined = [](const Half& first, const Half& second) {
+      std::array<Wide<T>, size> line;
+      for (int k = 0; k < 4; ++k) {
+        reinterpret_cast<double*>(line.data())[k] = first[k];
+        reinterpret_cast<double*>(line.data())[4 + k] = second[k];
+      }
+      return line;
+    };
+    RowProducts<T, size> result{joined(low.by_real, high.by_real), {}};
+    const auto parts = joined(low.sizes, high.sizes);
     for (Index c = 0; c < size; ++c) result.sizes[c] = std::real(parts[c]) + std::imag(parts[c]);
     if constexpr (is_complex<T>) {
-      const auto turned = std::bit_cast<std::array<Wide<T>, size>>(by_imaginary);
+      const auto turned = joined(low.by_imaginary, high.by_imaginary);
       for (Index c = 0; c < size; ++c)
         result.values[c] += Wide<T>(-turned[c].imag(), turned[c].real());
     }
@@ -147,50 +163,75 @@ struct Group {
   }
 };
 
-// The largest of some numbers that are not negative, or NaN if one is. Their bits order as integers
-// do, and a maximum of integers can be vectorized.
-class Largest {
- public:
-  void note(double x) { bits_ = std::max(bits_, std::bit_cast<std::int64_t>(std::abs(x))); }
-  [[nodiscard]] double value() const { return std::bit_cast<double>(bits_); }
-
- private:
-  std::int64_t bits_ = 0;
-};
-
-// The least of such numbers that is not zero, or zero if there is none.
-class LeastPositive {
- public:
-  void note(double x) {
-    below_ = std::min(below_, (std::bit_cast<std::int64_t>(x) - 1) & INT64_MAX);
-  }
-  [[nodiscard]] double value() const {
-    return below_ == INT64_MAX ? 0 : std::bit_cast<double>(below_ + 1);
-  }
-
- private:
-  std::int64_t below_ = INT64_MAX;
-};
-
-// x or zero, and x brought into a range, for numbers that are not negative: in integers too.
-double masked(double x, std::int64_t mask) {
-  return std::bit_cast<double>(std::bit_cast<std::int64_t>(x) & mask);
-}
-double between(double x, double low, double high) {
-  const auto bits = [](double y) { return std::bit_cast<std::int64_t>(y); };
-  return std::bit_cast<double>(std::min(std::max(bits(x), bits(low)), bits(high)));
+std::int64_t bits_of(double x) {
+  return std::bit_cast<std::int64_t>(std::abs(x));
 }
 
-// The extremes behind `ResidualNorms`.
-struct Maxima {
-  Largest backward_error;
-  Largest miss;
-  Largest residual;
-  Largest rhs;
-  LeastPositive least_rhs;
-  Largest solution;
-  Largest weight;
-  Largest plain_residual;
+using Tile = std::array<double, tile_rows>;
+
+// The moduli that the test of some rows needs. Spare rows hold zeros.
+struct RowFigures {
+  Tile residuals;
+  Tile rhs;
+  Tile weights;
+};
+
+// The extremes behind `ResidualNorms`, in four lanes. They pass over NaN, which `poison` keeps.
+class Maxima {
+ public:
+  void note(const RowFigures& rows, const Tile& sizes, Index count, double tolerance,
+            double least) {
+    Maxima found = *this;  // in registers
+    const Four zero{};
+    for (Index i = 0; i < count; i += 4) {
+      const Four plain = *at(rows.residuals, i);
+      const Four given = *at(rows.rhs, i);
+      const Four weight = *at(rows.weights, i);
+      Four size = *at(sizes, i) + given;
+      size = size < largest_size ? size : largest_size;
+      raise(size, zero + least);
+      const Four error = plain / size;
+      const Four length = plain * weight;
+      const Four rhs = given * weight;
+      raise(found.backward_error_, error > tolerance ? zero : error);
+      raise(found.miss_, error > tolerance ? length + least : zero);
+      raise(found.residual_, length);
+      raise(found.rhs_, rhs);
+      raise(found.negated_least_rhs_, rhs > 0 ? -rhs : none_yet);
+      raise(found.plain_residual_, plain);
+      found.poison_ += plain * 0;
+    }
+    *this = found;
+  }
+
+  // `most` is the largest residual that is finite in the matrix's scalar.
+  void merge_into(ResidualNorms& whole, double most) const {
+    for (int k = 0; k < 4; ++k) {
+      whole.backward_error = std::max(whole.backward_error, backward_error_[k]);
+      whole.miss = std::max(whole.miss, miss_[k]);
+      whole.residual = std::max(whole.residual, residual_[k]);
+      whole.rhs = std::max(whole.rhs, rhs_[k]);
+      whole.inverse_rhs = std::max(whole.inverse_rhs, -1 / negated_least_rhs_[k]);
+      if (poison_[k] != 0 || plain_residual_[k] > most) whole.not_finite = 1;
+    }
+  }
+
+ private:
+  using Four [[gnu::vector_size(4 * sizeof(double)), gnu::may_alias, gnu::aligned(8)]] = double;
+  static constexpr double none_yet = -std::numeric_limits<double>::infinity();
+
+  static const Four* at(const Tile& tile, Index i) {
+    return reinterpret_cast<const Four*>(tile.data() + i);
+  }
+  static void raise(Four& largest, const Four& x) { largest = x > largest ? x : largest; }
+
+  Four backward_error_{};
+  Four miss_{};
+  Four residual_{};
+  Four rhs_{};
+  Four negated_least_rhs_{none_yet, none_yet, none_yet, none_yet};
+  Four plain_residual_{};
+  Four poison_{};
 };
 
 template <class T>
@@ -234,19 +275,36 @@ class Residual {
   void subtract(Vectors x) {
     parallel_for(a_.n, grain_of(a_), [&](Index begin, Index end) {
       std::array<Maxima, Vectors::size> parts{};
+      // The bits of positive numbers, and of NaN, order as integers do, whose extremes vectorize.
+      std::array<std::int64_t, Vectors::size> solutions{};
+      std::int64_t weight = 0;
       vectorized([&] {
-        for (Index top = begin; top < end; top += tile_rows)
-          subtract_tile(x, {top, std::min(top + tile_rows, end)}, parts.data());
+        for (Index top = begin; top < end; top += tile_rows) {
+          const Range rows{top, std::min(top + tile_rows, end)};
+          subtract_tile(x, rows, parts.data(), weight);
+          auto found = solutions;
+          for (Index i = rows.begin; i < rows.end; ++i) {
+            for (Index c = 0; c < Vectors::size; ++c)
+              found[c] = std::max(found[c], bits_of(magnitude(x.at(i, c))));
+          }
+          solutions = found;
+        }
       });
       const std::lock_guard guard(lock_);
-      for (Index c = 0; c < count_; ++c) merge(parts[c], norms_[first_ + c]);
+      for (Index c = 0; c < count_; ++c) {
+        ResidualNorms& whole = norms_[first_ + c];
+        parts[c].merge_into(whole, std::numeric_limits<Real<T>>::max());
+        whole.weight = std::max(whole.weight, std::bit_cast<double>(weight));
+        whole.solution = std::max(whole.solution, std::bit_cast<double>(solutions[c]));
+        if (!std::isfinite(std::bit_cast<double>(solutions[c]))) whole.not_finite = 1;
+      }
     });
   }
 
   template <class Vectors>
-  void subtract_tile(Vectors x, Range rows, Maxima* maxima) const {
+  void subtract_tile(Vectors x, Range rows, Maxima* maxima, std::int64_t& weight) const {
     std::array<std::array<Wide<T>, tile_rows>, Vectors::size> products;
-    std::array<std::array<double, tile_rows>, Vectors::size> sizes;
+    std::array<Tile, Vectors::size> sizes;
     specialized(a_, [&](const Csr<T> a) {
       for (Index i = 0; i < rows.size(); ++i) {
         const RowProducts<T, Vectors::size> sums = x.times(a, rows.begin + i);
@@ -257,57 +315,27 @@ class Residual {
       }
     });
     std::array<T, tile_rows> unwanted;
-    std::array<double, tile_rows> weights;
-    Largest heaviest;
+    RowFigures figures;
+    std::int64_t heaviest = weight;
     for (Index i = 0; i < rows.size(); ++i) {
-      weights[i] = 1 / std::min<double>(test_.row_norms[rows.begin + i], largest_norm);
-      heaviest.note(weights[i]);
+      figures.weights[i] = 1 / std::min<double>(test_.row_norms[rows.begin + i], largest_norm);
+      heaviest = std::max(heaviest, bits_of(figures.weights[i]));
+    }
+    weight = heaviest;
+    for (Index i = rows.size(); i % 4 != 0; ++i) {
+      figures.residuals[i] = figures.rhs[i] = figures.weights[i] = 0;
+      for (Tile& column : sizes) column[i] = 0;
     }
     for (Index c = 0; c < count_; ++c) {
       const T* b = b_.column(first_ + c) + rows.begin;
       T* r = r_.data() != nullptr ? r_.column(first_ + c) + rows.begin : unwanted.data();
-      const T* solution = x_.column(first_ + c) + rows.begin;
-      const double tolerance = test_.tolerance;
-      const double least = least_;
-      Maxima found = maxima[c];
-      found.weight.note(heaviest.value());
       for (Index i = 0; i < rows.size(); ++i) {
-        const double given = magnitude(b[i]);
         const Wide<T> left = Wide<T>(b[i]) - products[c][i];
-        const double plain = magnitude(left);
-        const double length = plain * weights[i];
-        const double error = plain / between(sizes[c][i] + given, least, largest_size);
-        const std::int64_t failed = error > tolerance ? -1 : 0;
+        figures.rhs[i] = magnitude(b[i]);
+        figures.residuals[i] = magnitude(left);
         r[i] = static_cast<T>(left);
-        found.backward_error.note(masked(error, ~failed));
-        found.miss.note(masked(length + least, failed));
-        found.residual.note(length);
-        found.rhs.note(given * weights[i]);
-        found.least_rhs.note(given * weights[i]);
-        found.solution.note(magnitude(solution[i]));
-        found.plain_residual.note(plain);
       }
-      maxima[c] = found;
-    }
-  }
-
-  // Whatever is NaN counts as infinite.
-  static void merge(const Maxima& part, ResidualNorms& whole) {
-    const auto raise = [](double& largest, Largest by) {
-      largest = std::isnan(by.value()) ? INFINITY : std::max(largest, by.value());
-    };
-    raise(whole.backward_error, part.backward_error);
-    raise(whole.miss, part.miss);
-    raise(whole.residual, part.residual);
-    raise(whole.rhs, part.rhs);
-    raise(whole.solution, part.solution);
-    raise(whole.weight, part.weight);
-    if (part.least_rhs.value() > 0) {
-      whole.inverse_rhs = std::max(whole.inverse_rhs, 1 / part.least_rhs.value());
-    }
-    if (!(part.plain_residual.value() <= std::numeric_limits<Real<T>>::max()) ||
-        std::isinf(whole.solution)) {
-      whole.not_finite = 1;
+      maxima[c].note(figures, sizes[c], rows.size(), test_.tolerance, least_);
     }
   }
 

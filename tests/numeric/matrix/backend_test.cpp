@@ -132,7 +132,7 @@ TEST_F(HostBackend, MeasuresEachResidual) {
   backend->residual(a(), test, b, x, r, norms);
   for (const Index j : {1, 5}) {
     EXPECT_EQ(r(0, j), -2.0);
-    EXPECT_DOUBLE_EQ(norms[j].backward_error, 2.0 / (4 * 2 + 6));
+    EXPECT_DOUBLE_EQ(norms[j].backward_error, 2.0 / (4 + 6));  // complex terms count at least half
     EXPECT_EQ(norms[j].miss, 0);
     EXPECT_DOUBLE_EQ(norms[j].residual, 2.0 / 9);
     EXPECT_DOUBLE_EQ(norms[j].rhs, 2);
