@@ -19,7 +19,7 @@ enum class Device {
   automatic,  // whichever of the others is predicted to be fastest
   cpu,
   gpu,
-  hybrid,  // subtrees of small fronts on the CPU; the rest, and all solves, on the GPU
+  hybrid,  // subtrees on the CPU where that saves time; the rest, and all solves, on the GPU
 };
 
 std::string_view to_string(Device device);

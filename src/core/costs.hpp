@@ -2,6 +2,8 @@
 // timing, so that results repeat. They lie in the lowest layer because every layer above plans.
 #pragma once
 
+#include <array>
+
 #include "core/types.hpp"
 
 namespace frond::detail::cost {
@@ -17,6 +19,19 @@ struct FactorRates {
 // order 1024 takes half a millisecond.
 inline constexpr FactorRates ordering_for_a_core{0.04, 4, 0};
 inline constexpr FactorRates ordering_for_a_gpu{3e-5, 0.03, 500};
+
+// Typical of meshes: AMD's flops over dissection's, and the part of the time that dissection saves.
+inline constexpr double amd_flop_ratio = 2.5;
+inline constexpr double dissection_saving = 0.4;
+// Trying AMD first risks paying for both, so its time counts this much more.
+inline constexpr double risk_of_both = 1.5;
+
+// From this weight of the flops, counting them exactly is cheap beside the factorizations.
+inline constexpr double many_factorizations = 32;
+
+// At efforts 1 to 3, on unstructured meshes: the time of a dissection, and the flops of its factor.
+inline constexpr std::array<double, 4> time_at_effort{0, 1, 2.5, 14};
+inline constexpr std::array<double, 4> flops_at_effort{0, 1, 0.95, 0.92};
 
 // ---- The merging of fronts (symbolic/tree/amalgamation.cpp), in nanoseconds.
 
@@ -86,6 +101,11 @@ inline constexpr double product_entry_seconds = 5e-12;
 // Below this, the launches of one iteration take longer than the host's whole iteration.
 inline constexpr Index least_incomplete_entries_for_gpu = 200'000;
 
+// The series takes 1.4 to 2.4 times the iterations on the symmetric problems of the gallery, and 4
+// to 8 times on `upwind`, where a dearer GMRES step and the risk of stagnation count too.
+inline constexpr double symmetric_series_iterations = 1.7;
+inline constexpr double general_series_iterations = 30;
+
 // ---- When the fallback solver gives up iterating (solver/iterative/forecast.cpp), in seconds.
 // Round figures from the tables of docs/benchmarks.md and docs/preconditioners.md.
 
@@ -95,5 +115,33 @@ inline constexpr double device_seconds_per_iteration = 50e-6;
 inline constexpr double vector_entries_per_row = 12;
 inline constexpr double reordering_seconds_per_entry = 160e-9;
 inline constexpr double core_seconds_per_envelope_flop = 1 / 10e9;
+
+// Forecasts err on the long side, since Krylov methods tend to speed up.
+inline constexpr double forecast_discount = 0.5;
+// A higher level is tried only if the exact factorization would cost this many times the attempt
+// that failed, and at most `most_raised_levels` times.
+inline constexpr double level_worth_trying = 4;
+inline constexpr int most_raised_levels = 2;
+
+// ---- Whether a call opens a team of threads (solver/guard.hpp), in entries of a matrix read.
+
+// A pass over fewer entries than this ends about as soon as sleeping threads could join it.
+inline constexpr double entries_for_a_team = 5e4;
+
+// Ordering an entry costs about as much as reading it this often.
+inline constexpr double passes_in_an_analysis = 10;
+
+// Checking and packing an entry costs about as much as reading it this often.
+inline constexpr double passes_in_packing = 4;
+
+// So many operations of a factorization take about as long as reading an entry.
+inline constexpr double flops_per_entry = 20;
+
+// ---- Line solves on the host (lines/host/factors.cpp).
+
+// From lines of 10^5 to 10^6 points on 16 cores. SPIKE pays only if cutting the lines puts so many
+// times more threads to work.
+inline constexpr Offset spike_cost = 4;
+inline constexpr int degree_that_beats_spike = 8;
 
 }  // namespace frond::detail::cost

@@ -23,4 +23,13 @@ constexpr I round_up(I count, std::type_identity_t<I> size) {
   return divide_up(count, size) * size;
 }
 
+// The indices from `begin` up to `end`.
+struct Range {
+  Index begin = 0;
+  Index end = 0;
+
+  [[nodiscard]] Index size() const { return end - begin; }
+  bool operator==(const Range&) const = default;
+};
+
 }  // namespace frond::detail

@@ -69,7 +69,7 @@ class Backend {
   [[nodiscard]] virtual std::unique_ptr<Factors<T>> make_factors(std::shared_ptr<const Plan> plan,
                                                                  Method method) const = 0;
   [[nodiscard]] virtual std::unique_ptr<SubtreeFactors<T>> make_subtree_factors(
-      std::shared_ptr<const Plan> plan, Method method, const TreePart& part) const = 0;
+      std::shared_ptr<const Plan> plan, Method method, const TreePart& component) const = 0;
 
   virtual void gather(const ValueMap& map, const T* input, T* values) const = 0;
   // `mirror[k]` is the entry opposite entry k. Without it, the asymmetries come out infinite.
@@ -93,12 +93,13 @@ class Backend {
                         DenseView<const T> x, DenseView<T> r,
                         std::span<ResidualNorms> norms) const = 0;
   // r = b - A x for one column, summed in twice double precision, and sizes = |A| |x| + |b|. r may
-  // be b. `norms` has an element for each part of the rows, or none if they are not wanted.
+  // be b. `norms` has an element for each component of the rows, or none if they are not wanted.
   virtual void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x,
-                                T* r, Real<T>* sizes, std::span<PartNorms> norms) const = 0;
+                                T* r, Real<T>* sizes, std::span<ComponentNorms> norms) const = 0;
 
-  // The largest |x[i]| in each part. NaN counts as infinite.
-  virtual void largest(Index n, const T* x, Parts parts, std::span<double> maxima) const = 0;
+  // The largest |x[i]| in each component. NaN counts as infinite.
+  virtual void largest(Index n, const T* x, Components components,
+                       std::span<double> maxima) const = 0;
   // y[i] = factor * sizes[i] * the phase of direction[i], or of its conjugate; y may be
   // `direction`. Where that is zero, `arbitrary(i)` stands for the phase. Null sizes are ones.
   virtual void align(Index n, const T* direction, bool conjugated, const Real<T>* sizes,

@@ -111,7 +111,8 @@ void ExactSolver<T>::find_rank(Method method, Progress& progress) {
     const std::vector<NullPivot> hidden = attempt_stably(method, tolerance, progress);
     if (!system.complete()) break;
     if (!hidden.empty() && may_try_again() && search != given_up) {
-      // A higher tolerance may find many at once. A peak finds one in each part, wherever it hides.
+      // A higher tolerance may find many at once. A peak finds one in each component, wherever it
+      // hides.
       const double higher = std::max(8 * summary.smallest_pivot, 10 * std::sqrt(epsilon<T>));
       if (search == by_tolerance && summary.smallest_pivot <= small_pivot<T>) {
         tolerance = higher;

@@ -78,20 +78,20 @@ void Equation<T>::subtract(const T* b, const T* x, T* r, Real<T>* sizes) const {
 }
 
 template <class T>
-std::vector<PartNorms> Equation<T>::measure_parts(const T* b, const T* x, T* r,
-                                                  Real<T>* sizes) const {
-  const RowTest<T> test{row_norms, tolerance, row_parts(), null_rows->resident.data(),
+std::vector<ComponentNorms> Equation<T>::measure_components(const T* b, const T* x, T* r,
+                                                            Real<T>* sizes) const {
+  const RowTest<T> test{row_norms, tolerance, row_components(), null_rows->resident.data(),
                         null_rows->count()};
-  std::vector<PartNorms> norms(test.parts.count);
+  std::vector<ComponentNorms> norms(test.components.count);
   backend().doubled_residual(a, test, b, x, r, sizes, norms);
   return norms;
 }
 
 template <class T>
 std::vector<double> Equation<T>::largest(const T* x) const {
-  const Parts parts = column_parts();
-  std::vector<double> maxima(parts.count);
-  backend().largest(a.n, x, parts, maxima);
+  const Components components = column_components();
+  std::vector<double> maxima(components.count);
+  backend().largest(a.n, x, components, maxima);
   return maxima;
 }
 

@@ -45,10 +45,10 @@ class Equation {
   [[nodiscard]] std::span<const KeptPivot<T>> unused_pivots() const {
     return std::span(system.kept_pivots).first(used_pivots.empty() ? system.kept_pivots.size() : 0);
   }
-  [[nodiscard]] Parts row_parts(bool on_host = false) const {
+  [[nodiscard]] Components row_components(bool on_host = false) const {
     return system.partition.rows(operation, on_host);
   }
-  [[nodiscard]] Parts column_parts(bool on_host = false) const {
+  [[nodiscard]] Components column_components(bool on_host = false) const {
     return system.partition.columns(operation, on_host);
   }
 
@@ -65,10 +65,10 @@ class Equation {
                std::span<ResidualNorms> norms) const;
   // r = b - op(A) x in doubled precision, and sizes = |op(A)| |x| + |b|; r may be b.
   void subtract(const T* b, const T* x, T* r, Real<T>* sizes) const;
-  // The same, with the norms of each part.
-  [[nodiscard]] std::vector<PartNorms> measure_parts(const T* b, const T* x, T* r,
-                                                     Real<T>* sizes) const;
-  // The largest |x_i| in each part of the columns.
+  // The same, with the norms of each component.
+  [[nodiscard]] std::vector<ComponentNorms> measure_components(const T* b, const T* x, T* r,
+                                                               Real<T>* sizes) const;
+  // The largest |x_i| in each component of the columns.
   [[nodiscard]] std::vector<double> largest(const T* x) const;
 
   // y = a lower estimate of epsilon |op(A)^-1| sizes, which bounds what one rounding of the data

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/costs.hpp"
 #include "core/message.hpp"
 #include "numeric/front_times.hpp"
 #include "numeric/matrix/symmetry.hpp"
@@ -10,9 +11,6 @@ namespace frond::detail {
 namespace {
 
 using Outcome = FactorSummary::Outcome;
-
-// So many operations of a factorization take about as long as reading an entry.
-constexpr double flops_per_entry = 20;
 
 // A plan is stale once the delays pass twice their usual count by a part of n, and by enough to
 // cost more than the fixed part of an analysis. On `kkt`, 0.45 n delays take 2.4 times as long as
@@ -41,7 +39,7 @@ ExactSolver<T>::ExactSolver(const std::shared_ptr<const AnalysisData>& analysis,
 
 template <class T>
 double ExactSolver<T>::factor_work() const {
-  return static_cast<double>(plan().factor_nnz) + plan().factor_flops / flops_per_entry;
+  return static_cast<double>(plan().factor_nnz) + plan().factor_flops / cost::flops_per_entry;
 }
 
 template <class T>

@@ -7,6 +7,7 @@
 
 #include <new>
 
+#include "core/costs.hpp"
 #include "core/tasks.hpp"
 
 namespace frond::detail {
@@ -20,14 +21,11 @@ auto guarded(const Body& body) {
   }
 }
 
-// A pass over fewer entries than this ends about as soon as sleeping threads could join it.
-inline constexpr double entries_for_a_team = 5e4;
-
 // Runs `body` on the context's threads, or on one if the work is small. `entries` measures the
 // work: it takes about as long as reading that many entries of a matrix.
 template <class Body>
 void run_guarded(const Context& context, double entries, const Body& body) {
-  guarded([&] { with_threads(entries < entries_for_a_team ? 1 : context.threads(), body); });
+  guarded([&] { with_threads(entries < cost::entries_for_a_team ? 1 : context.threads(), body); });
 }
 
 }  // namespace frond::detail

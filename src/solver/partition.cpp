@@ -4,7 +4,7 @@
 
 namespace frond::detail {
 
-Parts Partition::side(int index, bool on_host) const {
+Components Partition::side(int index, bool on_host) const {
   const std::lock_guard guard(mutex_);
   if (!found_) find();
   found_ = true;
@@ -29,7 +29,7 @@ void Partition::find() const {
       parent[std::max(first, second)] = std::min(first, second);
     }
   }
-  // Part 0 takes the lone columns and the empty rows. A root is the first column of its part.
+  // Part 0 takes the lone columns and the empty rows. A root is the first column of its component.
   Array<Index> labels(2 * std::size_t(n), 0);
   Index* of_column = labels.data() + n;
   Index count = 1;

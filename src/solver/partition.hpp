@@ -24,16 +24,16 @@ class Partition {
   void assume_connected() { found_ = true; }
 
   // Of op(A), with the labels in the executor's memory or else on the host. Systems of one
-  // equation, which need no comparison, share a part.
-  [[nodiscard]] Parts rows(Operation operation, bool on_host = false) const {
+  // equation, which need no comparison, share a component.
+  [[nodiscard]] Components rows(Operation operation, bool on_host = false) const {
     return side(operation == Operation::plain ? 0 : 1, on_host);
   }
-  [[nodiscard]] Parts columns(Operation operation, bool on_host = false) const {
+  [[nodiscard]] Components columns(Operation operation, bool on_host = false) const {
     return side(operation == Operation::plain ? 1 : 0, on_host);
   }
 
  private:
-  [[nodiscard]] Parts side(int index, bool on_host) const;
+  [[nodiscard]] Components side(int index, bool on_host) const;
   void find() const;
 
   std::shared_ptr<Executor> executor_;
@@ -41,7 +41,8 @@ class Partition {
   mutable std::mutex mutex_;
   mutable bool found_ = false;
   mutable Index count_ = 1;
-  mutable Array<Index> labels_;  // of the rows and then of the columns, unless there is one part
+  mutable Array<Index>
+      labels_;  // of the rows and then of the columns, unless there is one component
   mutable Buffer<Index> resident_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/costs.hpp"
 #include "core/message.hpp"
 #include "core/scan.hpp"
 #include "gpu/gpu.hpp"
@@ -94,7 +95,7 @@ template <Scalar T>
 TriangularSolver<T>::TriangularSolver(const MatrixView<T>& a, Triangle triangle, Diagonal diagonal,
                                       const Options& options, const Context& context) {
   using namespace detail;
-  run_guarded(context, passes_in_an_analysis * static_cast<double>(a.pattern().nnz()), [&] {
+  run_guarded(context, cost::passes_in_an_analysis * static_cast<double>(a.pattern().nnz()), [&] {
     Options own = Options(options).fill_level(0).ordering(Ordering::natural).apply_only(false);
     if (data_of(own).triangular_method == TriangularMethod::automatic) {
       own.triangular_method(TriangularMethod::exact);

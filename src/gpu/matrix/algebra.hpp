@@ -37,14 +37,14 @@ struct ResidualKernels {
                        Stream stream);
   // `findings` may be null.
   static void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x,
-                               T* r, Real<T>* sizes, PartNorms* findings, Stream stream);
+                               T* r, Real<T>* sizes, ComponentNorms* findings, Stream stream);
 };
 
 template <class T>
 struct VectorKernels {
   static void gather(const ValueMap& map, const T* input, T* values, Stream stream);
   static void scatter(Index count, const Index* places, const T* x, T* y, Stream stream);
-  static void largest(Index n, const T* x, Parts parts, double* findings, Stream stream);
+  static void largest(Index n, const T* x, Components components, double* findings, Stream stream);
   static void align(Index n, const T* direction, bool conjugated, const Real<T>* sizes,
                     double factor, T* y, Stream stream);
   static void combine(Offset n, T alpha, const T* x, T beta, T* y, Stream stream);

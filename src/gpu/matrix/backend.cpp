@@ -41,9 +41,9 @@ class DeviceBackend final : public Backend<T> {
     return make_subtree_factors(plan, method, whole_tree(plan->tree));
   }
   [[nodiscard]] std::unique_ptr<SubtreeFactors<T>> make_subtree_factors(
-      std::shared_ptr<const Plan> plan, Method method, const TreePart& part) const override {
-    const bool shared = host_roots_ && is_whole(plan->tree, part);
-    return make_device_factors<T>(device_, host_, plan, method, part,
+      std::shared_ptr<const Plan> plan, Method method, const TreePart& component) const override {
+    const bool shared = host_roots_ && is_whole(plan->tree, component);
+    return make_device_factors<T>(device_, host_, plan, method, component,
                                   shared ? host_roots_(*plan) : Array<Index>());
   }
 
@@ -99,15 +99,16 @@ class DeviceBackend final : public Backend<T> {
   }
 
   void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x, T* r,
-                        Real<T>* sizes, std::span<PartNorms> norms) const override {
-    find(norms, [&](PartNorms* findings) {
+                        Real<T>* sizes, std::span<ComponentNorms> norms) const override {
+    find(norms, [&](ComponentNorms* findings) {
       ResidualKernels<T>::doubled_residual(a, test, b, x, r, sizes, findings, stream_);
     });
   }
 
-  void largest(Index n, const T* x, Parts parts, std::span<double> maxima) const override {
+  void largest(Index n, const T* x, Components components,
+               std::span<double> maxima) const override {
     find(maxima,
-         [&](double* findings) { VectorKernels<T>::largest(n, x, parts, findings, stream_); });
+         [&](double* findings) { VectorKernels<T>::largest(n, x, components, findings, stream_); });
   }
 
   void align(Index n, const T* direction, bool conjugated, const Real<T>* sizes, double factor,

@@ -21,13 +21,13 @@ FROND_INLINE void raise_fields(Maxima& maxima, const Maxima& found) {
   }
 }
 
-// Each lane raises the maxima of its own part, unless that is `none`.
+// Each lane raises the maxima of its own component, unless that is `none`.
 template <class Maxima>
-FROND_INLINE void raise_by_parts(Maxima* maxima, Index part, const Maxima& found) {
-  for (unsigned waiting = __ballot_sync(all_lanes, part != none); waiting != 0;) {
-    const Index next = from_lane(part, __ffs(static_cast<int>(waiting)) - 1);
-    raise_fields(maxima[next], part == next ? found : Maxima{});
-    waiting &= ~__ballot_sync(all_lanes, part == next);
+FROND_INLINE void raise_by_components(Maxima* maxima, Index component, const Maxima& found) {
+  for (unsigned waiting = __ballot_sync(all_lanes, component != none); waiting != 0;) {
+    const Index next = from_lane(component, __ffs(static_cast<int>(waiting)) - 1);
+    raise_fields(maxima[next], component == next ? found : Maxima{});
+    waiting &= ~__ballot_sync(all_lanes, component == next);
   }
 }
 

@@ -41,7 +41,7 @@ FROND_INLINE double sum_of_parts(W x) {
 }
 
 template <int Count, class T>
-FROND_INLINE RowProducts<NativeWide<T>, Count> products(const Rows<T>& a, Columns<const T> x) {
+FROND_INLINE RowProducts<NativeWide<T>, Count> products(const RowLanes<T>& a, Columns<const T> x) {
   return a.sum([&](Index /*i*/, Offset k) {
     const NativeWide<T> entry = a.value(k);
     const Index j = a.columns[k];
@@ -58,7 +58,7 @@ FROND_INLINE RowProducts<NativeWide<T>, Count> products(const Rows<T>& a, Column
 }
 
 template <class T>
-__global__ void multiply_kernel(Rows<T> a, Columns<const T> x, Columns<T> y) {
+__global__ void multiply_kernel(RowLanes<T> a, Columns<const T> x, Columns<T> y) {
   const NativeWide<T> product = products<1>(a, x).values[0];
   if (a.led() != none) store(y.column(0) + a.led(), convert<Native<T>>(product));
 }
@@ -67,7 +67,7 @@ constexpr double least_number = std::numeric_limits<double>::denorm_min();
 
 template <class T, int Count>
 __global__ void __launch_bounds__(row_threads)
-    residual_kernel(Rows<T> a, RowTest<T> test, Columns<const T> b, Columns<const T> x,
+    residual_kernel(RowLanes<T> a, RowTest<T> test, Columns<const T> b, Columns<const T> x,
                     Columns<T> r, ResidualNorms* all_findings) {
   using W = NativeWide<T>;
   const Index i = a.led();
@@ -128,8 +128,8 @@ struct DoubledRow {
 
 template <class T>
 __global__ void __launch_bounds__(row_threads)
-    doubled_residual_kernel(Rows<T> a, RowTest<T> test, const T* b, const T* x, T* r,
-                            Real<T>* sizes, PartNorms* findings) {
+    doubled_residual_kernel(RowLanes<T> a, RowTest<T> test, const T* b, const T* x, T* r,
+                            Real<T>* sizes, ComponentNorms* findings) {
   using W = NativeWide<T>;
   auto row = a.sum([&](Index /*i*/, Offset k) {
     const W entry = -a.value(k);
@@ -144,7 +144,7 @@ __global__ void __launch_bounds__(row_threads)
     return term;
   });
   const Index i = a.led();
-  PartNorms found;
+  ComponentNorms found;
   if (i != none) {
     const W given = convert<W>(load(b + i));
     row.parts[0].add(real_part(given), 0);
@@ -158,7 +158,8 @@ __global__ void __launch_bounds__(row_threads)
     sizes[i] = static_cast<Real<T>>(fmin(size, double{std::numeric_limits<Real<T>>::max()}));
     found = norms_of_row(test, i, modulus(left), modulus(given), size, least_number);
   }
-  if (findings != nullptr) raise_by_parts(findings, i != none ? test.parts.of(i) : none, found);
+  if (findings != nullptr)
+    raise_by_components(findings, i != none ? test.components.of(i) : none, found);
 }
 
 }  // namespace
@@ -166,7 +167,7 @@ __global__ void __launch_bounds__(row_threads)
 template <class T>
 void ResidualKernels<T>::multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y,
                                   Stream stream) {
-  const Rows<T> rows(a);
+  const RowLanes<T> rows(a);
   launch(multiply_kernel<T>, rows.grid(x.columns()), stream, rows, Columns(x), Columns(y));
 }
 
@@ -174,7 +175,7 @@ template <class T>
 void ResidualKernels<T>::residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b,
                                   DenseView<const T> x, DenseView<T> r, ResidualNorms* findings,
                                   Stream stream) {
-  const Rows<T> rows(a);
+  const RowLanes<T> rows(a);
   // Bundles of columns share one reading of A, and the rest go one by one.
   constexpr int bundle = is_complex<T> ? 4 : 8;
   const Offset bundled = x.columns() / bundle * bundle;
@@ -186,9 +187,9 @@ void ResidualKernels<T>::residual(const Csr<T>& a, const RowTest<T>& test, Dense
 
 template <class T>
 void ResidualKernels<T>::doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b,
-                                          const T* x, T* r, Real<T>* sizes, PartNorms* findings,
-                                          Stream stream) {
-  const Rows<T> rows(a);
+                                          const T* x, T* r, Real<T>* sizes,
+                                          ComponentNorms* findings, Stream stream) {
+  const RowLanes<T> rows(a);
   launch(doubled_residual_kernel<T>, rows.grid(), stream, rows, test, b, x, r, sizes, findings);
 }
 

@@ -21,7 +21,7 @@ struct RowFindings {
 };
 
 template <class T>
-__global__ void inspect_kernel(Rows<T> a, const Index* mirror, ValueFindings* findings) {
+__global__ void inspect_kernel(RowLanes<T> a, const Index* mirror, ValueFindings* findings) {
   ValueFindings found{};
   const auto inspect_entry = [&](Index i, Offset k) {
     const NativeWide<T> x = a.value(k);
@@ -58,14 +58,14 @@ __global__ void inspect_kernel(Rows<T> a, const Index* mirror, ValueFindings* fi
 }
 
 template <class T>
-__global__ void row_norms_kernel(Rows<T> a, Real<T>* norms) {
+__global__ void row_norms_kernel(RowLanes<T> a, Real<T>* norms) {
   constexpr double most = std::numeric_limits<Real<T>>::max();  // an infinite norm would pass any x
   const double norm = a.sum([&](Index /*i*/, Offset k) { return modulus(a.value(k)); });
   if (a.led() != none) norms[a.led()] = static_cast<Real<T>>(norm == 0 ? 1 : fmin(norm, most));
 }
 
 template <class T>
-__global__ void diagonal_scale_kernel(Rows<T> a, Real<T>* scale) {
+__global__ void diagonal_scale_kernel(RowLanes<T> a, Real<T>* scale) {
   const double diagonal =
       a.largest([&](Index i, Offset k) { return a.columns[k] == i ? modulus(a.value(k)) : 0; });
   if (a.led() != none)
@@ -73,7 +73,7 @@ __global__ void diagonal_scale_kernel(Rows<T> a, Real<T>* scale) {
 }
 
 template <class T>
-__global__ void rescale_kernel(Rows<T> a, const Real<T>* row_scale, const Real<T>* column_scale,
+__global__ void rescale_kernel(RowLanes<T> a, const Real<T>* row_scale, const Real<T>* column_scale,
                                Real<T>* next, double* largest_exponent) {
   const int exponent = exponent_of(a.largest([&](Index i, Offset k) {
     constexpr double least = std::numeric_limits<double>::min();  // an underflow is not a zero
@@ -90,19 +90,19 @@ __global__ void rescale_kernel(Rows<T> a, const Real<T>* row_scale, const Real<T
 template <class T>
 void MatrixKernels<T>::inspect(const Csr<T>& a, const Index* mirror, ValueFindings* findings,
                                Stream stream) {
-  const Rows<T> rows(a);
+  const RowLanes<T> rows(a);
   launch(inspect_kernel<T>, rows.grid(), stream, rows, mirror, findings);
 }
 
 template <class T>
 void MatrixKernels<T>::row_norms(const Csr<T>& a, Real<T>* norms, Stream stream) {
-  const Rows<T> rows(a);
+  const RowLanes<T> rows(a);
   launch(row_norms_kernel<T>, rows.grid(), stream, rows, norms);
 }
 
 template <class T>
 void MatrixKernels<T>::diagonal_scale(const Csr<T>& a, Real<T>* scale, Stream stream) {
-  const Rows<T> rows(a);
+  const RowLanes<T> rows(a);
   launch(diagonal_scale_kernel<T>, rows.grid(), stream, rows, scale);
 }
 
@@ -110,7 +110,7 @@ template <class T>
 void MatrixKernels<T>::rescale_rows(const Csr<T>& a, const Real<T>* row_scale,
                                     const Real<T>* column_scale, Real<T>* next,
                                     double* largest_exponent, Stream stream) {
-  const Rows<T> rows(a);
+  const RowLanes<T> rows(a);
   launch(rescale_kernel<T>, rows.grid(), stream, rows, row_scale, column_scale, next,
          largest_exponent);
 }

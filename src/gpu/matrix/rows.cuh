@@ -11,8 +11,8 @@ inline constexpr int row_threads = 256;
 inline constexpr Index long_share = 64;
 
 template <class T>
-struct Rows : Csr<T> {
-  explicit Rows(const Csr<T>& a) : Csr<T>(a) {
+struct RowLanes : Csr<T> {
+  explicit RowLanes(const Csr<T>& a) : Csr<T>(a) {
     while (lanes < warp_size && 6 * lanes * Offset{a.n} < a.nnz) lanes *= 2;
   }
   [[nodiscard]] Grid grid(Offset columns = 1) const {

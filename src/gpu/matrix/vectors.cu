@@ -41,11 +41,11 @@ __global__ void scatter_kernel(Index count, const Index* places, const T* x, T* 
 }
 
 template <class T>
-__global__ void largest_kernel(Index n, const T* x, Parts parts, double* findings) {
+__global__ void largest_kernel(Index n, const T* x, Components components, double* findings) {
   const Offset i = grid_thread_id();
   const double size = i < n ? modulus(convert<NativeWide<T>>(load(x + i))) : 0;
-  raise_by_parts<double>(findings, i < n ? parts.of(static_cast<Index>(i)) : none,
-                         std::isnan(size) ? double{INFINITY} : size);
+  raise_by_components<double>(findings, i < n ? components.of(static_cast<Index>(i)) : none,
+                              std::isnan(size) ? double{INFINITY} : size);
 }
 
 template <class T>
@@ -92,8 +92,9 @@ void VectorKernels<T>::scatter(Index count, const Index* places, const T* x, T* 
 }
 
 template <class T>
-void VectorKernels<T>::largest(Index n, const T* x, Parts parts, double* findings, Stream stream) {
-  launch(largest_kernel<T>, cover(n, threads), stream, n, x, parts, findings);
+void VectorKernels<T>::largest(Index n, const T* x, Components components, double* findings,
+                               Stream stream) {
+  launch(largest_kernel<T>, cover(n, threads), stream, n, x, components, findings);
 }
 
 template <class T>

@@ -110,7 +110,7 @@ class DeviceFactors final : public SubtreeFactors<T> {
     if (pivoting != pivoting_) replays_left_ = 0;
     pivoting_ = pivoting;
 
-    Delivery<T> delivery{imports};
+    Delivery<T> delivery{imports, progress.watched()};
     importer_.start(delivery, a, pivoting, *lanes);
     if (progress.front_times()) time_fronts(delivery, a, *lanes, *progress.front_times());
     if (replays_left_ > 0) {

@@ -52,7 +52,7 @@ void HostShare<T>::request(const ScaledValues<T>& a, Stream stream) const {
 }
 
 template <class T>
-FactorSummary HostShare<T>::factor(const Pivoting& pivoting, Stream stream) {
+FactorSummary HostShare<T>::factor(const Pivoting& pivoting, Stream stream, Progress& progress) {
   T* fetched = fetched_inputs_.data();
   const auto count = static_cast<Index>(fetched_inputs_.size());
   if (!copy_staged(fetched, device_inputs_.data(), count * sizeof(T), cudaMemcpyDeviceToHost,
@@ -68,9 +68,8 @@ FactorSummary HostShare<T>::factor(const Pivoting& pivoting, Stream stream) {
           std::real(fetched[k]);
     }
   });
-  Progress unwatched;
   const Real<T>* columns = arithmetic_.lu() ? column_scale_.data() : row_scale_.data();
-  return factors_->factor({values_.data(), row_scale_.data(), columns}, pivoting, unwatched);
+  return factors_->factor({values_.data(), row_scale_.data(), columns}, pivoting, progress);
 }
 
 template <class T>

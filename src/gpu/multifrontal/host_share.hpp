@@ -20,7 +20,7 @@ class HostShare {
   // Has the device collect what the subtrees need of its values and scales.
   void request(const ScaledValues<T>& a, Stream stream) const;
   // Waits for those, and factors. It may run on any thread of the team.
-  FactorSummary factor(const Pivoting& pivoting, Stream stream);
+  FactorSummary factor(const Pivoting& pivoting, Stream stream, Progress& progress);
   // Uploads the fronts, which have been placed in `block`.
   void send(const FrontTable& table, const ImportedFronts& imported, const Buffer<std::byte>& block,
             Stream stream);

@@ -27,7 +27,9 @@ void Importer<T>::start(Delivery<T>& delivery, const ScaledValues<T>& a, const P
   delivery.host_work.run([this, &delivery, pivoting, stream, mode = FloatMode::current()] {
     const FloatModeScope callers_mode(mode);
     const DeviceScope scope(device_->context().gpu_index());
-    delivery.on_host = host_share_->factor(pivoting, stream);
+    const ProgressCallback still_wanted = [&](Phase, double) { return !delivery.abandoned; };
+    Progress progress(Phase::factor, delivery.cancellable ? still_wanted : nullptr);
+    delivery.on_host = host_share_->factor(pivoting, stream, progress);
   });
 }
 

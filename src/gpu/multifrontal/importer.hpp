@@ -15,10 +15,14 @@ namespace frond::detail::gpu {
 template <class T>
 struct Delivery {
   std::span<const Import<T>> contributions;
+  bool cancellable = false;  // if so, the host's work ends early once the delivery is abandoned
   FactorSummary on_host = {};
   bool received = false;
   bool reshaped = false;  // whether the fronts' shapes differ from those of the last delivery
+  std::atomic<bool> abandoned = false;
   TaskGroup host_work = {};
+
+  ~Delivery() { abandoned = true; }
 };
 
 template <class T>

@@ -53,12 +53,12 @@ struct Run {
            a.columns;
   }
 
-  struct Range {
+  struct Share {
     Index begin;
     Index end;
   };
   // The entries of a group's first row that are kept: first those that are mirrored.
-  [[nodiscard]] std::array<Range, 4> kept(Index row, Index rows) const {
+  [[nodiscard]] std::array<Share, 4> kept(Index row, Index rows) const {
     return {{{place(row, begin), place(row, row)},
              {a.offsets[row], place(row, begin)},
              {place(row, row), place(row, row + rows)},
@@ -71,7 +71,7 @@ struct Run {
     Offset value_count = 0;
     for_each_group(a, begin, end, [&](Index row, Index rows) {
       index_count += header;
-      for (const Range range : kept(row, rows)) {
+      for (const Share range : kept(row, rows)) {
         index_count += range.end - range.begin;
         value_count += Offset{range.end - range.begin} * rows;
       }
@@ -85,7 +85,7 @@ struct Run {
       const Index length = a.offsets[row + 1] - a.offsets[row];
       const auto ranges = kept(row, rows);
       Index* counts = std::exchange(index, index + header);
-      for (const Range range : ranges) {
+      for (const Share range : ranges) {
         for (Index entry = range.begin; entry < range.end; ++entry) {
           *index++ = a.columns[entry];
           for (Index i = 0; i < rows; ++i) *value++ = a.values[entry + i * length];

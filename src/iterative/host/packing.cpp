@@ -21,7 +21,7 @@ Index chunk_rows(double n, double nnz) {
 using Form = HostSlice::Form;
 
 // A slice's form, and the room that it takes.
-struct Survey {
+struct RowCensus {
   HostSlice slice;
   Offset items;
   Offset values;
@@ -33,14 +33,14 @@ class SliceReader {
   SliceReader(const Csr<S>& a, Index slice)
       : a_(a), first_(slice * slice_rows), rows_(std::min(slice_rows, a.n - first_)) {}
 
-  [[nodiscard]] Survey survey() const {
-    const Survey groups = survey_groups();
+  [[nodiscard]] RowCensus survey() const {
+    const RowCensus groups = survey_groups();
     const Offset index_bytes = groups.slice.form == Form::narrow_groups ? 2 : 4;
     const Offset budget = groups.items * index_bytes + groups.values * Offset{sizeof(S)};
     // Rows that mostly share their columns have few of them to save.
     if (rows_ < slice_rows || 2 * groups.slice.count <= slice_rows) return groups;
 
-    Survey found{{Form::diagonals, 0, 0, 0, 0}, 0, 0};
+    RowCensus found{{Form::diagonals, 0, 0, 0, 0}, 0, 0};
     const bool fits = for_each_diagonal([&](const HostDiagonal& diagonal, const S* /*values*/) {
       found.items = ++found.slice.count;
       found.values += diagonal.constant ? 1 : slice_rows;
@@ -83,7 +83,7 @@ class SliceReader {
  private:
   [[nodiscard]] Index length(Index row) const { return a_.offsets[row + 1] - a_.offsets[row]; }
 
-  [[nodiscard]] Survey survey_groups() const {
+  [[nodiscard]] RowCensus survey_groups() const {
     const Index start = a_.offsets[first_];
     const Index stop = a_.offsets[first_ + rows_];
     Index least = a_.n;
@@ -92,7 +92,7 @@ class SliceReader {
       least = std::min(least, a_.columns[entry]);
       most = std::max(most, a_.columns[entry]);
     }
-    Survey found{{Form::narrow_groups, 0, least, 0, 0}, 0, stop - start};
+    RowCensus found{{Form::narrow_groups, 0, least, 0, 0}, 0, stop - start};
     for_each_group(a_, first_, first_ + rows_, [&](Index row, Index /*rows*/) {
       ++found.slice.count;
       found.items += Offset{2} + length(row);
@@ -145,7 +145,7 @@ template <class T>
 HostMatrix<T>::HostMatrix(const std::shared_ptr<Executor>& host, const Csr<Number<T>>& a)
     : HostProduct<T>(*host, a, chunk_rows(a.n, a.nnz)) {
   const auto count = static_cast<Index>(divide_up<Offset>(a.n, slice_rows));
-  const auto surveys = tabulate<Survey>(
+  const auto surveys = tabulate<RowCensus>(
       count, [&](Index s) { return SliceReader(a, s).survey(); }, slice_grain);
   slices_ = {host, surveys.size()};
   Offset items[3] = {};  // by form

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "core/costs.hpp"
 #include "lines/host/bundles.hpp"
 #include "lines/host/loops.hpp"
 #include "lines/recurrence.hpp"
@@ -11,11 +12,6 @@ namespace {
 
 // A polynomial's four arrays of so many doubles stay in the first-level cache.
 constexpr Index chunk_rows = 1024;
-
-// From lines of 10^5 to 10^6 points on 16 cores. SPIKE pays only if cutting the lines puts so many
-// times more threads to work.
-constexpr Offset spike_cost = 4;
-constexpr int degree_that_beats_spike = 8;
 
 struct Rows {
   Index begin;
@@ -277,8 +273,9 @@ class HostFactors final : public Factors<T> {
 Ranking rank_on_host(const Batch& batch, int threads) {
   const Offset chunks = divide_up(batch.length, chunk_rows);
   const Offset tasks = Bundles(batch, threads).count();
-  if (std::min<Offset>(threads, tasks * chunks) < spike_cost * tasks) return {LineMethod::thomas};
-  return {LineMethod::spike, batch.contiguous() ? degree_that_beats_spike : 0};
+  if (std::min<Offset>(threads, tasks * chunks) < cost::spike_cost * tasks)
+    return {LineMethod::thomas};
+  return {LineMethod::spike, batch.contiguous() ? cost::degree_that_beats_spike : 0};
 }
 
 template <class T>

@@ -11,12 +11,6 @@ inline constexpr Index line_bytes = 64;
 template <class T>
 inline constexpr Index line = line_bytes / sizeof(T);
 
-struct Range {
-  Index begin = 0;
-  Index end = 0;
-  [[nodiscard]] Index size() const { return end - begin; }
-};
-
 // Columns lie one after another. Column j holds the rows from j, rounded down to a multiple of
 // `granule`, up to `height`. With a cache line as the granule, kernels move whole aligned vectors,
 // and may leave anything above the diagonal. With a granule of 1 nothing is wasted.

@@ -7,7 +7,7 @@ namespace host {
 namespace {
 
 // A product over fewer entries ends about as soon as sleeping threads could join it.
-constexpr Offset entries_for_a_team = 100000;
+constexpr Offset least_shared_product = 100000;
 
 template <class T>
 class HostIncompleteFactors final : public IncompleteFactors<T> {
@@ -71,7 +71,7 @@ class HostIncompleteFactors final : public IncompleteFactors<T> {
   }
   [[nodiscard]] int threads() const {
     if (exact()) return schedule_.threads();
-    return plan_->entries() < entries_for_a_team ? 1 : host_->context().threads();
+    return plan_->entries() < least_shared_product ? 1 : host_->context().threads();
   }
 
   std::shared_ptr<Executor> host_;

@@ -9,7 +9,7 @@
 
 #include "core/scalar.hpp"
 #include "core/scan.hpp"
-#include "numeric/matrix/by_parts.hpp"
+#include "numeric/matrix/by_components.hpp"
 #include "numeric/matrix/products.hpp"
 #include "numeric/multifrontal/factors.hpp"
 
@@ -71,8 +71,8 @@ class HostBackend final : public Backend<T> {
     return make_subtree_factors(plan, method, whole_tree(plan->tree));
   }
   [[nodiscard]] std::unique_ptr<SubtreeFactors<T>> make_subtree_factors(
-      std::shared_ptr<const Plan> plan, Method method, const TreePart& part) const override {
-    return host::make_factors<T>(executor_, plan, method, part);
+      std::shared_ptr<const Plan> plan, Method method, const TreePart& component) const override {
+    return host::make_factors<T>(executor_, plan, method, component);
   }
 
   void gather(const ValueMap& map, const T* input, T* values) const override {
@@ -98,17 +98,18 @@ class HostBackend final : public Backend<T> {
     }
     SpinLock lock;
     parallel_for(a.n, grain_of(a), [&](Index begin, Index end) {
-      const ValueFacts part = inspect_rows(a, mirror, {begin, end});
+      const ValueFacts component = inspect_rows(a, mirror, {begin, end});
       const std::lock_guard guard(lock);
-      if (facts.first_not_finite == none ||
-          (part.first_not_finite != none && part.first_not_finite < facts.first_not_finite)) {
-        facts.first_not_finite = part.first_not_finite;
+      if (facts.first_not_finite == none || (component.first_not_finite != none &&
+                                             component.first_not_finite < facts.first_not_finite)) {
+        facts.first_not_finite = component.first_not_finite;
       }
-      facts.asymmetry = std::max(facts.asymmetry, part.asymmetry);
-      facts.non_hermiticity = std::max(facts.non_hermiticity, part.non_hermiticity);
-      facts.row_asymmetry = std::max(facts.row_asymmetry, part.row_asymmetry);
-      facts.row_non_hermiticity = std::max(facts.row_non_hermiticity, part.row_non_hermiticity);
-      facts.positive_diagonal = facts.positive_diagonal && part.positive_diagonal;
+      facts.asymmetry = std::max(facts.asymmetry, component.asymmetry);
+      facts.non_hermiticity = std::max(facts.non_hermiticity, component.non_hermiticity);
+      facts.row_asymmetry = std::max(facts.row_asymmetry, component.row_asymmetry);
+      facts.row_non_hermiticity =
+          std::max(facts.row_non_hermiticity, component.row_non_hermiticity);
+      facts.positive_diagonal = facts.positive_diagonal && component.positive_diagonal;
     });
     return facts;
   }
@@ -134,7 +135,7 @@ class HostBackend final : public Backend<T> {
     int worst = 0;
     SpinLock lock;
     parallel_for(a.n, grain_of(a), [&](Index begin, Index end) {
-      int part = 0;
+      int component = 0;
       for (Index i = begin; i < end; ++i) {
         double largest = 0;
         for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
@@ -147,10 +148,10 @@ class HostBackend final : public Backend<T> {
         }
         const int e = exponent_of(largest);
         next[i] = static_cast<R>(row_scale[i] * power_of_two(-(e / 2)));
-        part = std::max(part, std::abs(e));
+        component = std::max(component, std::abs(e));
       }
       const std::lock_guard guard(lock);
-      worst = std::max(worst, part);
+      worst = std::max(worst, component);
     });
     return worst;
   }
@@ -170,12 +171,13 @@ class HostBackend final : public Backend<T> {
   }
 
   void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x, T* r,
-                        R* sizes, std::span<PartNorms> norms) const override {
+                        R* sizes, std::span<ComponentNorms> norms) const override {
     host::doubled_residual(a, test, b, x, r, sizes, norms);
   }
 
-  void largest(Index n, const T* x, Parts parts, std::span<double> maxima) const override {
-    host::largest(n, x, parts, maxima);
+  void largest(Index n, const T* x, Components components,
+               std::span<double> maxima) const override {
+    host::largest(n, x, components, maxima);
   }
 
   void align(Index n, const T* direction, bool conjugated, const R* sizes, double factor,

@@ -15,8 +15,8 @@
 namespace frond::detail {
 
 // A division of the rows, or of the columns, into independent systems.
-struct Parts {
-  const Index* labels = nullptr;  // null if there is one part
+struct Components {
+  const Index* labels = nullptr;  // null if there is one component
   Index count = 1;
 
   [[nodiscard]] constexpr Index of(Index i) const { return labels != nullptr ? labels[i] : 0; }
@@ -27,7 +27,7 @@ struct RowTest {
   const Real<T>* row_norms;
   double tolerance;
   // Only `doubled_residual` reads these.
-  Parts parts = {};
+  Components components = {};
   const Index* null_rows = nullptr;  // ascending
   Index null_count = 0;
 };
@@ -44,8 +44,8 @@ struct ResidualNorms {
   double not_finite = 0;      // 1 unless all of b, x and r are finite
 };
 
-// Of one part. The first four leave out the null rows, which no correction can change.
-struct PartNorms {
+// Of one component. The first four leave out the null rows, which no correction can change.
+struct ComponentNorms {
   double backward_error = 0;  // |r_i| / d_i, of the rows that pass
   double failed_error = 0;    // the same of the rows that fail
   double miss = 0;            // the length of r_i, of those rows
@@ -63,19 +63,19 @@ inline constexpr double largest_norm = 1 / std::numeric_limits<double>::min();
 
 // The norms of row i alone, from the moduli of r_i and b_i. `least` is the least positive number.
 template <class T>
-constexpr PartNorms norms_of_row(const RowTest<T>& test, Index i, double r, double b, double size,
-                                 double least) {
+constexpr ComponentNorms norms_of_row(const RowTest<T>& test, Index i, double r, double b,
+                                      double size, double least) {
   Index null = 0;
   for (Index count = test.null_count; count > 1; count -= count / 2) {
     null += test.null_rows[null + count / 2] <= i ? count / 2 : 0;
   }
   const double weight = 1 / std::min<double>(test.row_norms[i], +largest_norm);
   const double error = r == 0 ? 0 : r / std::min(size, std::numeric_limits<double>::max());
-  PartNorms row{.residual = r * weight,
-                .rhs = b * weight,
-                .plain_residual = r,
-                .plain_rhs = b,
-                .weight = weight};
+  ComponentNorms row{.residual = r * weight,
+                     .rhs = b * weight,
+                     .plain_residual = r,
+                     .plain_rhs = b,
+                     .weight = weight};
   if (!(r <= std::numeric_limits<Real<T>>::max())) {
     row.residual = row.plain_residual = row.miss = row.failed_error =
         std::numeric_limits<double>::infinity();

@@ -194,7 +194,7 @@ void Worker<T>::take_slab(const StoredFront<T>& stored, Slab<T>& slab, Lifetime 
 }
 
 template <class T>
-void Worker<T>::assemble_slab(const StoredFront<T>& stored, Slab<T>& slab) {
+void Worker<T>::gather_slab(const StoredFront<T>& stored, Slab<T>& slab) {
   take_slab(stored, slab,
             slab.columns.begin < stored.summed ? Lifetime::lasting : Lifetime::passing);
   for (int side = 0; side < front_.sides(); ++side) {
@@ -206,7 +206,7 @@ void Worker<T>::assemble_slab(const StoredFront<T>& stored, Slab<T>& slab) {
 template <class T>
 Outcome Worker<T>::factor_large(Index f, Index delayed, Callback<double> stepped) {
   StoredFront<T>& stored = state_.fronts[f];
-  parallel_tiles(list_slabs(stored), [&](Offset s) { assemble_slab(stored, stored.slabs[s]); });
+  parallel_tiles(list_slabs(stored), [&](Offset s) { gather_slab(stored, stored.slabs[s]); });
   free_children(f);
 
   const std::size_t bytes =

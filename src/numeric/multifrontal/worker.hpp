@@ -1,4 +1,4 @@
-// One thread's part in a factorization: it assembles, factors and stores a front at a time.
+// One thread's part in a factorization: it gathers, factors and stores a front at a time.
 #pragma once
 
 #include <array>
@@ -32,7 +32,7 @@ class Worker {
   void point_at(const Trapezoid<T>& storage, int side, Range columns);
   Index list_slabs(StoredFront<T>& stored);
   void take_slab(const StoredFront<T>& stored, Slab<T>& slab, Lifetime lifetime) const;
-  void assemble_slab(const StoredFront<T>& stored, Slab<T>& slab);
+  void gather_slab(const StoredFront<T>& stored, Slab<T>& slab);
   void take_block(StoredFront<T>& stored);
   [[nodiscard]] std::size_t block_bytes(const StoredFront<T>& stored) const;
   void free_children(Index f);

@@ -8,10 +8,6 @@
 namespace frond::detail {
 namespace {
 
-// The series takes 1.4 to 2.4 times the iterations on the symmetric problems of the gallery, and 4
-// to 8 times on `upwind`, where a dearer GMRES step and the risk of stagnation count too.
-constexpr double symmetric_series_iterations = 1.7;
-constexpr double general_series_iterations = 30;
 // It would throw away what a higher fill level has gained, and fewer levels cost little.
 constexpr Offset highest_series_level = 3;
 constexpr Index least_series_levels = 256;
@@ -86,7 +82,7 @@ Inversion choose_inversion(const IncompletePlan& plan, Index level_count, Kind k
       cost::product_launch_seconds +
       cost::product_entry_seconds * static_cast<double>(plan.entries() + 4 * Offset{plan.n()});
   const double iterations =
-      kind == Kind::lu ? general_series_iterations : symmetric_series_iterations;
+      kind == Kind::lu ? cost::general_series_iterations : cost::symmetric_series_iterations;
   const bool series = free_to_choose &&
                       iterations * terms * product < cost::substitution_level_seconds * level_count;
   return {series ? TriangularMethod::neumann : TriangularMethod::exact, terms};

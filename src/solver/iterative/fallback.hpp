@@ -11,6 +11,7 @@
 #include <limits>
 #include <optional>
 
+#include "core/costs.hpp"
 #include "core/message.hpp"
 #include "iterative/krylov.hpp"
 #include "solver/iterative/forecast.hpp"
@@ -19,13 +20,6 @@
 #include "solver/workspace.hpp"
 
 namespace frond::detail {
-
-// Forecasts err on the long side, since Krylov methods tend to speed up.
-inline constexpr double forecast_discount = 0.5;
-// A higher level is tried only if the exact factorization would cost this many times the attempt
-// that failed, and at most `most_raised_levels` times.
-inline constexpr double level_worth_trying = 4;
-inline constexpr int most_raised_levels = 2;
 
 inline std::string factors_name(const Report& factors) {
   if (factors.fill_level() < 0) return "the exact factorization";
@@ -144,7 +138,8 @@ class Fallback {
   // left would cost more than the analysis itself.
   bool worth_going_on(double steps_left, const Report& factors) {
     const int threads = context_.threads();
-    const double seconds = forecast_discount * steps_left * iteration_seconds(factors, threads);
+    const double seconds =
+        cost::forecast_discount * steps_left * iteration_seconds(factors, threads);
     if (!slow_steps_ && seconds > reordering_seconds(factors, threads) &&
         seconds > exact_seconds()) {
       slow_steps_ = steps_left;
@@ -180,9 +175,9 @@ class Fallback {
         message({"With ", factors_name(last), ", ", complaint(failure), "; "});
     const double spent = std::max<double>(failure.iterations(), data_of(options_).restart) *
                          iteration_seconds(last, context_.threads());
-    const bool may_raise = raised_ < most_raised_levels && last.fill_level() < last.n();
+    const bool may_raise = raised_ < cost::most_raised_levels && last.fill_level() < last.n();
     const bool failed = !slow_steps_ || std::isinf(*slow_steps_);
-    if (!(may_raise && failed && exact_seconds() > level_worth_trying * spent) &&
+    if (!(may_raise && failed && exact_seconds() > cost::level_worth_trying * spent) &&
         to_exact(reason)) {
       return true;
     }
@@ -192,7 +187,7 @@ class Fallback {
     const int level =
         static_cast<int>(std::min<Offset>(Offset{2} * last.fill_level() + 1, last.n()));
     if (!change_to([&] { return analysis_.incomplete(level); }, message({"Level ", level}))) {
-      raised_ = most_raised_levels;
+      raised_ = cost::most_raised_levels;
       return climb(failure);
     }
     notes_.push_back(message({reason, "the level was raised to ", level, "."}));

@@ -1,5 +1,6 @@
 #include "solver/iterative/rows.hpp"
 
+#include "core/costs.hpp"
 #include "gpu/iterative/vectors.hpp"
 #include "solver/bring.hpp"
 #include "solver/open_target.hpp"
@@ -8,9 +9,6 @@
 
 namespace frond::detail {
 namespace {
-
-// Checking and packing an entry costs about as much as reading it this often.
-constexpr double passes_in_packing = 4;
 
 template <class T>
 bool is_plain_csr(const MatrixView<T>& a) {
@@ -42,7 +40,7 @@ double packing_work(const MatrixView<T>& a, const Context& context) {
   const bool stays_on_device = is_plain_csr(a) && a.pattern().memory() == Memory::device &&
                                a.values().memory() == Memory::device &&
                                context.device() != Device::cpu;
-  return stays_on_device ? 0 : passes_in_packing * static_cast<double>(a.pattern().nnz());
+  return stays_on_device ? 0 : cost::passes_in_packing * static_cast<double>(a.pattern().nnz());
 }
 
 template <class T>

@@ -14,9 +14,6 @@
 
 namespace frond::detail {
 
-// Ordering an entry costs about as much as reading it this often.
-inline constexpr double passes_in_an_analysis = 10;
-
 struct Planning {
   Kind kind = Kind::lu;      // the one planned for; either symmetric kind can use the other's plan
   bool from_values = false;  // whether a matching could weigh the entries

@@ -7,7 +7,7 @@
 namespace frond::detail {
 namespace {
 
-// Raises each of `ratios` to the quotient for its part. An overflow counts as infinite.
+// Raises each of `ratios` to the quotient for its component. An overflow counts as infinite.
 void raise(std::vector<double>& ratios, const std::vector<double>& top,
            const std::vector<double>& bottom) {
   ratios.resize(top.size());
@@ -79,7 +79,7 @@ double Probe<T>::instability() {
   std::vector<double> residuals(solutions_.size());
   equation_.backend().weigh(system_.n(), r_.data(), system_.scales.undropped(0), false,
                             work_.data());
-  equation_.backend().largest(system_.n(), work_.data(), equation_.row_parts(), residuals);
+  equation_.backend().largest(system_.n(), work_.data(), equation_.row_components(), residuals);
   std::vector<double> ratios;
   raise(ratios, residuals, solutions_);
   return std::ranges::max(ratios);
@@ -97,25 +97,25 @@ double Probe<T>::doubt() {
 
 template <class T>
 std::vector<NullPivot> Probe<T>::peaks() const {
-  const auto peaks_of = [&](const T* x, int side, Parts parts) {
+  const auto peaks_of = [&](const T* x, int side, Components components) {
     const Array<T> entries = system_.target.download(x, system_.n());
     const Array<Real<T>> scales =
         system_.target.download(system_.scales.undropped(side), system_.n());
-    std::vector<Index> peaks(parts.count, none);
-    std::vector<double> largest(parts.count);
+    std::vector<Index> peaks(components.count, none);
+    std::vector<double> largest(components.count);
     for (Index i = 0; i < system_.n(); ++i) {
       const double size = magnitude(entries[i]) / scales[i];
-      if (!(size > largest[parts.of(i)])) continue;
-      largest[parts.of(i)] = size;
-      peaks[parts.of(i)] = i;
+      if (!(size > largest[components.of(i)])) continue;
+      largest[components.of(i)] = size;
+      peaks[components.of(i)] = i;
     }
     return peaks;
   };
-  const std::vector<Index> columns = peaks_of(x_.data(), 1, equation_.column_parts(true));
+  const std::vector<Index> columns = peaks_of(x_.data(), 1, equation_.column_components(true));
   std::vector<Index> rows = columns;
   if (system_.method == Method::lu) {
     solve_arbitrary(equation_.dual(), system_.scales.undropped(1), work_.view, work_.view);
-    rows = peaks_of(work_.data(), 0, equation_.row_parts(true));
+    rows = peaks_of(work_.data(), 0, equation_.row_components(true));
   }
   std::vector<NullPivot> peaks;
   for (std::size_t p = 0; p < doubts_.size(); ++p) {

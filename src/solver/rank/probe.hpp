@@ -7,8 +7,8 @@
 
 namespace frond::detail {
 
-// Sizes are those that the scaled matrix sees, and each figure is the worst over the parts. Null
-// rows and columns are left out.
+// Sizes are those that the scaled matrix sees, and each figure is the worst over the components.
+// Null rows and columns are left out.
 template <class T>
 class Probe {
  public:
@@ -22,13 +22,13 @@ class Probe {
   // The relative error in x, from a step of refinement or from one rounding of A, whichever is
   // larger. At 1 / `roundings` or more, x is a null vector that no null pivot shows.
   [[nodiscard]] double doubt();
-  // After `doubt`: for each part with such a vector, the row and the column in which the left and
-  // the right one peak. Without these, the matrix is as far from singular as it can be made.
+  // After `doubt`: for each component with such a vector, the row and the column in which the left
+  // and the right one peak. Without these, the matrix is as far from singular as it can be made.
   [[nodiscard]] std::vector<NullPivot> peaks() const;
 
  private:
-  void measure();  // the residual, and the size of x in each part
-  // The largest |x_i| / column_scale_i in each part.
+  void measure();  // the residual, and the size of x in each component
+  // The largest |x_i| / column_scale_i in each component.
   [[nodiscard]] std::vector<double> scaled_sizes(const T* x) const;
 
   const System<T>& system_;

@@ -103,7 +103,7 @@ class ChunkSolver {
     return equation_.null_rows->count() == 0 && equation_.system.doubt <= notable_doubt;
   }
 
-  // A residual that is small beside every entry of b that is not zero is small in every part.
+  // A residual that is small beside every entry of b that is not zero is small in every component.
   [[nodiscard]] bool settled(const ResidualNorms& norms) const {
     if (!is_plain() || norms.not_finite != 0 || std::isinf(norms.rhs) ||
         !tolerances_.every_row_passes(norms) ||
@@ -112,7 +112,7 @@ class ChunkSolver {
     }
     return norms.residual <= tolerances_.residual * norms.rhs &&
            (norms.residual * norms.inverse_rhs <= tolerances_.residual ||
-            equation_.row_parts().count == 1);
+            equation_.row_components().count == 1);
   }
 
   static StatusData status_of(const ResidualNorms& norms, int steps) {

@@ -10,7 +10,7 @@
 
 namespace frond::detail {
 
-// The memory of one solve in progress. Each part is allocated when first needed.
+// The memory of one solve in progress. Each component is allocated when first needed.
 template <class T>
 struct SolveScratch {
   Buffer<std::byte> for_factors;

@@ -27,9 +27,11 @@ double estimate_forward_error(const System<T>& system, Operation operation, Dens
     if (equation.null_rows->count() > 0 &&
         conclude(refinement, column, work.view).code != StatusCode::success)
       return infinity;
-    const auto converged = [&](const Part& part) { return tolerances.converged(part); };
-    const std::vector<double> effects = std::ranges::all_of(column.parts, converged)
-                                            ? std::vector<double>(column.parts.size())
+    const auto converged = [&](const Component& component) {
+      return tolerances.converged(component);
+    };
+    const std::vector<double> effects = std::ranges::all_of(column.components, converged)
+                                            ? std::vector<double>(column.components.size())
                                             : rounding_effects(refinement, column, work.view);
     system.target.copy(work.view, columns_of(x, j));
     const double size = std::ranges::max(equation.largest(work.data()));
@@ -37,9 +39,9 @@ double estimate_forward_error(const System<T>& system, Operation operation, Dens
     const std::vector<double> moved = equation.largest(work.data());
     for (std::size_t p = 0; p < moved.size(); ++p) {
       // Where refinement has failed, all of x may be wrong.
-      Part& part = column.parts[p];
-      if (std::isinf(part.correction)) part.correction = part.solution;
-      const double error = moved[p] + error_in(part, tolerances, effects[p]);
+      Component& component = column.components[p];
+      if (std::isinf(component.correction)) component.correction = component.solution;
+      const double error = moved[p] + error_in(component, tolerances, effects[p]);
       if (error > 0) worst = std::max(worst, error / size);
     }
   }

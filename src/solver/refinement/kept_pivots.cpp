@@ -19,8 +19,8 @@ constexpr double well_determined = 2e-3;
 template <class T>
 struct Choice {
   std::vector<KeptPivot<T>> pivots;
-  std::vector<Index> rows;        // theirs, ascending
-  std::vector<Index> weak_parts;  // in which x must prove well determined
+  std::vector<Index> rows;             // theirs, ascending
+  std::vector<Index> weak_components;  // in which x must prove well determined
 };
 
 template <class T>
@@ -28,26 +28,26 @@ Choice<T> choose(const Refinement<T>& refinement, Column<T>& column, const Array
                  const std::vector<Index>& unmet, DenseView<T> r) {
   const Equation<T>& equation = refinement.equation;
   Array<T> row_norms;
-  std::vector<double> largest_terms(column.parts.size());
+  std::vector<double> largest_terms(column.components.size());
   if (!unmet.empty()) {
     equation.subtract(column.b.data(), column.x.data(), r.data(), refinement.scratch.sizes.data());
     row_norms = equation.in_null_rows(equation.row_norms, r.data());
     (void)equation.in_null_rows(refinement.sizes(), r.data());
-    equation.backend().largest(equation.a.n, r.data(), equation.row_parts(), largest_terms);
+    equation.backend().largest(equation.a.n, r.data(), equation.row_components(), largest_terms);
   }
-  const Parts parts = equation.row_parts(true);
+  const Components components = equation.row_components(true);
   Choice<T> choice;
   for (const KeptPivot<T>& pivot : equation.unused_pivots()) {
     const Index row = equation.row_of(pivot.place);
     if (std::ranges::binary_search(unmet, row)) {
       const std::size_t k = equation.place_of(pivot);
       const double added = magnitude(left[k]) / std::abs(pivot.value);
-      const double solution = column.parts[parts.of(row)].solution;
+      const double solution = column.components[components.of(row)].solution;
       const bool modest =
           pivot.notable && added <= modest_ratio * solution &&
-          added * magnitude(row_norms[k]) <= modest_ratio * largest_terms[parts.of(row)];
+          added * magnitude(row_norms[k]) <= modest_ratio * largest_terms[components.of(row)];
       if (!modest && !(added <= solution)) continue;
-      if (!modest) choice.weak_parts.push_back(parts.of(row));
+      if (!modest) choice.weak_components.push_back(components.of(row));
     } else if (!pivot.separate) {
       continue;
     }
@@ -82,12 +82,12 @@ bool solve_with_kept_pivots(const Refinement<T>& refinement, Column<T>& column,
   whole.apply(trial.b, trial.x);
   with_pivots.refine({&trial, 1}, r);
   if (conclude(with_pivots, trial, r).code != StatusCode::success) return false;
-  if (!choice.weak_parts.empty()) {
+  if (!choice.weak_components.empty()) {
     const std::vector<double> effects = rounding_effects(with_pivots, trial, r);
     const auto determined = [&](Index p) {
-      return effects[p] <= well_determined * trial.parts[p].solution;
+      return effects[p] <= well_determined * trial.components[p].solution;
     };
-    if (!std::ranges::all_of(choice.weak_parts, determined)) return false;
+    if (!std::ranges::all_of(choice.weak_components, determined)) return false;
   }
   column.adopt(equation.system.target, std::move(trial));
   return true;

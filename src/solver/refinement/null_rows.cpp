@@ -36,7 +36,7 @@ class NullRowTest {
 
   StatusData operator()() {
     StatusData status = judge();
-    for (Part& x : column_.parts) {
+    for (Component& x : column_.components) {
       if (x.null_error > tolerances_.backward_error && passes_alone(x))
         x.null_error = x.residual / x.solution;
     }
@@ -45,8 +45,8 @@ class NullRowTest {
 
  private:
   StatusData judge() {
-    const auto passes = [&](const Part& x) { return passes_alone(x); };
-    const bool all_pass = std::ranges::all_of(column_.parts, passes);
+    const auto passes = [&](const Component& x) { return passes_alone(x); };
+    const bool all_pass = std::ranges::all_of(column_.components, passes);
     if (all_pass && std::ranges::none_of(equation_.unused_pivots(), &KeptPivot<T>::notable))
       return {};
 
@@ -55,7 +55,7 @@ class NullRowTest {
     const Array<T> left = remainders.of(r_);
     std::vector<double> needed(rows_.size());
     for (std::size_t k = 0; k < rows_.size(); ++k) {
-      if (!passes_alone(part_of(k))) needed[k] = magnitude(left[k]) / (roundings * epsilon<T>);
+      if (!passes_alone(component_of(k))) needed[k] = magnitude(left[k]) / (roundings * epsilon<T>);
     }
     std::vector<double> bounds = remainders.bounds(refinement_.sizes(), needed);
     const std::vector<Index> unmet = unmet_rows(needed, bounds);
@@ -75,31 +75,33 @@ class NullRowTest {
     for (const KeptPivot<T>& pivot : equation_.unused_pivots()) {
       const std::size_t k = equation_.place_of(pivot);
       const double added = pivot.notable ? magnitude(left[k]) / std::abs(pivot.value) : 0;
-      part_of(k).left_out = std::max(part_of(k).left_out, added);
+      component_of(k).left_out = std::max(component_of(k).left_out, added);
     }
     if (spreads) return {};
 
     // The remainders stay where they are, and each is judged against the rows that it came from.
-    for (Part& x : column_.parts) {
+    for (Component& x : column_.components) {
       if (!passes_alone(x)) x.null_error = 0;
     }
     for (std::size_t k = 0; k < rows_.size(); ++k) {
-      double& error = part_of(k).null_error;
+      double& error = component_of(k).null_error;
       if (needed[k] > 0) error = std::max(error, magnitude(left[k]) / bounds[k]);
     }
     return {};
   }
 
-  [[nodiscard]] Part& part_of(std::size_t k) const { return column_.parts[parts_.of(rows_[k])]; }
+  [[nodiscard]] Component& component_of(std::size_t k) const {
+    return column_.components[components_.of(rows_[k])];
+  }
 
   // A tiny row can make x, and the scaled b, so large that they hide any remainder. So the residual
   // must be small beside b as it stands, too.
-  [[nodiscard]] bool is_small(const Part& x) const {
+  [[nodiscard]] bool is_small(const Component& x) const {
     return tolerances_.small_residual(x) && x.plain_residual <= tolerances_.residual * x.plain_rhs;
   }
   // The usual case, which needs no null vector: rounding errors have gathered in the null rows, but
   // are still rounding beside x, and small beside those rows.
-  [[nodiscard]] bool passes_alone(const Part& x) const {
+  [[nodiscard]] bool passes_alone(const Component& x) const {
     return is_small(x) && (x.null_error <= tolerances_.backward_error ||
                            (x.null_error <= tolerances_.residual &&
                             x.residual <= tolerances_.backward_error * x.solution));
@@ -117,15 +119,15 @@ class NullRowTest {
     std::vector<double> loads;
     const auto load_of = [&](std::size_t k) {
       if (loads.empty()) loads = largest_loads();
-      return loads[parts_.of(rows_[k])];
+      return loads[components_.of(rows_[k])];
     };
     std::vector<double> needed(rows_.size());
     for (std::size_t k = 0; k < rows_.size(); ++k) {
-      const Part& x = part_of(k);
+      const Component& x = component_of(k);
       const double size = magnitude(left[k]);
       const double share = size / bounds[k];
       if (size == 0 || passes_alone(x) || (share > 0 && share <= roundings * epsilon<T>)) continue;
-      const double movement = share / epsilon<T> * effects[parts_.of(rows_[k])];
+      const double movement = share / epsilon<T> * effects[components_.of(rows_[k])];
       const bool harmless =
           size <= tolerances_.residual * magnitude(own_sizes[k]) ||
           (share <= tolerances_.residual && movement <= harmless_share * x.solution);
@@ -140,14 +142,14 @@ class NullRowTest {
     return unmet_rows(needed, spans).empty();
   }
 
-  // For each part, the largest |b_i| that is no mere boundary value.
+  // For each component, the largest |b_i| that is no mere boundary value.
   [[nodiscard]] std::vector<double> largest_loads() const {
     const Target<T>& target = equation_.system.target;
     const Array<T> b = target.download(column_.b.data(), equation_.a.n);
     const Array<Real<T>> sizes = target.download(refinement_.sizes(), equation_.a.n);
-    std::vector<double> loads(column_.parts.size());
+    std::vector<double> loads(column_.components.size());
     for (Index i = 0; i < equation_.a.n; ++i) {
-      double& load = loads[parts_.of(i)];
+      double& load = loads[components_.of(i)];
       if (sizes[i] > (2 + least_cancellation) * magnitude(b[i]))
         load = std::max(load, magnitude(b[i]));
     }
@@ -174,7 +176,7 @@ class NullRowTest {
     std::vector<double> needed(rows_.size());
     for (std::size_t k = 0; k < rows_.size(); ++k) {
       const double size = magnitude(left[k]);
-      if (std::min(size, part_of(k).plain_residual) > gross_share * part_of(k).plain_rhs)
+      if (std::min(size, component_of(k).plain_residual) > gross_share * component_of(k).plain_rhs)
         needed[k] = size / gross_share;
     }
     if (std::ranges::max(needed) == 0) return {};
@@ -199,11 +201,11 @@ class NullRowTest {
         trial.steps = ++column_.steps;
         least_squares.correct(r_, trial.x);
         refinement_.measure(trial, r_);
-        const auto passes = [&](const Part& part) {
-          return tolerances_.stable(part) && tolerances_.small_residual(part) &&
-                 (part.null_error <= tolerances_.backward_error || passes_alone(part));
+        const auto passes = [&](const Component& component) {
+          return tolerances_.stable(component) && tolerances_.small_residual(component) &&
+                 (component.null_error <= tolerances_.backward_error || passes_alone(component));
         };
-        if (!std::ranges::all_of(trial.parts, passes)) continue;
+        if (!std::ranges::all_of(trial.components, passes)) continue;
         column_.adopt(equation_.system.target, std::move(trial));
         return true;
       }
@@ -228,7 +230,7 @@ class NullRowTest {
   const Equation<T>& equation_;
   const Tolerances<T>& tolerances_;
   const std::vector<Index>& rows_;
-  Parts parts_ = equation_.row_parts(true);
+  Components components_ = equation_.row_components(true);
   Column<T>& column_;
   DenseView<T> r_;
 };

@@ -1,5 +1,6 @@
-// Iterative refinement with residuals in doubled precision (Demmel and others, 2006). Each part of
-// a system keeps a step only if it helps there, so x always holds the best answer found.
+// Iterative refinement with residuals in doubled precision (Demmel and others, 2006). Each
+// component of a system keeps a step only if it helps there, so x always holds the best answer
+// found.
 #pragma once
 
 #include <span>
@@ -17,7 +18,7 @@ struct Column {
   DenseView<T> x;
   int steps = 0;
   bool wants_accuracy = false;  // refinement goes on until x is right to working precision
-  std::vector<Part> parts = {};
+  std::vector<Component> components = {};
 
   // Takes over another solution for the same b.
   void adopt(const Target<T>& target, Column other) {
@@ -25,11 +26,11 @@ struct Column {
     other.x = x;
     *this = std::move(other);
   }
-  [[nodiscard]] double largest(double Part::*measure) const {
-    return std::ranges::max(parts, {}, measure).*measure;
+  [[nodiscard]] double largest(double Component::*measure) const {
+    return std::ranges::max(components, {}, measure).*measure;
   }
   [[nodiscard]] bool finite() const {
-    return std::isfinite(largest(&Part::miss)) && std::isfinite(largest(&Part::solution));
+    return std::isfinite(largest(&Component::miss)) && std::isfinite(largest(&Component::solution));
   }
 };
 
@@ -53,12 +54,12 @@ class Refinement {
   // for one column.
   void refine_by_gmres(Column<T>& column, bool for_accuracy, DenseView<T> r) const;
 
-  // The parts of x, with its residual in r and the sizes of its rows in `sizes()`. Corrections are
-  // those of `earlier`, unless that is empty.
-  [[nodiscard]] std::vector<Part> measure(const T* b, const T* x, T* r,
-                                          std::span<const Part> earlier) const;
+  // The components of x, with its residual in r and the sizes of its rows in `sizes()`. Corrections
+  // are those of `earlier`, unless that is empty.
+  [[nodiscard]] std::vector<Component> measure(const T* b, const T* x, T* r,
+                                               std::span<const Component> earlier) const;
   void measure(Column<T>& column, DenseView<T> r) const {
-    column.parts = measure(column.b.data(), column.x.data(), r.data(), column.parts);
+    column.components = measure(column.b.data(), column.x.data(), r.data(), column.components);
   }
   [[nodiscard]] const Real<T>* sizes() const { return scratch.sizes.data(); }
   // The sizes on the host, with none below rounding error. `column` is what was measured last.
@@ -71,7 +72,7 @@ class Refinement {
  private:
   [[nodiscard]] bool unfinished(const Column<T>& column) const;
   void try_correction(Column<T>& column, DenseView<T> correction) const;
-  void keep_some_parts(Column<T>& column, const std::vector<bool>& kept) const;
+  void keep_some_components(Column<T>& column, const std::vector<bool>& kept) const;
 
   DenseView<T> trial_;
 };

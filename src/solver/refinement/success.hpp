@@ -1,4 +1,5 @@
-// The test of success, which each independent part of a system must pass (docs/accuracy.md):
+// The test of success, which each component (independent part) of a system must pass
+// (docs/accuracy.md):
 //
 //   stable       Every row has a small componentwise backward error (Oettli and Prager, 1964).
 //                A row whose size is mere rounding beside x is excused once refinement has
@@ -30,8 +31,8 @@ double underflow_error(double weight, Index n) {
   return FloatMode::current().least<R>() * std::max(1.0, weight) * n;
 }
 
-// What is known of x in one part.
-struct Part : PartNorms {
+// What is known of x in one component.
+struct Component : ComponentNorms {
   double solution = 0;           // the largest |x_i|
   double correction = infinity;  // that of the last correction, which estimates the error in x
   double left_out = 0;           // what notable pivots would add to x, if they could be used
@@ -50,7 +51,7 @@ class Tolerances {
         residual_is_binding(settings.residual_tolerance > 0),
         max_steps(static_cast<int>(settings.max_refinement_steps)) {}
 
-  // For a part or a whole column. Rows whose residuals are within reach of underflow count as
+  // For a component or a whole column. Rows whose residuals are within reach of underflow count as
   // passed.
   template <class Norms>
   [[nodiscard]] bool every_row_passes(const Norms& x) const {
@@ -58,15 +59,17 @@ class Tolerances {
     return x.miss <= std::min(underflow, backward_error * epsilon<T> * x.solution);
   }
   // Whether the rows that fail are mere rounding beside x, and their residuals are too.
-  [[nodiscard]] bool nearly_passes(const Part& x) const {
+  [[nodiscard]] bool nearly_passes(const Component& x) const {
     return x.miss <= backward_error * x.solution &&
            x.miss_size <= std::sqrt(epsilon<T>) * x.solution;
   }
-  [[nodiscard]] bool small_residual(const Part& x) const { return x.residual <= residual * x.rhs; }
-  [[nodiscard]] bool converged(const Part& x) const {
+  [[nodiscard]] bool small_residual(const Component& x) const {
+    return x.residual <= residual * x.rhs;
+  }
+  [[nodiscard]] bool converged(const Component& x) const {
     return x.correction <= backward_error * x.solution;
   }
-  [[nodiscard]] bool stable(const Part& x) const {
+  [[nodiscard]] bool stable(const Component& x) const {
     return every_row_passes(x) || (nearly_passes(x) && converged(x));
   }
 

@@ -29,10 +29,10 @@ class Verdict {
       status.backward_error = status.scaled_residual = infinity;
       return status;
     }
-    const double solution = column_.largest(&Part::solution);
+    const double solution = column_.largest(&Component::solution);
     double error = 0;
-    for (std::size_t p = 0; p < column_.parts.size(); ++p) {
-      const Part& x = column_.parts[p];
+    for (std::size_t p = 0; p < column_.components.size(); ++p) {
+      const Component& x = column_.components[p];
       const double of_failed_rows = x.miss == 0                    ? 0
                                     : tolerances_.nearly_passes(x) ? x.miss / x.solution
                                                                    : x.failed_error;
@@ -52,7 +52,7 @@ class Verdict {
 
  private:
   StatusData judge() {
-    if (std::isinf(column_.largest(&Part::plain_rhs))) {
+    if (std::isinf(column_.largest(&Component::plain_rhs))) {
       return inaccurate(
           "the right-hand side is so large that its modulus overflows: scale it down");
     }
@@ -61,25 +61,25 @@ class Verdict {
       StatusData status = settle_null_rows(refinement_, column_, r_);
       if (status.code != StatusCode::success) return status;
     }
-    const double weight = column_.largest(&Part::weight);
-    if (tolerances_.out_of_range(column_.largest(&Part::solution), weight, equation_.a.n)) {
+    const double weight = column_.largest(&Component::weight);
+    if (tolerances_.out_of_range(column_.largest(&Component::solution), weight, equation_.a.n)) {
       return explain_range(weight);
     }
-    const auto evident = [&](const Part& x) {
+    const auto evident = [&](const Component& x) {
       return tolerances_.stable(x) && tolerances_.small_residual(x) &&
              (tolerances_.converged(x) || !column_.wants_accuracy);
     };
-    if (std::ranges::all_of(column_.parts, evident)) return {};
+    if (std::ranges::all_of(column_.components, evident)) return {};
     effects_ = rounding_effects(refinement_, column_, r_);
-    for (std::size_t p = 0; p < column_.parts.size(); ++p) {
-      StatusData status = judge_part(static_cast<Index>(p));
+    for (std::size_t p = 0; p < column_.components.size(); ++p) {
+      StatusData status = judge_component(static_cast<Index>(p));
       if (status.code != StatusCode::success) return status;
     }
     return {};
   }
 
-  StatusData judge_part(Index p) {
-    const Part& x = column_.parts[p];
+  StatusData judge_component(Index p) {
+    const Component& x = column_.components[p];
     // Refinement need not converge on an error that the data leave open.
     const bool within_data = x.correction <= tolerances_.backward_error / epsilon<T> * effects_[p];
     if (!tolerances_.stable(x) && !(tolerances_.nearly_passes(x) && within_data)) {
@@ -111,8 +111,10 @@ class Verdict {
     const Array<T> r = equation_.system.target.download(r_.data(), equation_.a.n);
     const Array<Real<T>> norms =
         equation_.system.target.download(equation_.row_norms, equation_.a.n);
-    const Parts parts = equation_.row_parts(true);
-    const auto length = [&](Index i) { return parts.of(i) == p ? magnitude(r[i]) / norms[i] : -1; };
+    const Components components = equation_.row_components(true);
+    const auto length = [&](Index i) {
+      return components.of(i) == p ? magnitude(r[i]) / norms[i] : -1;
+    };
     Index worst = 0;
     for (Index i = 1; i < equation_.a.n; ++i) worst = length(i) > length(worst) ? i : worst;
     return worst;
@@ -137,7 +139,7 @@ class Verdict {
       const Offset row = bad - values.begin() + equation_.system.matrix.input().base;
       return {StatusCode::not_finite, row, message({"the ", name, " is not finite in row ", row})};
     }
-    const double weight = column_.largest(&Part::weight);
+    const double weight = column_.largest(&Component::weight);
     if (std::isinf(weight)) return explain_range(weight);
     return {StatusCode::not_finite, -1, "the residual overflowed"};
   }
@@ -147,7 +149,7 @@ class Verdict {
   const Tolerances<T>& tolerances_;
   Column<T>& column_;
   DenseView<T> r_;
-  std::vector<double> effects_;  // by part, where the test needed them
+  std::vector<double> effects_;  // by component, where the test needed them
 };
 
 }  // namespace
@@ -161,7 +163,7 @@ template <class T>
 std::vector<double> rounding_effects(const Refinement<T>& refinement, Column<T>& column,
                                      DenseView<T> r) {
   const Equation<T>& equation = refinement.equation;
-  if (!equation.system.exact) return std::vector<double>(column.parts.size());
+  if (!equation.system.exact) return std::vector<double>(column.components.size());
   equation.subtract(column.b.data(), column.x.data(), r.data(), refinement.scratch.sizes.data());
   equation.estimate_rounding_effect(column.x.data(), refinement.sizes(), r);
   return equation.largest(r.data());

@@ -22,19 +22,6 @@
 namespace frond::detail {
 namespace {
 
-// Typical of meshes: AMD's flops over dissection's, and the part of the time that dissection saves.
-constexpr double amd_flop_ratio = 2.5;
-constexpr double dissection_saving = 0.4;
-// Trying AMD first risks paying for both, so its time counts this much more.
-constexpr double risk_of_both = 1.5;
-
-// From this weight of the flops, counting them exactly is cheap beside the factorizations.
-constexpr double many_factorizations = 32;
-
-// At efforts 1 to 3, on unstructured meshes: the time of a dissection, and the flops of its factor.
-constexpr std::array<double, most_effort + 1> time_at_effort{0, 1, 2.5, 14};
-constexpr std::array<double, most_effort + 1> flops_at_effort{0, 1, 0.95, 0.92};
-
 struct FactorSize {
   double flops = 0;
   double entries = 0;
@@ -61,8 +48,8 @@ class Chooser {
 
   OrderingResult choose(Progress& progress, double share) {
     const double probed_flops = probe_flops(graph_, reduction_);
-    const double extra = factor_time({(amd_flop_ratio - 1) * probed_flops});
-    if (dissection_time(request_.effort) <= risk_of_both * amd_time_ + extra) {
+    const double extra = factor_time({(cost::amd_flop_ratio - 1) * probed_flops});
+    if (dissection_time(request_.effort) <= cost::risk_of_both * amd_time_ + extra) {
       return {dissect(probed_flops, progress, share), Ordering::nd};
     }
 
@@ -70,18 +57,18 @@ class Chooser {
     // On the host, AMD's own counts are enough to rule dissection out.
     const bool counted = !request_.for_gpu && graph_.weights.empty();
     const FactorSize size = counted ? FactorSize{amd.flops, amd.entries} : measure(amd.order);
-    if (dissection_saving * factor_time(size) <= dissection_time(request_.effort)) {
+    if (cost::dissection_saving * factor_time(size) <= dissection_time(request_.effort)) {
       progress.advance(share);
       return {std::move(amd.order), Ordering::amd};
     }
-    Array<Index> order = dissect(size.flops / amd_flop_ratio, progress, share);
+    Array<Index> order = dissect(size.flops / cost::amd_flop_ratio, progress, share);
     if (factor_time(measure(order)) < factor_time(size)) return {std::move(order), Ordering::nd};
     return {std::move(amd.order), Ordering::amd};
   }
 
  private:
   [[nodiscard]] double dissection_time(int effort) const {
-    return dissection_time_ * time_at_effort[effort];
+    return dissection_time_ * cost::time_at_effort[effort];
   }
 
   // Of all the factorizations that are expected.
@@ -112,7 +99,8 @@ class Chooser {
     int best = request_.effort;
     double best_gain = 0;
     for (int effort = best + 1; effort <= most_effort; ++effort) {
-      const double saving = 1 - flops_at_effort[effort] / flops_at_effort[request_.effort];
+      const double saving =
+          1 - cost::flops_at_effort[effort] / cost::flops_at_effort[request_.effort];
       const double gain = saving * time - dissection_time(effort);
       if (gain > best_gain) best = effort;
       best_gain = std::max(best_gain, gain);
@@ -123,7 +111,7 @@ class Chooser {
   // The guess is rough, so it only decides whether the factor is worth counting.
   Array<Index> dissect(double guessed_flops, Progress& progress, double share) {
     Array<Index> order = order_by_dissection(graph_, reduction_, request_.effort, progress, share);
-    const bool reused = request_.flop_weight >= many_factorizations;
+    const bool reused = request_.flop_weight >= cost::many_factorizations;
     if (!reused && best_effort(factor_time({guessed_flops})) == request_.effort) return order;
     const double time = factor_time(measure(order));
     const int effort = best_effort(time);

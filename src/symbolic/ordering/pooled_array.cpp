@@ -30,7 +30,7 @@ std::size_t whole_pages(std::size_t bytes) {
   return divide_up(bytes, page) * page;
 }
 
-struct Range {
+struct Bytes {
   char* begin;
   char* end;
 };
@@ -63,7 +63,7 @@ class Slab {
   // that many of them are touched at a time.
   std::optional<Block> take(std::size_t bytes, std::size_t least_fresh) {
     const auto gap = std::find_if(gaps_.begin(), gaps_.end(),
-                                  [&](const Range& r) { return r.end - r.begin >= bytes; });
+                                  [&](const Bytes& r) { return r.end - r.begin >= bytes; });
     if (gap == gaps_.end()) return std::nullopt;
     Block block{gap->begin, gap->begin + bytes, gap->begin + bytes};
     if (block.end > untouched_) {
@@ -76,9 +76,9 @@ class Slab {
     return block;
   }
 
-  void give(Range range) {
+  void give(Bytes range) {
     auto next = std::partition_point(gaps_.begin(), gaps_.end(),
-                                     [&](const Range& r) { return r.begin < range.begin; });
+                                     [&](const Bytes& r) { return r.begin < range.begin; });
     if (next != gaps_.end() && next->begin == range.end) {
       range.end = next->end;
       next = gaps_.erase(next);
@@ -93,7 +93,7 @@ class Slab {
  private:
   std::vector<char, UntouchedAllocator<char>> memory_;
   char* untouched_;
-  Array<Range> gaps_;  // ascending
+  Array<Bytes> gaps_;  // ascending
 };
 
 // The current team's pool, for as long as it lives.
@@ -139,7 +139,7 @@ class Pool final : public std::pmr::memory_resource {
     return *block;
   }
 
-  void give(Range range) {
+  void give(Bytes range) {
     const auto guard = lock();
     for (Slab& slab : slabs_) {
       if (slab.holds(range.begin)) slab.give(range);

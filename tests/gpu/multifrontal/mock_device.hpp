@@ -17,9 +17,9 @@ class MockDevice final : public gpu::RecordingDevice {
 
   [[nodiscard]] gpu::Program& program() { return program_; }
 
-  void run(gpu::Range changed) override;
+  void run(Range changed) override;
   void read_steps(gpu::Address from, std::span<gpu::StepTask> tasks) override;
-  bool read_eliminated(gpu::Range fronts, std::span<Index> eliminated) override;
+  bool read_eliminated(Range fronts, std::span<Index> eliminated) override;
 
   // Goes through the finished program. Returns how many products it has.
   Index check(const gpu::ImportedFronts& imported);
@@ -29,8 +29,8 @@ class MockDevice final : public gpu::RecordingDevice {
   struct Access {
     Index front;
     int half;
-    gpu::Range rows;
-    gpu::Range columns;
+    Range rows;
+    Range columns;
     bool writes;
   };
   struct Entry {
@@ -42,8 +42,8 @@ class MockDevice final : public gpu::RecordingDevice {
   };
 
   void touch(int lane, const Access& access);
-  void touch_halves(int lane, Index f, gpu::Range rows, gpu::Range columns, bool writes);
-  void assemble(int lane, Index f, gpu::Range columns);
+  void touch_halves(int lane, Index f, Range rows, Range columns, bool writes);
+  void assemble(int lane, Index f, Range columns);
   void update(int lane, const gpu::ColumnTask& task);
   void step(int lane, const gpu::StepTask& task);
   void swap(int lane, const gpu::SwapTask& task);

@@ -157,7 +157,7 @@ TEST_F(HostBackend, ADoubledResidualKeepsWhatRoundingLoses) {
   const Index null_row = 2;
   Vector r(3);
   std::vector<double> sizes(3);
-  std::vector<PartNorms> norms(2);
+  std::vector<ComponentNorms> norms(2);
   backend->doubled_residual(a(), {row_norms.data(), 1e-13, {labels.data(), 2}, &null_row, 1},
                             b.data(), x.data(), r.data(), sizes.data(), norms);
   EXPECT_EQ(r, (Vector{0x1p-60, 0x1p-30 * i, 3}));

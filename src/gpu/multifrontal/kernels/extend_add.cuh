@@ -1,5 +1,6 @@
-// The pieces of assembly that kernels share. A parent gathers from one child after another, with no
-// atomics, so that sums repeat bit for bit. Places are counted among the parent's planned rows.
+// The pieces of the extend-add that kernels share. A parent gathers from one child after another,
+// with no atomics, so that sums repeat bit for bit. Places are counted among the parent's planned
+// rows.
 #pragma once
 
 #include "gpu/multifrontal/kernels/fronts.cuh"

@@ -1,4 +1,4 @@
-// A tile of a front in the registers of a thread block, and its assembly from the children.
+// A tile of a front in the registers of a thread block, and its extend-add from the children.
 //
 // A tile on the diagonal is treated as any other. What lands above the diagonal has no meaning, and
 // nothing uses it.

@@ -1,4 +1,4 @@
-// Assembles large fronts in global memory.
+// Gathers large fronts in global memory.
 #include "gpu/multifrontal/kernels/extend_add.cuh"
 #include "gpu/multifrontal/kernels/front_tile.cuh"
 

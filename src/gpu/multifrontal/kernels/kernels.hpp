@@ -64,7 +64,7 @@ struct ExtendAddKernels {
 
 template <class T>
 struct SmallKernels {
-  // Assembles and factors fronts, with their contributions where SmallLayout says so.
+  // Gathers and factors fronts, with their contributions where SmallLayout says so.
   static void factor(const FactorJob& job, const Index* fronts, Index count, int threads,
                      int shared_bytes, Stream stream);
 };

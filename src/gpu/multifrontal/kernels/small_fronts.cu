@@ -1,4 +1,4 @@
-// A thread block assembles a small front in shared memory, eliminates what it can, and makes the
+// A thread block gathers a small front in shared memory, eliminates what it can, and makes the
 // contribution F22 - L21 U12.
 #include "gpu/multifrontal/kernels/extend_add.cuh"
 #include "gpu/multifrontal/kernels/pivoting.cuh"
@@ -23,7 +23,7 @@ class SmallFront {
                reinterpret_cast<Index*>(dynamic_shared<S>() + layout_.end) + front.summed,
                job} {}
 
-  FROND_INLINE void assemble() const {
+  FROND_INLINE void gather_children() const {
     const Index shift = front_.inherited();
     for (Index k = thread_id(); k < layout_.inverse_d; k += block_threads())
       panel_.a.data[k] = S(0);
@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(256) small_front_kernel(FactorJob job, const I
   const Index f = fronts[blockIdx.x];
   const Front front = job.fronts[f];
   const SmallFront<S> small(job, front);
-  small.assemble();
+  small.gather_children();
   const Index pivots = small.factor();
   if (thread_id() != 0) return;
   job.eliminated[f] = pivots;

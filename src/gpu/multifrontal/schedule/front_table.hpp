@@ -13,14 +13,6 @@ namespace frond::detail::gpu {
 // Fronts in one chunk of a parallel pass over their descriptors: tens of microseconds of work.
 inline constexpr Index front_grain = 2048;
 
-struct Range {
-  Index begin = 0;
-  Index end = 0;
-
-  [[nodiscard]] Index size() const { return end - begin; }
-  bool operator==(const Range&) const = default;
-};
-
 struct FrontTable {
   // With no pivot delayed and no memory placed. A cut is a leaf with a boundary and no own rows.
   FrontTable(const AssemblyTree& tree, const TreePart& part);

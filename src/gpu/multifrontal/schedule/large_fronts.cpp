@@ -9,8 +9,8 @@ namespace {
 // These constants were the fastest of a sweep on poisson3d and elasticity, by 1 to 4%.
 constexpr Index library_rows = 2048;
 constexpr Index library_pivots = 384;
-// Below this many pivots a contribution is quicker made in one pass, with its assembly. From 768 to
-// 1536 the same two problems factor within 2%.
+// Below this many pivots a contribution is quicker made in one pass, with its extend-add. From 768
+// to 1536 the same two problems factor within 2%.
 constexpr Index library_contribution_pivots = 1024;
 // A contribution is brought up to date after this many pivots.
 constexpr Index contribution_pivots = 2048;
@@ -47,7 +47,7 @@ LargeFronts::LargeFronts(FrontTable& table, std::span<const LargeFront> fronts,
                        .settled = front.summed});
     active_.push_back(&states_.back());
   }
-  assemble();
+  gather_children();
 }
 
 Front& LargeFronts::front_of(const State& state) const {
@@ -59,7 +59,7 @@ Address LargeFronts::entry(const Front& front, int half, Index i, Index j) const
          (i + Offset{j} * front.stride) * arithmetic_.scalar_bytes;
 }
 
-void LargeFronts::assemble() {
+void LargeFronts::gather_children() {
   TaskBatch<ColumnTask> contributions, panels, entries;
   TaskBatch<InheritTask> delayed;
   for (const State& state : states_) {

@@ -1,4 +1,4 @@
-// Writes the commands that assemble and eliminate the large fronts of one batch, all in step, so
+// Writes the commands that gather and eliminate the large fronts of one batch, all in step, so
 // that each launch serves every front.
 //
 // The largest products go to cuBLAS on the side lanes, a block column at a time, and the main lane
@@ -22,7 +22,7 @@ Offset library_workspace_bytes(const FrontTable& table);
 
 class LargeFronts {
  public:
-  // Starts with their assembly.
+  // Starts with their extend-add.
   LargeFronts(FrontTable& table, std::span<const LargeFront> fronts, Arithmetic arithmetic,
               Program& program);
 
@@ -49,7 +49,7 @@ class LargeFronts {
     std::size_t next = 0;   // among the elimination's actions
   };
 
-  void assemble();
+  void gather_children();
   template <class Task, class Add>
   bool take_next(const Add& add);
   void prepare_steps();
@@ -66,7 +66,7 @@ class LargeFronts {
   std::vector<State> states_;
   std::vector<State*> active_;
   std::vector<StepTask> steps_;
-  bool gathering_ = false;  // contributions may still be under assembly on a side lane
+  bool gathering_ = false;  // contributions may still be gathered on a side lane
 };
 
 }  // namespace frond::detail::gpu

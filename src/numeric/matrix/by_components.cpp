@@ -1,4 +1,4 @@
-#include "numeric/matrix/by_parts.hpp"
+#include "numeric/matrix/by_components.hpp"
 
 #include <algorithm>
 #include <array>
@@ -12,16 +12,16 @@
 namespace frond::detail::host {
 namespace {
 
-// Raises the maxima of each part to `found(i)` for its rows i. `Maxima` consists of doubles.
+// Raises the maxima of each component to `found(i)` for its rows i. `Maxima` consists of doubles.
 template <class Maxima, class Found>
-void raise_by_parts(Index n, Index grain, Parts parts, std::span<Maxima> maxima,
-                    const Found& found) {
+void raise_by_components(Index n, Index grain, Components components, std::span<Maxima> maxima,
+                         const Found& found) {
   constexpr std::size_t bytes = sizeof(Maxima);
   using Fields = std::array<double, bytes / sizeof(double)>;
   std::ranges::fill(maxima, Maxima{});
-  const auto publish = [&](Index part, const Fields& run) {
+  const auto publish = [&](Index component, const Fields& run) {
     for (std::size_t k = 0; k < run.size() && !maxima.empty(); ++k) {
-      const std::atomic_ref whole(reinterpret_cast<double*>(&maxima[part])[k]);
+      const std::atomic_ref whole(reinterpret_cast<double*>(&maxima[component])[k]);
       double seen = whole.load(std::memory_order_relaxed);
       while (run[k] > seen && !whole.compare_exchange_weak(seen, run[k])) {
       }
@@ -30,13 +30,13 @@ void raise_by_parts(Index n, Index grain, Parts parts, std::span<Maxima> maxima,
   parallel_for(n, grain, [&](Index begin, Index end) {
     vectorized([&] {
       for (Index i = begin; i < end;) {
-        const Index part = parts.of(i);
+        const Index component = components.of(i);
         Fields run{};
-        for (; i < end && parts.of(i) == part; ++i) {
+        for (; i < end && components.of(i) == component; ++i) {
           const auto row = std::bit_cast<Fields>(found(i));
           for (std::size_t k = 0; k < run.size(); ++k) run[k] = std::max(run[k], row[k]);
         }
-        publish(part, run);
+        publish(component, run);
       }
     });
   });
@@ -46,9 +46,9 @@ void raise_by_parts(Index n, Index grain, Parts parts, std::span<Maxima> maxima,
 
 template <class T>
 void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x, T* r,
-                      Real<T>* sizes, std::span<PartNorms> norms) {
+                      Real<T>* sizes, std::span<ComponentNorms> norms) {
   const double least = FloatMode::current().least<double>();
-  raise_by_parts(a.n, grain_of(a), test.parts, norms, [&](Index i) {
+  raise_by_components(a.n, grain_of(a), test.components, norms, [&](Index i) {
     const double given = magnitude(b[i]);
     DoubledSum real{std::real(b[i])};
     DoubledSum imaginary{std::imag(b[i])};
@@ -73,8 +73,8 @@ void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const
 }
 
 template <class T>
-void largest(Index n, const T* x, Parts parts, std::span<double> maxima) {
-  raise_by_parts(n, item_grain, parts, maxima, [&](Index i) {
+void largest(Index n, const T* x, Components components, std::span<double> maxima) {
+  raise_by_components(n, item_grain, components, maxima, [&](Index i) {
     const double size = magnitude(x[i]);
     return std::isnan(size) ? std::numeric_limits<double>::infinity() : size;
   });
@@ -82,8 +82,8 @@ void largest(Index n, const T* x, Parts parts, std::span<double> maxima) {
 
 #define FROND_INSTANTIATE(T)                                                               \
   template void doubled_residual(const Csr<T>&, const RowTest<T>&, const T*, const T*, T*, \
-                                 Real<T>*, std::span<PartNorms>);                          \
-  template void largest(Index, const T*, Parts, std::span<double>);
+                                 Real<T>*, std::span<ComponentNorms>);                     \
+  template void largest(Index, const T*, Components, std::span<double>);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::host

@@ -1,4 +1,4 @@
-// The host's measures of each part of a system, as `Backend` describes them.
+// The host's measures of each component of a system, as `Backend` describes them.
 #pragma once
 
 #include "numeric/backend.hpp"
@@ -7,9 +7,9 @@ namespace frond::detail::host {
 
 template <class T>
 void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x, T* r,
-                      Real<T>* sizes, std::span<PartNorms> norms);
+                      Real<T>* sizes, std::span<ComponentNorms> norms);
 
 template <class T>
-void largest(Index n, const T* x, Parts parts, std::span<double> maxima);
+void largest(Index n, const T* x, Components components, std::span<double> maxima);
 
 }  // namespace frond::detail::host

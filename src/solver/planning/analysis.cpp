@@ -1,0 +1,188 @@
+#include "solver/planning/analysis.hpp"
+
+#include <optional>
+
+#include "core/costs.hpp"
+#include "core/scan.hpp"
+#include "gpu/annotation.hpp"
+#include "gpu/gpu.hpp"
+#include "numeric/matching/row_matching.hpp"
+#include "numeric/matching/symmetric_matching.hpp"
+#include "numeric/matrix/symmetry.hpp"
+#include "solver/guard.hpp"
+#include "solver/incomplete/planning.hpp"
+#include "solver/open_target.hpp"
+#include "solver/planning/placement.hpp"
+
+namespace frond::detail {
+namespace {
+
+// How many entries could be read in the time that more threads may save. A dissection is parallel
+// throughout. Other analyses, on public matrices, are slower on two cores than on one until the
+// entries and eight times the rows come to about 100,000.
+double shared_work(double n, double nnz, const Settings& settings) {
+  return settings.ordering == Ordering::nd ? cost::passes_in_an_analysis * nnz : nnz / 2 + 4 * n;
+}
+
+bool is_incomplete(const AnalysisData& data) {
+  return data_of(data.options).fill_level >= 0;
+}
+
+bool is_for_gpu(const AnalysisData& data) {
+  const Device device = data.context.device();
+  if (device != Device::automatic) return device != Device::cpu;
+  if (is_incomplete(data)) return iterates_on_gpu(data.input.nnz);
+  return likely_for_gpu(data.input.nnz) && gpu::device_count() > 0;
+}
+
+void plan(AnalysisData& data, Kind kind, std::span<const double> magnitudes, bool complex) {
+  const Settings& settings = data_of(data.options);
+  const PlanningGoal goal{kind, settings.matching, complex, is_for_gpu(data)};
+  data.planning = is_incomplete(data)
+                      ? incomplete_planning(kind, make_incomplete_plan(data.input, settings, kind,
+                                                                       goal.for_gpu, {}))
+                      : make_planning(data.input, magnitudes, goal, settings);
+}
+
+void plan_from_pattern(AnalysisData& data, bool complex) {
+  Kind kind = data.exact_kind = data_of(data.options).kind;
+  if (kind == Kind::automatic) {
+    kind = data.exact_kind = data.input.pattern.symmetric ? Kind::ldlt : Kind::lu;
+    if (kind == Kind::ldlt && is_incomplete(data)) kind = Kind::cholesky;
+  }
+  plan(data, kind, {}, complex);
+}
+
+// The kind of exact factors that the values suit, or none if one of them is not finite. The
+// pattern is left padded only if they are symmetric.
+template <class T>
+std::optional<Kind> kind_for_values(AnalysisData& data, const Target<T>& host,
+                                    DenseView<const T> values, Kind asked,
+                                    std::optional<ResidentMatrix<T>>& a) {
+  InputPattern& input = data.input;
+  const auto load = [&] { a.emplace(host, input).load(values, true); };
+  load();
+  std::optional<InputPattern> unpadded;
+  if (asked == Kind::automatic && !input.pattern.symmetric && could_be_symmetric(*a)) {
+    unpadded = input;
+    pad_to_symmetric(input);
+    load();
+  }
+  const ValueFacts facts = a->inspect(asked != Kind::lu);
+  if (facts.first_not_finite != none) return std::nullopt;
+  const Symmetry symmetry =
+      asked == Kind::lu ? Symmetry::general : find_symmetry(*a, facts, asked, 0);
+  data.known_noise = noise_level<T>(facts, symmetry, asked);
+  if (symmetry == Symmetry::general && unpadded) {
+    input = std::move(*unpadded);
+    load();
+  }
+  if (symmetry == Symmetry::general) return Kind::lu;
+  const bool definite = asked == Kind::automatic && symmetry == Symmetry::hermitian &&
+                        facts.positive_diagonal && plausibly_definite(*a);
+  return definite ? Kind::cholesky : Kind::ldlt;
+}
+
+// Whether the magnitudes would change the plan of exact factors.
+bool guide_a_matching(const AnalysisData& data, std::span<const double> magnitudes) {
+  const TwoWayPattern& pattern = data.input.pattern;
+  const Matching matching = data_of(data.options).matching;
+  if (matching != Matching::automatic) return matching == Matching::weighted;
+  return data.exact_kind == Kind::lu ? !diagonal_leads(pattern, magnitudes)
+                                     : !diagonal_suffices(pattern.by_row, magnitudes);
+}
+
+template <class T>
+void plan_from_values(AnalysisData& data, DenseView<const T> values) {
+  check_values(data.input.value_count, values);
+  const Kind asked = data_of(data.options).kind;
+  // The values could change nothing, and `factor` checks their symmetry.
+  if (asked == Kind::cholesky || (asked != Kind::automatic && is_incomplete(data) &&
+                                  data_of(data.options).matching == Matching::none)) {
+    return plan_from_pattern(data, is_complex<T>);
+  }
+
+  const Target<T> host(open_target<T>(data.context, Device::cpu));
+  std::optional<ResidentMatrix<T>> a;
+  const std::optional<Kind> kind = kind_for_values(data, host, values, asked, a);
+  // It is for `factor` to report a value that is not finite, as a status.
+  if (!kind) return plan_from_pattern(data, is_complex<T>);
+  data.exact_kind = *kind;
+  Array<double> magnitudes = kind == Kind::cholesky ? Array<double>() : a->magnitudes();
+  a.reset();
+  if (!is_incomplete(data)) return plan(data, *kind, magnitudes, is_complex<T>);
+
+  if (kind != Kind::cholesky && guide_a_matching(data, magnitudes)) {
+    data.magnitudes = std::make_shared<const Array<double>>(std::move(magnitudes));
+  }
+  // Incomplete LDL^T cannot pivot, so an indefinite matrix gets LU, whose rows can be matched.
+  plan(data, asked == Kind::automatic && kind == Kind::ldlt ? Kind::lu : *kind, {}, is_complex<T>);
+}
+
+template <class Planner>
+std::shared_ptr<const AnalysisData> analyse(const PatternView& pattern, const Options& options,
+                                            const Context& context, const Planner& planner) {
+  const gpu::Annotation range("analyse");
+  std::shared_ptr<AnalysisData> data;
+  run_guarded(context, shared_work(pattern.n(), pattern.nnz(), data_of(options)), [&] {
+    data = std::make_shared<AnalysisData>(
+        AnalysisData{options, context, read_input(pattern, data_of(options), context), nullptr});
+    const Kind kind = data_of(options).kind;
+    if (kind == Kind::cholesky || kind == Kind::ldlt) pad_to_symmetric(data->input);
+    planner(*data);
+  });
+  return data;
+}
+
+}  // namespace
+
+std::shared_ptr<const AnalysisData> analyse_pattern(const PatternView& pattern,
+                                                    const Options& options,
+                                                    const Context& context) {
+  return analyse(pattern, options, context,
+                 [](AnalysisData& data) { plan_from_pattern(data, false); });
+}
+
+template <class T>
+std::shared_ptr<const AnalysisData> analyse_matrix(const MatrixView<T>& a, const Options& options,
+                                                   const Context& context) {
+  return analyse(a.pattern(), options, context,
+                 [&](AnalysisData& data) { plan_from_values(data, a.values()); });
+}
+
+std::shared_ptr<const AnalysisData> derive_analysis(const AnalysisData& given,
+                                                    std::span<const Index> order, int level) {
+  std::shared_ptr<AnalysisData> data;
+  const double work = shared_work(given.input.n(), given.input.nnz, data_of(given.options));
+  run_guarded(given.context, work, [&] {
+    const Options options = Options(given.options).fill_level(level).permutation(order);
+    data =
+        std::make_shared<AnalysisData>(AnalysisData{options, given.context, given.input, nullptr});
+    data->exact_kind = given.exact_kind;
+    data->known_noise = given.known_noise;
+    if (level < 0) {
+      return plan(*data, given.exact_kind,
+                  given.magnitudes ? *given.magnitudes : std::span<const double>(), false);
+    }
+    data->magnitudes = given.magnitudes;
+    const Planning& planning = *given.planning;
+    // `factor` goes on from incomplete Cholesky to LU where the values demand it.
+    const bool automatic = data_of(options).kind == Kind::automatic;
+    const Kind kind = automatic && planning.kind == Kind::ldlt ? Kind::cholesky : planning.kind;
+    if (!planning.plan) return plan(*data, kind, {}, false);
+    Array<Index> row_of_column(given.input.n());
+    for_each_index(given.input.n(), item_grain, [&](Index k) {
+      row_of_column[planning.plan->column_order[k]] = planning.plan->row_order[k];
+    });
+    data->planning = incomplete_planning(
+        kind, make_incomplete_plan(data->input, data_of(options), kind, false, row_of_column));
+  });
+  return data;
+}
+
+#define FROND_INSTANTIATE(T)                                                        \
+  template std::shared_ptr<const AnalysisData> analyse_matrix(const MatrixView<T>&, \
+                                                              const Options&, const Context&);
+FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
+
+}  // namespace frond::detail
