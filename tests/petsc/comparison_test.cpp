@@ -3,6 +3,7 @@
 
 #include <frond/frond.hpp>
 
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
@@ -35,6 +36,10 @@ int compare(const Matrix<T>& a, Kind kind, int last_level) {
   options.kind(kind).ordering(Ordering::natural).matching(Matching::none);
   options.krylov_method(kind == Kind::cholesky ? KrylovMethod::cg : KrylovMethod::gmres);
   options.relative_tolerance(tolerance).restart(restart).max_iterations(2 * max_iterations);
+  // PETSc tests the plain residual alone, as Frond does under an absolute tolerance.
+  double length = 0;
+  for (const T value : b) length = std::hypot(length, std::abs(value));
+  options.absolute_tolerance(tolerance * length);
   int converged = 0;
   for (int level = 0; level <= last_level; ++level) {
     SCOPED_TRACE("level " + std::to_string(level));
