@@ -132,6 +132,7 @@ class Team {
   }
 
   std::pmr::memory_resource* pool = nullptr;
+  bool awake = true;  // if not, its first thread is alone
 
  private:
   struct Task {
@@ -204,13 +205,54 @@ Team& team() {
   return current_team != nullptr ? *current_team : alone;
 }
 
+// Makes this thread the first of a team, or of none, for a scope.
+struct Leadership {
+  explicit Leadership(Team* led) : team(std::exchange(current_team, led)) {}
+  Leadership(const Leadership&) = delete;
+  Leadership& operator=(const Leadership&) = delete;
+  ~Leadership() {
+    current_team = team;
+    current_index = index;
+  }
+
+  Team* team;
+  int index = std::exchange(current_index, 0);
+};
+
+// Runs `body`, with the other threads of this one's team at hand.
+void with_team_awake(Callback<> body) {
+  Team& members = team();
+  if (members.awake) return body();
+  std::atomic<bool> finished = false;
+  std::exception_ptr error;
+  members.awake = true;
+#pragma omp parallel num_threads(members.size())
+  if (omp_get_thread_num() == 0) {
+    try {
+      body();
+    } catch (...) {
+      error = std::current_exception();
+    }
+    finished = true;
+    members.announce();
+  } else {
+    current_team = &members;
+    current_index = omp_get_thread_num();
+    members.serve_until(false, [&] { return finished.load(); });
+    current_team = nullptr;
+    current_index = 0;
+  }
+  members.awake = false;
+  if (error) std::rethrow_exception(error);
+}
+
 void run_loop(Offset count, Callback<Offset> body, bool helps) {
   if (count <= 1 || current_team == nullptr) {
     for (Offset i = 0; i < count; ++i) body(i);
     return;
   }
   Loop loop(count, body);
-  current_team->run(loop, helps);
+  with_team_awake([&] { current_team->run(loop, helps); });
   if (loop.error) std::rethrow_exception(loop.error);
 }
 
@@ -225,40 +267,19 @@ int default_thread_count() {
 }
 
 void with_threads(int threads, Callback<> body) {
+  with_threads_on_call(threads, [&] { threads <= 1 ? body() : with_team_awake(body); });
+}
+
+void with_threads_on_call(int threads, Callback<> body) {
   if (threads <= 1 || current_team != nullptr) return body();
   Team members(threads);
-  std::atomic<bool> finished = false;
-  std::exception_ptr error;
-#pragma omp parallel num_threads(threads)
-  {
-    current_team = &members;
-    current_index = omp_get_thread_num();
-    if (current_index == 0) {
-      try {
-        body();
-      } catch (...) {
-        error = std::current_exception();
-      }
-      finished = true;
-      members.announce();
-    } else {
-      members.serve_until(false, [&] { return finished.load(); });
-    }
-    current_team = nullptr;
-    current_index = 0;
-  }
-  if (error) std::rethrow_exception(error);
+  members.awake = false;
+  const Leadership scope(&members);
+  body();
 }
 
 void run_alone(Callback<> body) {
-  struct Membership {
-    Team* team = std::exchange(current_team, nullptr);
-    int index = std::exchange(current_index, 0);
-    ~Membership() {
-      current_team = team;
-      current_index = index;
-    }
-  } const suspended;
+  const Leadership suspended(nullptr);
   body();
 }
 
@@ -296,7 +317,7 @@ void TaskGroup::run(std::function<void()> task) {
 }
 
 void TaskGroup::wait() {
-  team().wait_for(*this);
+  if (pending_ > 0) with_team_awake([&] { team().wait_for(*this); });
   failed_ = false;
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }

@@ -46,6 +46,11 @@ int default_thread_count();
 // team it just runs `body`.
 void with_threads(int threads, Callback<> body);
 
+// The same for a body that seldom has work for others, such as one that drives a GPU. They are
+// woken for each loop, each wait for tasks and each `with_threads` inside it, and otherwise not at
+// all.
+void with_threads_on_call(int threads, Callback<> body);
+
 int thread_count();       // of the current team, or 1
 int thread_index();       // in [0, thread_count())
 int idle_thread_count();  // just now; no result may depend on it

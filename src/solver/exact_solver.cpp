@@ -4,6 +4,7 @@
 
 #include "core/costs.hpp"
 #include "core/message.hpp"
+#include "core/tasks.hpp"
 #include "gpu/blocks/sweeps.hpp"
 #include "numeric/front_times.hpp"
 #include "numeric/matrix/symmetry.hpp"
@@ -132,7 +133,9 @@ void ExactSolver<T>::plan_from_values(PlanIndex index, bool insist) {
          : needs_gpu_plan     ? "The matrix was analysed again, for the GPU."
                               : "The matrix was analysed again, to match its present values.");
   }
-  plans_[index] = make_planning(input(), system_->matrix.magnitudes(), goal, merged);
+  with_threads(thread_count(), [&] {
+    plans_[index] = make_planning(input(), system_->matrix.magnitudes(), goal, merged);
+  });
   made_for_gpu_[index] = false;
   remedies_ = {.relaxation = std::min(remedies_.relaxation, 0)};
   ++this->reanalyses_;

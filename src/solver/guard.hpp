@@ -21,11 +21,15 @@ auto guarded(const Body& body) {
   }
 }
 
-// Runs `body` on the context's threads, or on one if the work is small. `entries` measures the
-// work: it takes about as long as reading that many entries of a matrix.
+// The context's threads, or one if the work is small. `entries` measures the work: it takes about
+// as long as reading that many entries of a matrix.
+inline int team_size(const Context& context, double entries) {
+  return entries < cost::entries_for_a_team ? 1 : context.threads();
+}
+
 template <class Body>
 void run_guarded(const Context& context, double entries, const Body& body) {
-  guarded([&] { with_threads(entries < cost::entries_for_a_team ? 1 : context.threads(), body); });
+  guarded([&] { with_threads(team_size(context, entries), body); });
 }
 
 }  // namespace frond::detail

@@ -40,7 +40,13 @@ template <class T>
 Status Solver<T>::factor(DenseView<const T> values) {
   const gpu::Annotation range("factor");
   Status status;
-  run_guarded(context_, factor_work(), [&] { status = factor_anywhere(values); });
+  const auto body = [&] { status = factor_anywhere(values); };
+  // After the first time, a GPU leaves the host little to do. Waking a team can take milliseconds.
+  if (device_ == Device::gpu && system_) {
+    guarded([&] { with_threads_on_call(team_size(context_, factor_work()), body); });
+  } else {
+    run_guarded(context_, factor_work(), body);
+  }
   return status;
 }
 
@@ -61,7 +67,9 @@ Status Solver<T>::factor_anywhere(DenseView<const T> values) {
   drop_factors();
   system_.reset();
   device_ = Device::cpu;
-  return factor_at_target(values);
+  Status status;
+  with_threads(thread_count(), [&] { status = factor_at_target(values); });
+  return status;
 }
 
 template <class T>

@@ -25,6 +25,28 @@ TEST_P(Tasks, NestedLoopsVisitEachIndexOnce) {
   EXPECT_EQ(visits, std::vector<int>(visits.size(), 1));
 }
 
+TEST_P(Tasks, ThreadsOnCallComeToLoopsAndTasks) {
+  const int threads = GetParam();
+  std::atomic<int> begun = 0;
+  std::vector<int> visits(threads, 0);
+  const auto meet_the_others = [&] {
+    for (++begun; begun < threads;) std::this_thread::yield();
+    ++visits[thread_index()];
+  };
+  with_threads_on_call(threads, [&] {
+    EXPECT_EQ(thread_count(), threads);
+    parallel_each(threads, [&](Offset /*i*/) { meet_the_others(); });
+    begun = 0;
+    TaskGroup group;
+    for (int k = 0; k < threads; ++k) group.run(meet_the_others);
+    group.wait();
+    EXPECT_THROW(parallel_each(9, [](Offset /*i*/) { throw std::length_error(""); }),
+                 std::length_error);
+  });
+  EXPECT_EQ(visits, std::vector<int>(threads, 2));
+  EXPECT_EQ(thread_count(), 1);
+}
+
 TEST_P(Tasks, BranchesShareTheirTiles) {
   std::vector<int> visits(3 * 500, 0);
   with_threads(GetParam(), [&] {
