@@ -15,7 +15,7 @@
 namespace frond::detail {
 namespace {
 
-// The general transposition cuts rows and columns into at most so many bands each, which keeps the
+// The general transposition cuts the columns into at most so many bands, which keeps the
 // streams that one thread writes within its cache.
 constexpr Index most_bands = 256;
 // Fewer entries fit in the cache, and one thread sorts them in under a millisecond.
@@ -181,47 +181,84 @@ Pattern transpose_at_once(const Pattern& a, Array<Index>& row_entry) {
   return t;
 }
 
+// Bands of columns. None holds many more entries than its share, even where a few long columns hold
+// half of them, and none is wider than twice the mean.
+class ColumnBands {
+ public:
+  explicit ColumnBands(const Pattern& a)
+      : shift_(std::bit_width(static_cast<unsigned>(a.n() / most_bins))),
+        band_of_bin_((a.n() >> shift_) + 1) {
+    Array<Index> weights(band_of_bin_.size(), 0);
+    const Index step = a.nnz() / samples;
+    for (Index s = 0; s < samples; ++s) {
+      ++weights[a.columns[s * step + Offset{s} * s % step] >> shift_];
+    }
+    Offset before = 0;  // of the samples, in such units that the bins weigh as much
+    const auto bins = static_cast<Index>(weights.size());
+    for (Index bin = 0, last = none; bin < bins; ++bin) {
+      const auto share = static_cast<Index>(before * most_bands / (Offset{2} * samples * bins));
+      if (std::exchange(last, share) != share) first_.push_back(bin << shift_);
+      band_of_bin_[bin] = static_cast<std::uint8_t>(first_.size() - 1);
+      before += Offset{weights[bin]} * bins + samples;
+    }
+    first_.push_back(a.n());
+  }
+
+  [[nodiscard]] Index count() const { return static_cast<Index>(first_.size()) - 1; }
+  [[nodiscard]] Index of(Index column) const { return band_of_bin_[column >> shift_]; }
+  [[nodiscard]] Range columns(Index band) const { return {first_[band], first_[band + 1]}; }
+
+ private:
+  static constexpr Index most_bins = 16384;
+  static constexpr Index samples = 4096;
+
+  int shift_;
+  Array<std::uint8_t> band_of_bin_;
+  Array<Index> first_;
+};
+
 // A stable sort by column in two passes: into bands of columns, then within each band.
 Pattern transpose_by_bands(const Pattern& a, Array<Index>& row_entry) {
   struct Item {
     Index row, column, entry;
   };
-  const Index n = a.n();
-  const int shift = std::bit_width(static_cast<unsigned>(std::max(n / most_bands, row_grain)));
-  const Index width = Index{1} << shift;
-  const auto bands = static_cast<Index>(divide_up<Offset>(n, width));
+  const ColumnBands bands(a);
+  const Index run = divide_up(a.nnz(), most_bands);  // of entries, which one thread distributes
 
-  Array<Index> counts(bands * bands, 0);  // by band of rows, then of columns
-  parallel_for(n, width, [&](Index begin, Index end) {
-    Index* count = &counts[(begin >> shift) * bands];
-    for (Index k = a.offsets[begin]; k < a.offsets[end]; ++k) ++count[a.columns[k] >> shift];
+  Array<Index> counts(most_bands * most_bands, 0);  // by run, then by band
+  parallel_for(a.nnz(), run, [&](Index begin, Index end) {
+    Index* count = &counts[begin / run * most_bands];
+    for (Index k = begin; k < end; ++k) ++count[bands.of(a.columns[k])];
   });
-  Array<Index> band_offsets(bands + 1, 0);
-  for (Index band = 0, total = 0; band < bands; band_offsets[++band] = total) {
-    for (Index i = 0; i < bands; ++i) total += std::exchange(counts[i * bands + band], total);
+  Array<Index> band_offsets(bands.count() + 1, 0);
+  for (Index band = 0, total = 0; band < bands.count(); band_offsets[++band] = total) {
+    for (Index i = 0; i < most_bands; ++i)
+      total += std::exchange(counts[i * most_bands + band], total);
   }
   Array<Item> items(a.nnz());
-  parallel_for(n, width, [&](Index begin, Index end) {
-    Index* next = &counts[(begin >> shift) * bands];
-    for (Index i = begin; i < end; ++i) {
-      for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
-        items[next[a.columns[k] >> shift]++] = {i, a.columns[k], k};
+  parallel_for(a.nnz(), run, [&](Index begin, Index end) {
+    Index* next = &counts[begin / run * most_bands];
+    auto i = static_cast<Index>(std::ranges::upper_bound(a.offsets, begin) - a.offsets.begin()) - 1;
+    for (Index k = begin; k < end; ++i) {
+      for (const Index stop = std::min(end, a.offsets[i + 1]); k < stop; ++k) {
+        items[next[bands.of(a.columns[k])]++] = {i, a.columns[k], k};
       }
     }
   });
 
   Pattern t;
-  t.offsets.resize(std::size_t(n) + 1);
+  t.offsets.resize(std::size_t(a.n()) + 1);
   t.columns.resize(a.nnz());
-  parallel_for(n, width, [&](Index begin, Index end) {
-    const std::span<const Item> band(items.data() + band_offsets[begin >> shift],
-                                     items.data() + band_offsets[(begin >> shift) + 1]);
+  parallel_each(bands.count(), [&](Offset band) {
+    const auto [begin, end] = bands.columns(static_cast<Index>(band));
+    const std::span<const Item> own(items.data() + band_offsets[band],
+                                    items.data() + band_offsets[band + 1]);
     Index* next = t.offsets.data() + 1;  // each cursor ends as the next column's offset
     std::fill(next + begin, next + end, 0);
-    for (const Item& item : band) ++next[item.column];
-    Index total = band_offsets[begin >> shift];
+    for (const Item& item : own) ++next[item.column];
+    Index total = band_offsets[band];
     for (Index j = begin; j < end; ++j) total += std::exchange(next[j], total);
-    for (const Item& item : band) {
+    for (const Item& item : own) {
       const Index k = next[item.column]++;
       t.columns[k] = item.row;
       row_entry[k] = item.entry;
