@@ -167,7 +167,7 @@ __global__ void __launch_bounds__(row_threads)
 template <class T>
 void ResidualKernels<T>::multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y,
                                   Stream stream) {
-  const RowLanes<T> rows(a);
+  const RowLanes<T> rows(a, x.columns());
   launch(multiply_kernel<T>, rows.grid(x.columns()), stream, rows, Columns(x), Columns(y));
 }
 
@@ -175,7 +175,7 @@ template <class T>
 void ResidualKernels<T>::residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b,
                                   DenseView<const T> x, DenseView<T> r, ResidualNorms* findings,
                                   Stream stream) {
-  const RowLanes<T> rows(a);
+  const RowLanes<T> rows(a, x.columns());
   // Bundles of columns share one reading of A, and the rest go one by one.
   constexpr int bundle = is_complex<T> ? 4 : 8;
   const Offset bundled = x.columns() / bundle * bundle;

@@ -12,16 +12,6 @@ FROND_INLINE int exponent_of(double x) {
   return exponent;
 }
 
-// A small matrix leaves most of the device idle, and takes as long as its longest row. So its rows
-// get more lanes.
-template <class T>
-RowLanes<T> spread(const Csr<T>& a) {
-  constexpr Offset idle_threads = 1 << 15;
-  RowLanes<T> rows(a);
-  while (rows.lanes < warp_size && 2 * rows.lanes * Offset{a.n} <= idle_threads) rows.lanes *= 2;
-  return rows;
-}
-
 // Each is a maximum over the entries of one row.
 struct RowFindings {
   double positive_diagonal;
@@ -101,7 +91,7 @@ __global__ void rescale_kernel(RowLanes<T> a, const Real<T>* row_scale, const Re
 template <class T>
 void MatrixKernels<T>::inspect(const Csr<T>& a, const Index* mirror, ValueFindings* findings,
                                Stream stream) {
-  const RowLanes<T> rows = spread(a);
+  const RowLanes<T> rows(a);
   launch(inspect_kernel<T>, rows.grid(), stream, rows, mirror, findings);
 }
 
@@ -113,7 +103,7 @@ void MatrixKernels<T>::row_norms(const Csr<T>& a, Real<T>* norms, Stream stream)
 
 template <class T>
 void MatrixKernels<T>::diagonal_scale(const Csr<T>& a, Real<T>* scale, Stream stream) {
-  const RowLanes<T> rows = spread(a);
+  const RowLanes<T> rows(a);
   launch(diagonal_scale_kernel<T>, rows.grid(), stream, rows, scale);
 }
 
@@ -121,7 +111,7 @@ template <class T>
 void MatrixKernels<T>::rescale_rows(const Csr<T>& a, const Real<T>* row_scale,
                                     const Real<T>* column_scale, Real<T>* next,
                                     double* largest_exponent, Stream stream) {
-  const RowLanes<T> rows = spread(a);
+  const RowLanes<T> rows(a);
   launch(rescale_kernel<T>, rows.grid(), stream, rows, row_scale, column_scale, next,
          largest_exponent);
 }

@@ -12,8 +12,14 @@ inline constexpr Index long_share = 64;
 
 template <class T>
 struct RowLanes : Csr<T> {
-  explicit RowLanes(const Csr<T>& a) : Csr<T>(a) {
-    while (lanes < warp_size && 6 * lanes * Offset{a.n} < a.nnz) lanes *= 2;
+  // A small matrix leaves most of the device idle, and takes as long as its longest row. So its
+  // rows get more lanes, unless so many vectors fill the device.
+  explicit RowLanes(const Csr<T>& a, Offset vectors = 1) : Csr<T>(a) {
+    constexpr Offset idle_threads = 1 << 17;
+    while (lanes < warp_size &&
+           (6 * lanes * Offset{a.n} < a.nnz || 2 * lanes * vectors * a.n <= idle_threads)) {
+      lanes *= 2;
+    }
   }
   [[nodiscard]] Grid grid(Offset columns = 1) const {
     return cover(Offset{this->n} * lanes, row_threads, columns);
@@ -58,15 +64,21 @@ struct RowLanes : Csr<T> {
     // Shared memory takes no type with an initializer.
     alignas(X) __shared__ std::byte room[row_threads / warp_size * sizeof(X)];
     X* parts = reinterpret_cast<X*>(room);
-    for (Index row = blockIdx.x * (row_threads / lanes), count = 0;
-         row < this->n && count < row_threads / lanes; ++row, ++count) {
-      if (this->offsets[row + 1] - this->offsets[row] <= long_share * lanes) continue;
-      const X part = over(row, this->offsets[row], this->offsets[row + 1], row_threads);
-      if (lane_id() == 0) parts[warp_id()] = part;
-      __syncthreads();
-      for (int warp = 0; row == i && warp < block_warps(); ++warp)
-        result = merge(result, parts[warp]);
-      __syncthreads();
+    __shared__ unsigned long_rows[row_threads / warp_size];  // a bit for the first lane of each
+    const unsigned mine = __ballot_sync(all_lanes, is_long && thread_id() % lanes == 0);
+    if (lane_id() == 0) long_rows[warp_id()] = mine;
+    __syncthreads();
+    for (int owner = 0; owner < block_warps(); ++owner) {
+      for (unsigned left = long_rows[owner]; left != 0; left &= left - 1) {
+        const int thread = owner * warp_size + __ffs(static_cast<int>(left)) - 1;
+        const Index row = blockIdx.x * (row_threads / lanes) + thread / lanes;
+        const X part = over(row, this->offsets[row], this->offsets[row + 1], row_threads);
+        if (lane_id() == 0) parts[warp_id()] = part;
+        __syncthreads();
+        for (int warp = 0; row == i && warp < block_warps(); ++warp)
+          result = merge(result, parts[warp]);
+        __syncthreads();
+      }
     }
     return result;
   }
