@@ -4,41 +4,74 @@
 #include <optional>
 #include <random>
 
+#include "harness/placed.hpp"
 #include "open/problems.hpp"
+#include "runners/frond_settings.hpp"
 
 namespace {
 
 constexpr int vectors = 1000;
-constexpr int dense_columns = 128;  // at a time, as all of them might not fit
+constexpr int dense_columns = 64;  // which are timed, and stand for all
 
 void require(const frond::Status& status) {
   if (!status) throw std::runtime_error(status.message());
 }
 
+// An array where the solver wants it.
+class Block {
+ public:
+  Block(const frond::Context& context, std::vector<double> entries, std::int64_t columns)
+      : host_(std::move(entries)),
+        columns_(columns),
+        memory_(context.device() == frond::Device::cpu ? frond::Memory::host
+                                                       : frond::Memory::device),
+        mirror_(bench::place_for(context.device()), host_) {}
+
+  [[nodiscard]] frond::DenseView<double> view() const {
+    const std::int64_t rows = std::ssize(host_) / columns_;
+    return {mirror_.data(), rows, columns_, rows, memory_};
+  }
+  [[nodiscard]] const std::vector<double>& fetched() const {
+    mirror_.fetch();
+    return host_;
+  }
+
+ private:
+  std::vector<double> host_;
+  std::int64_t columns_;
+  frond::Memory memory_;
+  bench::Mirror<double> mirror_;
+};
+
+Block values_of(const bench::GridProblem& problem, const frond::Context& context) {
+  return {context, {problem.a.values().begin(), problem.a.values().end()}, 1};
+}
+
 void time_complement(const bench::GridProblem& problem, const frond::Context& context) {
-  frond::DenseMatrix<double> s(std::ssize(problem.face), std::ssize(problem.face));
+  const std::int64_t m = std::ssize(problem.face);
+  const Block values = values_of(problem, context);
+  const Block s(context, std::vector<double>(m * m), m);
   std::optional<frond::Factorization<double>> factors;
   const auto make = [&] {
-    require(factors.value().factor(problem.a.values()));
-    require(factors.value().schur(s));
+    require(factors.value().factor(values.view()));
+    require(factors.value().schur(s.view()));
   };
   const double first = problem.least_time([&] {
     factors.emplace(frond::Analysis(problem.a, frond::Options().schur(problem.face), context));
     make();
   });
-  double trace = 0;
-  for (int k = 0; k < s.rows(); ++k) trace += s(k, k);
-  std::printf("%-18s %6zu %14.8e %9.0f %9.0f", problem.name.c_str(), problem.face.size(), trace,
-              first, problem.least_time(make));
+  problem.print(s.fetched(), first, problem.least_time(make));
 }
 
 void time_inverse(const bench::GridProblem& problem, const frond::Context& context) {
-  const auto n = static_cast<int>(problem.a.n());
+  const std::int64_t n = problem.a.n();
+  const Block values = values_of(problem, context);
   frond::Factorization<double> factors(frond::Analysis(problem.a, {}, context));
-  require(factors.factor(problem.a.values()));
-  const double factoring = problem.least_time([&] { require(factors.factor(problem.a.values())); });
-  std::vector<double> diagonal(n);
-  const double inverting = problem.least_time([&] { require(factors.inverse_diagonal(diagonal)); });
+  require(factors.factor(values.view()));
+  const double factoring = problem.least_time([&] { require(factors.factor(values.view())); });
+  const Block diagonal(context, std::vector<double>(n), 1);
+  const double inverting =
+      problem.least_time([&] { require(factors.inverse_diagonal(diagonal.view())); });
 
   std::mt19937 engine(n);
   std::vector<int> offsets(vectors + 1);
@@ -53,15 +86,21 @@ void time_inverse(const bench::GridProblem& problem, const frond::Context& conte
     require(factors.solve_sparse({offsets, sources, ones}, places, found));
   });
 
-  double dense = 0;
-  for (int first = 0; first < vectors; first += dense_columns) {
-    frond::DenseMatrix<double> x(n, std::min(dense_columns, vectors - first));
-    for (int j = 0; j < x.columns(); ++j) x(sources[first + j], j) = 1;
-    dense += bench::time_ms([&] { require(factors.solve(x, x)); });
-    if (std::abs(x(places[0], 0) - found(0, first)) > 1e-10 * std::abs(x(sources[first], 0)))
-      throw std::runtime_error("the sparse and the dense solve differ");
+  std::vector<double> loads(n * dense_columns);
+  for (int j = 0; j < dense_columns; ++j) loads[j * n + sources[j]] = 1;
+  const Block b(context, loads, dense_columns);
+  const Block x(context, std::move(loads), dense_columns);
+  const double dense = problem.least_time([&] { require(factors.solve(b.view(), x.view())); }) *
+                       vectors / dense_columns;
+  const std::vector<double>& inverse = diagonal.fetched();
+  const std::vector<double>& solved = x.fetched();
+  for (int j = 0; j < dense_columns; ++j) {
+    const double own = solved[j * n + sources[j]];
+    if (std::max(std::abs(solved[j * n + places[0]] - found(0, j)),
+                 std::abs(inverse[sources[j]] - own)) > 1e-10 * std::abs(own))
+      throw std::runtime_error("the opened factors and the dense solve differ");
   }
-  std::printf(" %9.0f %9.0f %6.2f %9.0f %9.0f %6.1f\n", factoring, inverting, inverting / factoring,
+  std::printf(" %9.1f %9.1f %6.2f %9.0f %9.1f %6.1f\n", factoring, inverting, inverting / factoring,
               dense, sparse, dense / sparse);
 }
 
@@ -76,7 +115,7 @@ int main(int argc, char** argv) try {
       "problem              face          trace     first     again    factor  diagonal  ratio"
       "     dense    sparse  ratio",
       [&](const bench::GridProblem& problem) {
-        const frond::Context context = gpu ? frond::Context::gpu() : frond::Context::cpu();
+        const frond::Context context = bench::context_for({{"device", gpu ? "gpu" : "cpu"}});
         time_complement(problem, context);
         time_inverse(problem, context);
       });

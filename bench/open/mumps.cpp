@@ -76,10 +76,8 @@ void measure(const bench::GridProblem& problem) {
     again = std::min(again, problem.least_time([&] { run(factorization); }));
     run(finish);
   }
-  double trace = 0;
-  for (std::size_t k = 0; k < face.size(); ++k) trace += s[k * (face.size() + 1)];
-  std::printf("%-18s %6zu %14.8e %9.0f %9.0f\n", problem.name.c_str(), face.size(), trace, first,
-              again);
+  problem.print(s, first, again);
+  std::puts("");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What the two programs that time Schur complements share: their problems, and their clock.
+// What the programs that time Schur complements share: their problems, and their clock.
 #pragma once
 
 #include <frond/gallery.hpp>
@@ -25,6 +25,14 @@ struct GridProblem {
     double least = std::numeric_limits<double>::infinity();
     for (int run = 0; run < repeat; ++run) least = std::min(least, time_ms(work));
     return least;
+  }
+
+  // The trace of the complement shows that all programs make the same one.
+  void print(const std::vector<double>& s, double first_ms, double again_ms) const {
+    double trace = 0;
+    for (std::size_t k = 0; k < face.size(); ++k) trace += s[k * (face.size() + 1)];
+    std::printf("%-18s %6zu %14.8e %9.0f %9.0f", name.c_str(), face.size(), trace, first_ms,
+                again_ms);
   }
 };
 

@@ -1,11 +1,13 @@
 // NVIDIA cuDSS 1.0, with its OpenMP threading layer. Settings that leave its defaults:
 // matching=none, pivoting=diagonal, pivoting=pairs, pivoting=none, ordering=amd, and levels=COUNT
 // of dissection. With batch=COUNT, the values, b and x are those of so many systems in turn.
+// With schur=COUNT, `factor` leaves in x the Schur complement on so many of the first unknowns.
 #include "harness/solver.hpp"
 
 #include <cudss.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <filesystem>
 
 namespace bench {
@@ -75,6 +77,13 @@ class Cudss final : public Solver {
     a_ = Matrix(a, cudssMatrixDestroy);
     b_ = dense(input.b, 1);
     x_ = dense(input.x, 1);
+    if (interface_ == 0) return;
+    set(CUDSS_CONFIG_SCHUR_MODE, 1);
+    std::vector<int> marks(input.n);
+    std::fill_n(marks.begin(), interface_, 1);
+    check(cudssDataSet(handle(), data_, CUDSS_DATA_USER_SCHUR_INDICES, marks.data(),
+                       marks.size() * sizeof(int)),
+          "cudssDataSet");
   }
 
   void analyse() override { check(execute(CUDSS_PHASE_ANALYSIS, b_, x_), "analysis"); }
@@ -84,6 +93,13 @@ class Cudss final : public Solver {
     check(execute(factored_ ? CUDSS_PHASE_REFACTORIZATION : CUDSS_PHASE_FACTORIZATION, b_, x_),
           "factorization");
     factored_ = true;
+    if (interface_ == 0) return;
+    const Matrix s = dense(input_.x, interface_, interface_);
+    cudssMatrix_t target = s.get();
+    std::size_t written = 0;
+    check(cudssDataGet(handle(), data_, CUDSS_DATA_SCHUR_MATRIX, &target, sizeof(cudssMatrix_t),
+                       &written),
+          "the Schur complement");
   }
 
   void solve(double* b, double* x, int columns) override {
@@ -140,6 +156,8 @@ class Cudss final : public Solver {
       set(CUDSS_CONFIG_PIVOT_TYPE, CUDSS_PIVOT_BUNCH_KAUFMAN);
     } else if (name == "levels") {
       set(CUDSS_CONFIG_ND_NLEVELS, std::stoi(value));
+    } else if (name == "schur") {
+      interface_ = std::stoi(value);
     } else if (name == "batch") {
       set(CUDSS_CONFIG_UBATCH_SIZE, std::stoi(value));
     } else {
@@ -148,10 +166,13 @@ class Cudss final : public Solver {
   }
 
   [[nodiscard]] Matrix dense(double* values, int columns) const {
+    return dense(values, input_.n, columns);
+  }
+  [[nodiscard]] Matrix dense(double* values, int rows, int columns) const {
     cudssMatrix_t matrix = nullptr;
-    check(cudssMatrixCreateDn(&matrix, input_.n, columns, input_.n, values, scalar_,
-                              CUDSS_LAYOUT_COL_MAJOR),
-          "cudssMatrixCreateDn");
+    check(
+        cudssMatrixCreateDn(&matrix, rows, columns, rows, values, scalar_, CUDSS_LAYOUT_COL_MAJOR),
+        "cudssMatrixCreateDn");
     return {matrix, cudssMatrixDestroy};
   }
 
@@ -169,6 +190,7 @@ class Cudss final : public Solver {
   Matrix x_;
   Matrix solve_b_;  // kept while the solve is in flight
   Matrix solve_x_;
+  int interface_ = 0;
   bool factored_ = false;
 };
 

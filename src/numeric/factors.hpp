@@ -8,6 +8,7 @@
 #include <frond/context.hpp>
 #include <frond/dense.hpp>
 
+#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <limits>
@@ -34,9 +35,11 @@ struct ScaledValues {
   const Real<T>* column_scale = nullptr;
 };
 
+inline constexpr double usual_threshold = 0.01;
+
 struct Pivoting {
   // No entry of L may pass 1 / threshold. A back end lowers it to where a pivot always exists.
-  double threshold = 0.01;
+  double threshold = usual_threshold;
   // No pivot is this small. A fully summed row and column that hold nothing larger become a null
   // pivot: they are taken as zero, and so is that component of every solution.
   double null_tolerance = 0;
@@ -47,7 +50,14 @@ struct Pivoting {
   bool rook = false;
   // The elimination gives up once pivoting has made it so many times as costly as was planned.
   double allowance = std::numeric_limits<double>::infinity();
+  // A pivot that was found for earlier values may fall so many times short of a threshold that the
+  // caller has not raised. Otherwise most small changes would start a search, since among thousands
+  // of pivots one is always near the threshold.
+  double reuse_margin = 16;
 
+  [[nodiscard]] double reuse_threshold() const {
+    return threshold / (threshold <= usual_threshold ? reuse_margin : 1);
+  }
   bool operator==(const Pivoting&) const = default;
 };
 
@@ -76,6 +86,7 @@ struct FactorSummary {
   // pivot the reciprocal of the largest entry of its inverse.
   double smallest_pivot = std::numeric_limits<double>::infinity();
   double largest_pivot = 0;
+  bool marginal = false;  // a pivot passed only by the margin for reuse
 
   // What pivoting added to the planned entries and real flops, and the largest front as it was.
   Offset added_nnz = 0;
@@ -86,6 +97,13 @@ struct FactorSummary {
 
   // Whether the scratch size, or the work that `apply` enqueues, differs from the last time.
   bool layout_changed = false;
+
+  // Has the factors tested for growth, if a multiplier is above what the threshold itself allows.
+  void note_multiplier(double largest, const Pivoting& pivoting) {
+    if (!(largest * pivoting.threshold > 1)) return;
+    marginal = true;
+    largest_pivot = std::max(largest_pivot, largest * largest);
+  }
 };
 
 // det S = phase * exp(log_magnitude), with the signs of all permutations and without null pivots.

@@ -237,6 +237,10 @@ std::vector<NullPivot> ExactSolver<T>::attempt_stably(Method method, double null
                               probe.emplace(system).instability() <= most_instability<T>)) {
       break;
     }
+    if (system.summary.marginal && std::exchange(trusts_margin_, false)) {
+      ++call_.attempts_left;
+      continue;
+    }
     if (strictness_ == max_strictness || !may_try_again()) {
       if (system.complete()) note(unstable_note);
       system.exact = false;

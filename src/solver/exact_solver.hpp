@@ -141,6 +141,7 @@ class ExactSolver final : public Solver<T> {
   std::shared_ptr<const Planning> factors_plan_;   // the plan that the factors were made for
   std::shared_ptr<const Planning> scales_origin_;  // the planning that the scales start from
   int strictness_ = 0;                             // of the pivoting; it only rises
+  bool trusts_margin_ = true;  // of reused pivots, until it has let entries grow
   // Of the fresh matching that `increase_quality` asks for once.
   enum class Rematch { unasked, due, done } rematch_ = Rematch::unasked;
 

@@ -43,6 +43,7 @@ Pivoting ExactSolver<T>::pivoting(Method method, double null_tolerance) const {
   pivoting.rook = strictness_ > 0;
   pivoting.perturbation = perturbation(method);
   pivoting.allowance = usual_allowance * std::pow(widening, remedies_.widenings);
+  if (!trusts_margin_) pivoting.reuse_margin = 1;
   return pivoting;
 }
 

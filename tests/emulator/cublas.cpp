@@ -18,8 +18,9 @@ struct Matrix {
   std::ptrdiff_t stride;
 
   [[nodiscard]] T* column(int j) const { return data + j * stride; }
-  // Entry (i, j) of the transpose, or of the adjoint.
+  // Entry (i, j) of the matrix, of its transpose, or of its adjoint.
   [[nodiscard]] T flipped(cublasOperation_t flip, int i, int j) const {
+    if (flip == CUBLAS_OP_N) return column(j)[i];
     if constexpr (!std::is_floating_point_v<T>) {
       if (flip == CUBLAS_OP_C) return std::conj(column(i)[j]);
     }
@@ -43,13 +44,20 @@ cublasStatus_t submit(cublasHandle_t handle, bool supported, std::function<void(
   return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
-// C += alpha A flip(B).
+// C = alpha first(A) second(B) + beta C.
 template <class T>
-void multiply(cublasOperation_t flip, int m, int n, int depth, T alpha, Matrix<T> a, Matrix<T> b,
-              Matrix<T> c) {
+void multiply(cublasOperation_t first, cublasOperation_t second, int m, int n, int depth, T alpha,
+              Matrix<T> a, Matrix<T> b, T beta, Matrix<T> c) {
   for (int j = 0; j < n; ++j) {
-    for (int k = 0; k < depth; ++k)
-      add_multiple(m, alpha * b.flipped(flip, k, j), a.column(k), c.column(j));
+    for (int i = 0; i < m; ++i) c.column(j)[i] = beta == T(0) ? beta : beta * c.column(j)[i];
+    for (int k = 0; k < depth; ++k) {
+      const T factor = alpha * b.flipped(second, k, j);
+      if (first == CUBLAS_OP_N) {
+        add_multiple(m, factor, a.column(k), c.column(j));
+      } else {
+        for (int i = 0; i < m; ++i) c.column(j)[i] += factor * a.flipped(first, i, k);
+      }
+    }
   }
 }
 
@@ -69,12 +77,13 @@ void divide(cublasOperation_t flip, int m, int n, Matrix<T> l, Matrix<T> b) {
       cublasHandle_t handle, cublasOperation_t first, cublasOperation_t flip, int m, int n,        \
       int depth, const Their* alpha, const Their* a, int lda, const Their* b, int ldb,             \
       const Their* beta, Their* c, int ldc) {                                                      \
-    const bool supported =                                                                         \
-        first == CUBLAS_OP_N && flip != CUBLAS_OP_N && std::bit_cast<T>(*beta) == T(1);            \
-    return submit(handle, supported, [=, factor = std::bit_cast<T>(*alpha)] {                      \
-      multiply(flip, m, n, depth, factor, matrix<T>(a, lda), matrix<T>(b, ldb),                    \
-               matrix<T>(c, ldc));                                                                 \
-    });                                                                                            \
+    const bool supported = lda >= (first == CUBLAS_OP_N ? m : depth) &&                            \
+                           ldb >= (flip == CUBLAS_OP_N ? depth : n) && ldc >= m;                   \
+    return submit(handle, supported,                                                               \
+                  [=, factor = std::bit_cast<T>(*alpha), kept = std::bit_cast<T>(*beta)] {         \
+                    multiply(first, flip, m, n, depth, factor, matrix<T>(a, lda),                  \
+                             matrix<T>(b, ldb), kept, matrix<T>(c, ldc));                          \
+                  });                                                                              \
   }                                                                                                \
   cublasStatus_t cublas##letter##trsm_v2(                                                          \
       cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t flip, \

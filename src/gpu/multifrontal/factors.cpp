@@ -1,6 +1,5 @@
 // A tree of moderate fronts is factored by a climb (schedule/climb_plan.hpp). For any other, the
-// first factorization records a program as it goes. Later ones replay that as a CUDA graph, with
-// every pivot still tested, and record anew only if a pivot fails where it passed before.
+// first factorization records a program as it goes. Later ones replay that (replayer.hpp).
 //
 // A program has an early and a late part. The early part needs no imported front, so the host
 // factors its share while that runs. A program that the device has no room for spills
@@ -9,79 +8,39 @@
 
 #include <array>
 #include <bit>
+#include <mutex>
 #include <optional>
 
+#include "core/alone.hpp"
 #include "core/message.hpp"
 #include "core/stopwatch.hpp"
 #include "core/tasks.hpp"
 #include "gpu/cards/machine.hpp"
 #include "gpu/multifrontal/climber.hpp"
-#include "gpu/multifrontal/front_copies.hpp"
 #include "gpu/multifrontal/importer.hpp"
+#include "gpu/multifrontal/live_device.hpp"
+#include "gpu/multifrontal/opened_fronts.hpp"
 #include "gpu/multifrontal/part_sweeps.hpp"
 #include "gpu/multifrontal/pivot_list.hpp"
 #include "gpu/multifrontal/program_memory.hpp"
+#include "gpu/multifrontal/replayer.hpp"
 #include "gpu/multifrontal/resident_tree.hpp"
-#include "gpu/multifrontal/runner.hpp"
 #include "gpu/multifrontal/schedule/prediction.hpp"
-#include "gpu/multifrontal/schedule/recorder.hpp"
 #include "gpu/multifrontal/schedule/replay_policy.hpp"
 #include "gpu/multifrontal/substitution.hpp"
 #include "gpu/multifrontal/timing.hpp"
+#include "numeric/open/in_place.hpp"
 
 namespace frond::detail::gpu {
 namespace {
 
 using Outcome = FactorSummary::Outcome;
 
-// A longer program is replayed launch by launch, since its graph would take too much memory.
-constexpr std::size_t max_graph_commands = 1 << 17;
-// If pivots failed in the recording, others are likely to fail in a replay. That is then cut into
-// so many stages, so that it can be given up soon after one does.
-constexpr int doubtful_stages = 16;
+// One thread plans so many fronts in about a millisecond, which is what waking others can take.
+constexpr Index least_fronts_for_a_team = 8 * front_grain;
 
 template <class T>
-class LiveDevice final : public RecordingDevice {
- public:
-  LiveDevice(const Runner<T>& runner, const ResidentTree& resident, const FrontTable& table,
-             Program& program, Progress& progress)
-      : runner_(runner),
-        resident_(resident),
-        table_(table),
-        program_(program),
-        progress_(progress),
-        stream_(runner.lanes.stream(main_lane)) {}
-
-  void run(Range changed) override {
-    upload(resident_.fronts() + changed.begin, table_.fronts.data() + changed.begin, changed.size(),
-           stream_);
-    const Program::News news = program_.take_news();
-    for (const auto [to, bytes] : news.uploads) {
-      upload(at<std::byte>(to), bytes.data(), bytes.size(), stream_);
-    }
-    runner_.run(news.commands, progress_);
-  }
-
-  void read_steps(Address from, std::span<StepTask> tasks) override {
-    download(tasks.data(), at<StepTask>(from), tasks.size(), stream_);
-  }
-
-  bool read_eliminated(Range fronts, std::span<Index> eliminated) override {
-    download(eliminated.data(), runner_.job.eliminated + fronts.begin, fronts.size(), stream_);
-    return resident_.read_tally(stream_).not_finite == 0;
-  }
-
- private:
-  const Runner<T>& runner_;
-  const ResidentTree& resident_;
-  const FrontTable& table_;
-  Program& program_;
-  Progress& progress_;
-  Stream stream_;
-};
-
-template <class T>
-class DeviceFactors final : public SubtreeFactors<T> {
+class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
  public:
   DeviceFactors(const std::shared_ptr<Executor>& device, const std::shared_ptr<Executor>& host,
                 const std::shared_ptr<const Plan>& plan, Method method, const TreePart& part,
@@ -114,6 +73,7 @@ class DeviceFactors final : public SubtreeFactors<T> {
                             const Pivoting& pivoting, Progress& progress) override {
     if (imports.size() != part_.cuts.size()) refuse({"each cut needs one contribution"});
     const DeviceScope scope(device_->context().gpu_index());
+    opened_.reset();
     if (pivoting != pivoting_) policy_.forget();
     pivoting_ = pivoting;
     if (climber_ && !progress.front_times()) {
@@ -121,6 +81,7 @@ class DeviceFactors final : public SubtreeFactors<T> {
     }
 
     proviso_->heeded = climbed_ = false;
+    resident_.load_crowds(device_, plan_->tree, table_);
     for (std::optional<MemoryPlan> plan = memory_ ? std::nullopt : first_plan();;) {
       const Offset tried = (plan ? *plan : memory_->plan()).device_bytes(arithmetic_.method);
       try {
@@ -130,6 +91,7 @@ class DeviceFactors final : public SubtreeFactors<T> {
         if (error.code() != ErrorCode::out_of_memory) throw;
         policy_.forget();
         eliminated_.clear();  // the layout changes, whatever the shapes will be
+        replayer_.reset();
         memory_.reset();
         plan = plan_within(tried / 4 * 3);
         if (!plan) throw;
@@ -142,7 +104,17 @@ class DeviceFactors final : public SubtreeFactors<T> {
   }
 
   void view_front(Index f, const Panels<T>& out, T* inverse_d) const override {
-    FrontCopies<T>::view_front(*device_, placed_front(f), arithmetic_, out, inverse_d);
+    (void)front(f);
+    opened().view_front(f, out, inverse_d);
+  }
+
+  [[nodiscard]] std::optional<bool> invert(const Pattern& wanted, Real<T> multiple,
+                                           T* values) const override {
+    return opened().invert(wanted, multiple, values);
+  }
+
+  [[nodiscard]] bool add_products(const Border<T>& border, Sums<T> sums) const override {
+    return opened().add_products(border, sums);
   }
 
   void export_contribution(Index root, const Panels<T>& out) const override {
@@ -192,11 +164,18 @@ class DeviceFactors final : public SubtreeFactors<T> {
     return table_.fronts[f];
   }
 
-  // With its addresses, which after a climb only the device knows.
-  [[nodiscard]] Front placed_front(Index tree_front) const {
-    Front placed = front(tree_front);
-    if (climbed_) device_->copy(&placed, resident_.fronts() + table_.table_index[tree_front], 1);
-    return placed;
+  [[nodiscard]] const OpenedFronts<T>& opened() const {
+    const std::lock_guard guard(opening_);
+    if (opened_) return *opened_;
+    const auto placed = climbed_ ? std::span<const Front>() : table_.fronts;
+    return opened_.emplace(DeviceFronts{device_, *plan_, resident_, table_, placed, arithmetic_},
+                           *host_);
+  }
+
+  // Wakes the host's other threads, if a pass over the fronts or the host's share is worth that.
+  void plan_on_host(Callback<> body) const {
+    const bool shared = table_.size() > least_fronts_for_a_team || !imported_.fronts.empty();
+    shared ? with_threads(thread_count(), body) : run_alone(body);
   }
 
   // Whether a pivot can be refused and the elimination go on without it.
@@ -234,7 +213,9 @@ class DeviceFactors final : public SubtreeFactors<T> {
       if (auto summary = replay(delivery, a, *lanes, progress)) return *std::move(summary);
       policy_.lost();
     }
-    return record(delivery, a, *lanes, progress);
+    FactorSummary summary;
+    plan_on_host([&] { summary = record(delivery, a, *lanes, progress); });
+    return summary;
   }
 
   [[nodiscard]] Runner<T> runner(Lanes& lanes, bool exploring) const {
@@ -263,10 +244,9 @@ class DeviceFactors final : public SubtreeFactors<T> {
       return {};
     }
     if (tally->refusal != Tally().refusal || tally->not_finite != 0) return summarize(*tally);
-    bool layout_changed = false;
     if (!scheduled || tally->deviated != 0) {
       climber_->read_shapes(table_);
-      layout_changed = adopt_shapes();
+      plan_on_host([&] { adopt_shapes(); });
       substitution_.invert_blocks(device_->context().stream());
       device_->synchronize();  // solves may come on other streams
     }
@@ -274,7 +254,7 @@ class DeviceFactors final : public SubtreeFactors<T> {
     progress.advance(1);
     FactorSummary summary = summarize(*tally);
     if (!affords_delays()) summary = {.outcome = Outcome::too_costly, .null_pivots = {}};
-    summary.layout_changed = layout_changed;
+    summary.layout_changed = std::exchange(rescheduled_, false);
     return summary;
   }
 
@@ -291,50 +271,33 @@ class DeviceFactors final : public SubtreeFactors<T> {
   // Returns nothing if the program no longer suits the values.
   std::optional<FactorSummary> replay(Delivery<T>& delivery, const ScaledValues<T>& a, Lanes& lanes,
                                       Progress& progress) {
-    const Runner<T> replayer = runner(lanes, false);
-    resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
-    const std::span<const Command> commands = memory_->program().commands();
-    if (!run(replayer, commands.first(early_commands_), early_graphs_, progress)) return {};
-
     // The program holds only for the recorded shapes, which an exception may leave changed.
     const ReplayPolicy policy = policy_;
     policy_.forget();
+    const Runner<T> hasty = runner(lanes, false);
+    const Runner<T> explorer = runner(lanes, true);
+    resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
+    Replayer<T>& replayer = replayer_.value();
+    const bool was_reshaped = replayer.restore(lanes);
+    const Runner<T>* mender = policy.watchful() ? &explorer : nullptr;
+    if (!replayer.run_early(hasty, mender, progress)) return {};
     const bool received = importer_.receive(delivery, lanes);
     if (delivery.reshaped) return {};
-    policy_ = policy;
     if (!received) return delivery.on_host;
+    if (!replayer.run_late(hasty, mender, progress)) return {};
 
-    if (!run(replayer, commands.subspan(early_commands_), late_graphs_, progress)) return {};
-    const Tally tally = conclude(replayer);
+    if (was_reshaped || replayer.reshaped()) {
+      plan_on_host([&] { adopt_shapes(); });
+      device_->synchronize();  // the lanes will read the new schedule
+      if (!affords_delays()) return {};
+    }
+    const Tally tally = conclude(hasty);
     if (can_fail() && tally.deviated + tally.not_finite != 0) return {};
-    return summarize(tally, delivery.on_host.perturbed_count);
-  }
-
-  // Starts some commands, as graphs where it can. Returns false if it saw a pivot fail.
-  bool run(const Runner<T>& replayer, std::span<const Command> commands, std::vector<Graph>& graphs,
-           Progress& progress) {
-    // A copy to the host outlasts the stage that starts it, which no graph allows.
-    if (progress.watched() || memory_->spills() ||
-        memory_->program().commands().size() > max_graph_commands) {
-      replayer.run(commands, progress);
-      return true;
-    }
-    const auto stages = split_into_stages(commands, policy_.doubtful() ? doubtful_stages : 1);
-    const Stream main = replayer.lanes.stream(main_lane);
-    const Stream side = replayer.lanes.stream(side_lanes);
-    for (std::size_t k = 0; k < stages.size(); ++k) {
-      // The outcome of each stage is read on a side lane, while the next one runs.
-      if (k > 0) replayer.lanes.wait(side, main);
-      if (k < graphs.size() && graphs[k]) {
-        check(cudaGraphLaunch(graphs[k].get(), main));
-      } else {
-        replayer.run(stages[k], progress);
-      }
-      // The graph is built while the device works on the first replay.
-      if (k == graphs.size()) graphs.push_back(replayer.capture(stages[k]));
-      if (k > 0 && resident_.read_tally(side).deviated != 0) return false;
-    }
-    return true;
+    policy_ = policy;
+    policy_.replayed(replayer.mended());
+    FactorSummary summary = summarize(tally, delivery.on_host.perturbed_count);
+    summary.layout_changed = std::exchange(rescheduled_, false);
+    return summary;
   }
 
   // Factors with a program made to be timed, and leaves no factors.
@@ -360,8 +323,7 @@ class DeviceFactors final : public SubtreeFactors<T> {
   FactorSummary record(Delivery<T>& delivery, const ScaledValues<T>& a, Lanes& lanes,
                        Progress& progress) {
     policy_.forget();
-    early_graphs_.clear();
-    late_graphs_.clear();
+    replayer_.reset();
     FrontLayout layout(table_, imported_, arithmetic_, memory_->spiller());
     const Runner<T> explorer = runner(lanes, can_fail());
     resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
@@ -375,22 +337,24 @@ class DeviceFactors final : public SubtreeFactors<T> {
           .null_pivots = {}};
     };
     if (!recorder.record_early()) return failure();
-    early_commands_ = memory_->program().commands().size();
+    const std::size_t early_commands = memory_->program().commands().size();
     if (!importer_.receive(delivery, lanes)) return delivery.on_host;
     if (!recorder.record_late()) return failure();
-    const bool layout_changed = adopt_shapes();
+    adopt_shapes();
     shapes_.spilled_bytes = layout.spiller().spilled_factor_bytes();
     device_->synchronize();  // the lanes will read the new schedule
     const Tally tally = conclude(explorer);
 
     policy_.recorded(recorder.fingerprint(), !delivery.reshaped, growth_);
+    replayer_.emplace(device_, resident_, table_, imported_, arithmetic_, *memory_, early_commands,
+                      policy_.doubtful());
     FactorSummary summary = summarize(tally, delivery.on_host.perturbed_count);
-    summary.layout_changed = layout_changed;
+    summary.layout_changed = std::exchange(rescheduled_, false);
     return summary;
   }
 
-  // Plans solves for the fronts as they now are. Returns whether they differ from the last time.
-  bool adopt_shapes() {
+  // Plans solves for the fronts as they now are, if they differ from the last time.
+  void adopt_shapes() {
     std::vector<Index> eliminated(table_.size());
     double planned = 1;
     double grown = 1;
@@ -408,11 +372,11 @@ class DeviceFactors final : public SubtreeFactors<T> {
       grown += static_cast<double>(front.summed) * front.size();
     }
     growth_ = grown / planned;
-    if (eliminated == eliminated_) return false;
+    if (eliminated == eliminated_) return;
+    rescheduled_ = true;
     eliminated_.clear();
     substitution_.schedule(table_);
     eliminated_ = std::move(eliminated);
-    return true;
   }
 
   [[nodiscard]] FactorSummary summarize(const Tally& tally, Index perturbed_on_host = 0) const {
@@ -430,6 +394,7 @@ class DeviceFactors final : public SubtreeFactors<T> {
       summary.perturbed_count = tally.perturbed + perturbed_on_host;
       summary.smallest_pivot = 1 / tally.largest_inverse;
       summary.largest_pivot = tally.largest_pivot;
+      if (tally.marginal != 0) summary.note_multiplier(1 / pivoting_.reuse_threshold(), pivoting_);
       if (tally.null > 0) summary.null_pivots = null_pivots_of(pivots(), *plan_);
     }
     return summary;
@@ -453,13 +418,15 @@ class DeviceFactors final : public SubtreeFactors<T> {
   std::optional<Climber<T>> climber_;
   bool climbed_ = false;  // the factors are those of a climb, and solves are planned for them
 
+  mutable std::mutex opening_;
+  mutable std::optional<OpenedFronts<T>> opened_;
+
   // What the last recording left.
   Pivoting pivoting_;
   ReplayPolicy policy_;
-  std::size_t early_commands_ = 0;
-  std::vector<Graph> early_graphs_;
-  std::vector<Graph> late_graphs_;
+  std::optional<Replayer<T>> replayer_;
   std::vector<Index> eliminated_;
+  bool rescheduled_ = false;  // since a summary last said so
   std::vector<Index> grown_;  // the fronts that inherited pivots
   FactorSummary shapes_;      // what follows from the fronts' shapes alone
   double growth_ = 1;

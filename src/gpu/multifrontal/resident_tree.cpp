@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gpu/multifrontal/schedule/crowds.hpp"
 #include "gpu/runtime/cuda.hpp"
 
 namespace frond::detail::gpu {
@@ -40,9 +41,25 @@ ResidentTree::ResidentTree(const std::shared_ptr<Executor>& device, const Plan& 
   column_place_ = plan.symmetric ? row_place_ : invert(job_.column_order);
 }
 
+void ResidentTree::load_crowds(const std::shared_ptr<Executor>& device, const AssemblyTree& tree,
+                               const FrontTable& table) {
+  if (table.crowded.empty() || job_.crowd_starts != nullptr) return;
+  const CrowdLists lists(tree, table);
+  crowd_starts_ = {device, std::span(lists.starts)};
+  crowd_columns_ = {device, std::span(lists.columns)};
+  job_.crowd_starts = crowd_starts_.data();
+  job_.crowd_columns = crowd_columns_.data();
+}
+
 void ResidentTree::start(const Input& input, Stream stream) const {
   const Header header{input, {}};
   upload(header_.data(), &header, 1, stream);
+}
+
+void ResidentTree::forgive(Stream stream) const {
+  for (Index* flag : {&job_.tally->deviated, &job_.tally->not_finite}) {
+    check(cudaMemsetAsync(flag, 0, sizeof(Index), stream));
+  }
 }
 
 Tally ResidentTree::read_tally(Stream stream) const {
@@ -57,6 +74,8 @@ FactorJob ResidentTree::job(const Pivoting& pivoting, bool exploring) const {
   // a step sees only 32 rows, so nearer 1 it would delay almost every column.
   constexpr double max_threshold = 0.45;
   job.threshold = std::min(pivoting.threshold, max_threshold);
+  job.reuse_threshold =
+      exploring ? job.threshold : std::min(job.threshold, pivoting.reuse_threshold());
   job.null_tolerance = pivoting.null_tolerance;
   job.perturbation = pivoting.perturbation;
   job.rook = pivoting.rook && job.lu;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gpu/multifrontal/kernels/kernels.hpp"
+#include "gpu/multifrontal/schedule/front_table.hpp"
 #include "numeric/executor.hpp"
 #include "numeric/factors.hpp"
 #include "symbolic/plan.hpp"
@@ -17,9 +18,15 @@ class ResidentTree {
   ResidentTree(const std::shared_ptr<Executor>& device, const Plan& plan, Method method,
                Index front_count);
 
+  // Uploads what only a recorded program needs, unless it is there already.
+  void load_crowds(const std::shared_ptr<Executor>& device, const AssemblyTree& tree,
+                   const FrontTable& table);
+
   // Starts a factorization: sets its input, and clears the tally.
   void start(const Input& input, Stream stream) const;
   [[nodiscard]] Tally read_tally(Stream stream) const;  // waits
+  // Clears the tally of failures that are about to be mended.
+  void forgive(Stream stream) const;
 
   [[nodiscard]] Front* fronts() const { return fronts_.data(); }
   [[nodiscard]] FactorJob job(const Pivoting& pivoting, bool exploring) const;
@@ -36,6 +43,8 @@ class ResidentTree {
   Buffer<Header> header_;
   Buffer<Front> fronts_;
   std::vector<Buffer<Index>> arrays_;
+  Buffer<Index> crowd_starts_;
+  Buffer<CrowdColumn> crowd_columns_;
   FactorJob job_{};
   const Index* row_place_;
   const Index* column_place_;

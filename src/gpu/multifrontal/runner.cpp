@@ -38,6 +38,8 @@ void Runner<T>::launch(const Launch& launch) const {
       return ExtendAddKernels<T>::gather(job, tasks_of<ColumnTask>(launch), stream);
     case Kernel::add_entries:
       return ExtendAddKernels<T>::add_entries(job, tasks_of<ColumnTask>(launch), stream);
+    case Kernel::add_crowds:
+      return ExtendAddKernels<T>::add_crowds(job, tasks_of<CrowdTask>(launch), stream);
     case Kernel::inherit:
       return ExtendAddKernels<T>::inherit(job, tasks_of<InheritTask>(launch), stream);
     case Kernel::small: {

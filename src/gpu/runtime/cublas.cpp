@@ -40,6 +40,12 @@ FROND_ROUTINES(double, double, D)
 FROND_ROUTINES(std::complex<float>, cuComplex, C)
 FROND_ROUTINES(std::complex<double>, cuDoubleComplex, Z)
 
+template <class T>
+cublasOperation_t operation_on(const Gemm::Factor& factor) {
+  if (!factor.flipped) return CUBLAS_OP_N;
+  return factor.conjugated && is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
 }  // namespace
 
 Cublas::Cublas(cudaStream_t stream, int multiprocessors) {
@@ -58,25 +64,44 @@ template <class T>
 void Cublas::multiply(const Product& product, bool conjugated,
                       std::span<std::byte> workspace) const {
   using S = typename Routines<T>::Scalar;
-  const auto minus_one = std::bit_cast<S>(T(-1));
+  const Gemm::Factor b{product.b, product.stride, true, conjugated};
+  if (!product.by_inverse) {
+    return multiply<T>({product.rows,
+                        product.columns,
+                        product.depth,
+                        {product.a, product.stride, false, false},
+                        b,
+                        product.c,
+                        product.c_stride,
+                        -1,
+                        false},
+                       workspace);
+  }
   const auto one = std::bit_cast<S>(T(1));
-  const cublasOperation_t flip = conjugated && is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
   check_library(
       FROND_CUBLAS(cublasSetWorkspace_v2)(handle_.get(), workspace.data(), workspace.size()));
-  if (product.by_inverse) {
-    return check_library(Routines<T>::trsm()(
-        handle_.get(), CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, flip, CUBLAS_DIAG_NON_UNIT,
-        product.rows, product.columns, &one, at<const S>(product.b), product.stride,
-        at<S>(product.c), product.c_stride));
-  }
-  check_library(Routines<T>::gemm()(handle_.get(), CUBLAS_OP_N, flip, product.rows, product.columns,
-                                    product.depth, &minus_one, at<const S>(product.a),
-                                    product.stride, at<const S>(product.b), product.stride, &one,
+  check_library(Routines<T>::trsm()(handle_.get(), CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER,
+                                    operation_on<T>(b), CUBLAS_DIAG_NON_UNIT, product.rows,
+                                    product.columns, &one, at<const S>(product.b), product.stride,
                                     at<S>(product.c), product.c_stride));
 }
 
-#define FROND_INSTANTIATE(T) \
-  template void Cublas::multiply<T>(const Product&, bool, std::span<std::byte>) const;
+template <class T>
+void Cublas::multiply(const Gemm& product, std::span<std::byte> workspace) const {
+  using S = typename Routines<T>::Scalar;
+  const auto alpha = std::bit_cast<S>(T(static_cast<Real<T>>(product.alpha)));
+  const auto beta = std::bit_cast<S>(T(product.overwrite ? 0 : 1));
+  check_library(
+      FROND_CUBLAS(cublasSetWorkspace_v2)(handle_.get(), workspace.data(), workspace.size()));
+  check_library(Routines<T>::gemm()(
+      handle_.get(), operation_on<T>(product.a), operation_on<T>(product.b), product.rows,
+      product.columns, product.depth, &alpha, at<const S>(product.a.data), product.a.stride,
+      at<const S>(product.b.data), product.b.stride, &beta, at<S>(product.c), product.c_stride));
+}
+
+#define FROND_INSTANTIATE(T)                                                           \
+  template void Cublas::multiply<T>(const Product&, bool, std::span<std::byte>) const; \
+  template void Cublas::multiply<T>(const Gemm&, std::span<std::byte>) const;
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::gpu

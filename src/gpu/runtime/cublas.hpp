@@ -12,6 +12,26 @@ struct cublasContext;
 
 namespace frond::detail::gpu {
 
+// C += alpha op(A) op(B).
+struct Gemm {
+  struct Factor {
+    Address data;
+    Index stride;
+    bool flipped;
+    bool conjugated;  // only if it is flipped
+  };
+
+  Index rows;
+  Index columns;
+  Index depth;
+  Factor a;
+  Factor b;
+  Address c;
+  Index c_stride;
+  double alpha;
+  bool overwrite;  // C counts as zero
+};
+
 class Cublas {
  public:
   // On the current device. It picks kernels as if that had so many multiprocessors, unless zero.
@@ -19,6 +39,8 @@ class Cublas {
 
   template <class T>
   void multiply(const Product& product, bool conjugated, std::span<std::byte> workspace) const;
+  template <class T>
+  void multiply(const Gemm& product, std::span<std::byte> workspace) const;
 
  private:
   static void destroy(cublasContext* handle);

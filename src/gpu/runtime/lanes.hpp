@@ -29,6 +29,11 @@ class Lanes {
   // `workspace` has `bytes` for each lane.
   template <class T>
   void multiply(const Product& product, bool conjugated, std::byte* workspace, std::size_t bytes);
+  // On the main lane.
+  template <class T>
+  void multiply(const Gemm& product, std::span<std::byte> workspace) {
+    handles_[main_lane]->multiply<T>(product, workspace);
+  }
 
  private:
   std::array<Owner<cudaStream_t, cudaStreamDestroy>, lane_count + 1> streams_;

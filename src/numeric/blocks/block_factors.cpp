@@ -20,6 +20,7 @@ void merge(const FactorSummary& block, const BlockPlan& plan, Index first, Facto
     total.null_pivots.push_back({plan.row_order[first + row], plan.column_order[first + column]});
   total.smallest_pivot = std::min(total.smallest_pivot, block.smallest_pivot);
   total.largest_pivot = std::max(total.largest_pivot, block.largest_pivot);
+  total.marginal = total.marginal || block.marginal;
   total.added_nnz += block.added_nnz;
   total.spilled_bytes += block.spilled_bytes;
   total.added_flops += block.added_flops;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "core/scan.hpp"
 #include "numeric/open/triangles.hpp"
@@ -37,5 +38,23 @@ struct PlanPlaces {
     return order;
   }
 };
+
+// Appends vector v to `sorted`, by ascending position and with repeated entries summed.
+template <class T>
+void add_by_position(const SparseLines<T>& vectors, Index v, std::span<const Index> position,
+                     SparseLines<T>& sorted) {
+  std::vector<std::pair<Index, T>> entries;
+  for (Offset e = vectors.offsets[v]; e < vectors.offsets[v + 1]; ++e)
+    entries.emplace_back(position[vectors.indices[e]], vectors.values[e]);
+  std::ranges::stable_sort(entries, {}, &std::pair<Index, T>::first);
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    if (k > 0 && entries[k].first == entries[k - 1].first) {
+      sorted.values.back() += entries[k].second;
+    } else {
+      sorted.add(entries[k].first, entries[k].second);
+    }
+  }
+  sorted.close_line();
+}
 
 }  // namespace frond::detail

@@ -25,41 +25,16 @@ TreePart paths_from(const AssemblyTree& tree, const PlanPlaces& places,
 
 // Writes vectors into cleared columns in a back end's memory.
 template <class T>
-class Loader {
- public:
-  // Vector v becomes the next column. `position` renumbers its indices.
-  void add(const SparseLines<T>& vectors, Index v, std::span<const Index> position) {
-    entries_.clear();
-    for (Offset e = vectors.offsets[v]; e < vectors.offsets[v + 1]; ++e)
-      entries_.emplace_back(position[vectors.indices[e]], vectors.values[e]);
-    std::ranges::stable_sort(entries_, {}, &std::pair<Index, T>::first);
-    for (std::size_t k = 0; k < entries_.size(); ++k) {
-      if (k > 0 && entries_[k].first == entries_[k - 1].first) {
-        columns_.values.back() += entries_[k].second;
-      } else {
-        columns_.add(entries_[k].first, entries_[k].second);
-      }
-    }
-    columns_.close_line();
+void load(const Target<T>& target, const SparseLines<T>& vectors, DenseView<T> y) {
+  const Buffer<Index> places(target.executor(), std::span(vectors.indices));
+  const Buffer<T> values(target.executor(), std::span(vectors.values));
+  for (Index j = 0; j < vectors.count(); ++j) {
+    const Offset first = vectors.offsets[j];
+    const auto count = static_cast<Index>(vectors.offsets[j + 1] - first);
+    if (count > 0)
+      target.backend().scatter(count, places.data() + first, values.data() + first, y.column(j));
   }
-
-  [[nodiscard]] std::span<const Index> positions() const { return columns_.indices; }
-
-  void write(const Target<T>& target, DenseView<T> y) const {
-    const Buffer<Index> places(target.executor(), positions());
-    const Buffer<T> values(target.executor(), std::span<const T>(columns_.values));
-    for (Index j = 0; j < columns_.count(); ++j) {
-      const Offset first = columns_.offsets[j];
-      const auto count = static_cast<Index>(columns_.offsets[j + 1] - first);
-      if (count > 0)
-        target.backend().scatter(count, places.data() + first, values.data() + first, y.column(j));
-    }
-  }
-
- private:
-  std::vector<std::pair<Index, T>> entries_;
-  SparseLines<T> columns_;
-};
+}
 
 }  // namespace
 
@@ -95,12 +70,13 @@ void add_products_by_sweeps(const Target<T>& target, const FactoredTree<T>& tree
   const Array<Index> order = places.in_tree_order(loads, side);
   for (Index first = 0; first < loads.count(); first += block_columns) {
     const Index count = std::min(block_columns, loads.count() - first);
-    Loader<T> loader;
-    for (Index j = 0; j < count; ++j) loader.add(loads, order[first + j], places.position[side]);
-    if (loader.positions().empty()) continue;
+    SparseLines<T> some;
+    for (Index j = 0; j < count; ++j)
+      add_by_position(loads, order[first + j], places.position[side], some);
+    if (some.indices.empty()) continue;
     for (const Buffer<T>* block : {&y, &x}) executor->clear(block->data(), sizeof(T) * n * count);
-    loader.write(target, target.view(y, n, count));
-    const auto up = tree.factors.sweeps(paths_from(fronts, places, loader.positions()));
+    load(target, some, target.view(y, n, count));
+    const auto up = tree.factors.sweeps(paths_from(fronts, places, some.indices));
     target.reserve(scratch, std::max(up->scratch_bytes(count), down->scratch_bytes(count)));
     up->forward(operation, target.view(y, n, count), scratch.data(), stream);
     up->diagonal(operation, target.view(y, n, count), target.view(x, n, count), stream);

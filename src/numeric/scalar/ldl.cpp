@@ -135,7 +135,7 @@ template <class T>
     return std::pair(on_diagonal(diagonal), size);
   };
 
-  const R share = definite ? 0 : std::min(reuse_threshold(pivoting), highest_symmetric_threshold);
+  const R share = definite ? 0 : std::min(pivoting.reuse_threshold(), highest_symmetric_threshold);
   const auto tolerance = static_cast<R>(std::max(pivoting.null_tolerance, pivoting.perturbation));
   auto pairing = pairings_.begin();
   T first{};
@@ -167,7 +167,7 @@ template <class T>
   }
   FactorSummary summary = found_;
   if ((old_scales && !lines.near_one()) || !tally(summary)) return std::nullopt;
-  if (!definite) note_multiplier(growth, pivoting, summary);
+  if (!definite) summary.note_multiplier(growth, pivoting);
   return summary;
 }
 

@@ -180,7 +180,7 @@ std::optional<FactorSummary> ScalarLu<T>::refactor(const ScaledValues<T>& a,
   const FloatModeScope flushing(FloatMode::current().flushing());
   row_scale_ = a.row_scale;
   std::fill_n(work_.data(), work_.size(), T{});
-  const auto share = static_cast<R>(reuse_threshold(pivoting));
+  const auto share = static_cast<R>(pivoting.reuse_threshold());
   Reuse reuse(*this, a);
   const auto take_block = [&](Range block) {
     if (plan_.coupling_nnz > 0) return reuse.template take_block<true>(block, share);
@@ -201,7 +201,7 @@ std::optional<FactorSummary> ScalarLu<T>::refactor(const ScaledValues<T>& a,
   FactorSummary summary = found_;
   summary.smallest_pivot = reuse.pivots.least;
   summary.largest_pivot = reuse.pivots.most;
-  note_multiplier(reuse.largest_in_u, pivoting, summary);
+  summary.note_multiplier(reuse.largest_in_u, pivoting);
   return summary;
 }
 

@@ -1,5 +1,5 @@
-// What LU and LDL^T without fronts share: the margin of their pivots, the limit on their work,
-// and the test that old scales still suit.
+// What LU and LDL^T without fronts share: the limit on their work, and the test that old scales
+// still suit.
 #pragma once
 
 #include <algorithm>
@@ -10,22 +10,6 @@
 #include "symbolic/blocks/block_plan.hpp"
 
 namespace frond::detail::host {
-
-// A pivot that was found for earlier values may fall so many times short of a threshold that the
-// caller has not raised. Otherwise most small changes would start a search, since among thousands
-// of pivots one is always near the threshold. The factors are then tested for growth.
-inline constexpr double reuse_margin = 16;
-inline constexpr double usual_threshold = 0.01;
-
-inline double reuse_threshold(const Pivoting& pivoting) {
-  return pivoting.threshold / (pivoting.threshold <= usual_threshold ? reuse_margin : 1);
-}
-
-// Has the factors tested, if a multiplier is above what the threshold itself allows.
-inline void note_multiplier(double largest, const Pivoting& pivoting, FactorSummary& summary) {
-  if (largest * pivoting.threshold > 1)
-    summary.largest_pivot = std::max(summary.largest_pivot, largest * largest);
-}
 
 // Scales suit the values while the largest entry of each row is within this factor of 1.
 // Equilibration itself leaves up to 16. A column that has shrunk shows in its pivot.

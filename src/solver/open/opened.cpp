@@ -2,6 +2,7 @@
 
 #include "core/message.hpp"
 #include "core/scan.hpp"
+#include "numeric/open/in_place.hpp"
 #include "solver/rank/probe.hpp"
 
 namespace frond::detail {
@@ -113,8 +114,7 @@ const Opened<T>* open_inverse(const ExactSolver<T>& solver, std::string_view cal
   return status ? opened : nullptr;
 }
 
-// A GPU sweeps sooner than the host could fetch its fronts and work on them. And vectors that are
-// nearly as many as the rows leave no path out.
+// Vectors that are nearly as many as the rows leave no path out.
 template <class T>
 void add_products(const Opened<T>& opened, Border<T> border, Sums<T> sums) {
   const System<T>& system = opened.system;
@@ -126,8 +126,9 @@ void add_products(const Opened<T>& opened, Border<T> border, Sums<T> sums) {
   }
   if (!opened.tree) return add_products(opened.triangles, border, sums);
   const bool few = border.mirrored || border.sides[1 - border.fewer()].count() < system.n();
-  if (system.target.memory() == Memory::host && few &&
-      add_products_by_fronts(*opened.tree, border, sums)) {
+  const auto* device = dynamic_cast<const OpensInPlace<T>*>(&opened.tree->factors);
+  if (few && (device != nullptr ? device->add_products(border, sums)
+                                : add_products_by_fronts(*opened.tree, border, sums))) {
     return;
   }
   add_products_by_sweeps(system.target, *opened.tree, border, sums);

@@ -8,6 +8,7 @@
 // in double precision if it was in single, and then with rook pivoting, which bounds both L and U.
 #include "core/message.hpp"
 #include "core/scan.hpp"
+#include "numeric/open/in_place.hpp"
 #include "numeric/open/inverse.hpp"
 #include "solver/open/calls.hpp"
 #include "solver/open/opened.hpp"
@@ -50,22 +51,51 @@ bool is_well_scaled(const ExactSolver<T>& solver) {
           (matching == Matching::automatic || matching == Matching::weighted));
 }
 
+// What the recurrence on the host finds by the way, from the back end's own backward sweeps.
+template <class T>
+double amplification_by_sweeps(const Opened<T>& opened) {
+  const Target<T>& target = opened.system.target;
+  const FactoredTree<T>& tree = *opened.tree;
+  const Index n = tree.plan.tree.n();
+  Amplification<T> amplification(n, tree.sides());
+  const auto sweeps = tree.factors.sweeps(whole_tree(tree.plan.tree));
+  const Buffer<std::byte> scratch(target.executor(), sweeps->scratch_bytes(1));
+  for (int side = 0; side < tree.sides(); ++side) {
+    const Buffer<T> x(target.executor(), std::span<const T>(amplification.vectors[side]));
+    sweeps->backward(side == 0 ? Operation::transpose : Operation::plain, target.view(x, n),
+                     scratch.data(), opened.system.stream());
+    amplification.vectors[side] = target.download(x.data(), n);
+  }
+  return amplification.estimate();
+}
+
+// As `invert_on_pattern`, where the factors lie if there is room. The amplification has a meaning
+// only if it is asked for.
+template <class T>
+std::optional<double> recur(const Opened<T>& opened, const Pattern& wanted, Real<T> multiple,
+                            T* values, bool with_amplification) {
+  if (!opened.tree) return invert_on_pattern(opened.triangles, wanted, multiple, values);
+  const auto* device = dynamic_cast<const OpensInPlace<T>*>(&opened.tree->factors);
+  const std::optional<bool> inside =
+      device != nullptr ? device->invert(wanted, multiple, values) : std::nullopt;
+  if (!inside) return invert_on_pattern(*opened.tree, wanted, multiple, values);
+  if (!*inside) return std::nullopt;
+  return with_amplification ? amplification_by_sweeps(opened) : 0;
+}
+
 // Empty if an entry lies outside the factors.
 template <class T>
 std::optional<Loss> invert(const Opened<T>& opened, const Pattern& wanted, T* values) {
-  const auto run = [&](Real<T> multiple, T* out) {
-    return opened.tree ? invert_on_pattern(*opened.tree, wanted, multiple, out)
-                       : invert_on_pattern(opened.triangles, wanted, multiple, out);
-  };
-  const std::optional<double> amplification = run(1, values);
+  const bool definite = is_definite(opened.system);
+  const std::optional<double> amplification = recur(opened, wanted, 1, values, !definite);
   if (!amplification) return std::nullopt;
   Loss loss{.of_a_solve = opened.solve_error()};
   const bool well_scaled = is_well_scaled(opened.solver);
   const bool harmless = well_scaled && *amplification <= harmless_amplification<T>();
-  if (!harmless && !is_definite(opened.system)) {
+  if (!harmless && !definite) {
     const auto multiple = static_cast<Real<T>>(other_multiple);
     Array<T> again(wanted.nnz());
-    run(multiple, again.data());
+    recur(opened, wanted, multiple, again.data(), false);
     // An entry far below 1 may be a zero that has cancelled, and so have no digit to keep.
     const double floor = well_scaled ? 1 : std::numeric_limits<Real<T>>::min() / epsilon<T>;
     double largest = 1;

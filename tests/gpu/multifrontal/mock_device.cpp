@@ -41,8 +41,18 @@ MockDevice::MockDevice(const FrontTable& table, Arithmetic arithmetic, int faili
 
 void MockDevice::run(Range changed) {
   for (Index f = changed.begin; f < changed.end; ++f) uploaded_[f] = table_.fronts[f];
-  for (const auto [to, bytes] : program_.take_news().uploads) {
+  const Program::News news = program_.take_news();
+  for (const auto [to, bytes] : news.uploads) {
     std::ranges::copy(bytes, list_at<std::byte>(to, bytes.size()).begin());
+  }
+  for (const Command& command : news.commands) {
+    const auto* launch = std::get_if<Launch>(&command);
+    if (launch == nullptr || launch->kernel != Kernel::small) continue;
+    for (const Index f : tasks_of<Index>(*launch)) {
+      Front& front = uploaded_[f];
+      const bool delays = front.boundary > 0 && random_() % 100 < failing_percent_;
+      if (delays) front.eliminated = static_cast<Index>(random_() % (front.summed + 1));
+    }
   }
 }
 
@@ -54,9 +64,7 @@ void MockDevice::read_steps(Address from, std::span<StepTask> tasks) {
 
 bool MockDevice::read_eliminated(Range fronts, std::span<Index> eliminated) {
   for (Index f = fronts.begin; f < fronts.end; ++f) {
-    const Front& front = uploaded_[f];
-    const bool delays = front.boundary > 0 && random_() % 100 < failing_percent_;
-    eliminated[f - fronts.begin] = delays ? random_() % (front.summed + 1) : front.summed;
+    eliminated[f - fronts.begin] = uploaded_[f].eliminated;
   }
   return true;
 }
@@ -147,6 +155,16 @@ void MockDevice::follow(const Launch& launch) {
         }
         begun_.push_back(task.front);
         ledgers_[task.front].assign(arithmetic_.halves(), PivotLedger(front.size()));
+      }
+      break;
+    case Kernel::add_crowds:
+      for (const CrowdTask& task : tasks_of<CrowdTask>(launch)) {
+        const Front& front = table_.fronts[task.front];
+        const bool panel = task.column_begin == 0;
+        assemble(
+            lane, task.front,
+            panel ? Range{front.inherited(), front.summed} : Range{front.summed, front.size()});
+        EXPECT_TRUE(panel || contributions_[task.front] == 1);
       }
       break;
     case Kernel::add_entries:

@@ -1,5 +1,8 @@
 #include "gpu/multifrontal/plans.hpp"
 
+#include <algorithm>
+#include <random>
+
 #include "numeric/planner.hpp"
 
 namespace frond::detail::test {
@@ -25,6 +28,24 @@ Pattern make_pattern(const Shape& shape) {
     couple(point % shape.x + 1 < shape.x, 1);
     couple(point % plane + shape.x < plane, shape.x);
     couple(point / plane + 1 < shape.z, plane);
+    pattern.offsets.push_back(static_cast<Index>(pattern.columns.size()));
+  }
+  return pattern;
+}
+
+Pattern with_hangers_on(const Pattern& core, Index count) {
+  std::mt19937 random(count);
+  std::vector<std::vector<Index>> rows(core.n() + count);
+  for (Index i = 0; i < core.n(); ++i) rows[i].assign(core.row(i).begin(), core.row(i).end());
+  for (Index i = core.n(); i < std::ssize(rows); ++i) {
+    std::ranges::sample(core.row(Index(random() % core.n())), std::back_inserter(rows[i]),
+                        5 + i % 40, random);
+    for (const Index j : rows[i]) rows[j].push_back(i);
+    rows[i].push_back(i);
+  }
+  Pattern pattern;
+  for (const std::vector<Index>& row : rows) {
+    pattern.columns.insert(pattern.columns.end(), row.begin(), row.end());
     pattern.offsets.push_back(static_cast<Index>(pattern.columns.size()));
   }
   return pattern;

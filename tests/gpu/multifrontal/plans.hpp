@@ -20,6 +20,9 @@ std::ostream& operator<<(std::ostream& out, const Shape& shape);
 
 Pattern make_pattern(const Shape& shape);
 
+// With `count` more vertices, each of which touches from 5 to 44 neighbours of a random old one.
+Pattern with_hangers_on(const Pattern& core, Index count);
+
 // With no matching, so that weak diagonals reach the fronts.
 std::shared_ptr<const Plan> plan_for(const Pattern& pattern, bool symmetric);
 

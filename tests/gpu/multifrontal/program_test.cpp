@@ -85,26 +85,5 @@ TEST(Program, WaitsNoMoreThanItMust) {
   EXPECT_EQ(program.commands().size(), 1 + 3 + 1);
 }
 
-TEST(Program, StagesEndAtCheckpointsAndShareTheWork) {
-  Program program([](Offset /*bytes*/) { return Address{256}; }, 100);
-  const Index task = 0;
-  for (const double fraction : {0.125, 0.125, 0.5, 0.125, 0.125}) {
-    program.launch<Index>({.kernel = Kernel::small}, {&task, 1});
-    program.checkpoint(fraction);
-  }
-  const auto sizes = [&](int count) {
-    std::vector<std::size_t> found;
-    const Command* next = program.commands().data();
-    for (const std::span<const Command> stage : split_into_stages(program.commands(), count)) {
-      EXPECT_EQ(std::exchange(next, next + stage.size()), stage.data());
-      found.push_back(stage.size());
-    }
-    return found;
-  };
-  EXPECT_EQ(sizes(1), (std::vector<std::size_t>{10}));
-  EXPECT_EQ(sizes(4), (std::vector<std::size_t>{4, 2, 4}));
-  EXPECT_EQ(sizes(100), (std::vector<std::size_t>(5, 2)));
-}
-
 }  // namespace
 }  // namespace frond::detail::test

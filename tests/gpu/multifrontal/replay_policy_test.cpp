@@ -37,6 +37,21 @@ TEST(ReplayPolicy, ValuesThatComeToRestAreReplayedAgain) {
   EXPECT_EQ(calls("abcdefghiiii"), "rLLrLrrLrrpp");
 }
 
+TEST(ReplayPolicy, ReplaysAreWatchedWhileTheyNeedMending) {
+  gpu::ReplayPolicy policy;
+  policy.recorded(0, true, 1);
+  EXPECT_FALSE(policy.watchful());
+  policy.recorded(7, true, 1);
+  int watched = 0;
+  for (; policy.begin() && policy.watchful(); ++watched) policy.replayed(watched == 2);
+  EXPECT_EQ(watched, 3 + gpu::ReplayPolicy::clean_replays);
+
+  policy.recorded(7, true, 1);
+  int mended = 0;
+  for (; policy.begin(); ++mended) policy.replayed(true);
+  EXPECT_EQ(mended, gpu::ReplayPolicy::most_mended_replays);
+}
+
 TEST(ReplayPolicy, CostlyDelaysAreQuestionedNowAndThen) {
   EXPECT_EQ(calls("aaaaaaaaaaaa", 2), "rpppppppprpp");
 }

@@ -69,7 +69,7 @@ class ChildGather {
  public:
   // Maps the first children, so that this overlaps whatever comes before `add_to`.
   FROND_INLINE ChildGather(const FactorJob& job, const Front& front, int half, Corner corner)
-      : job_(job), children_{front.child_begin, front.child_end}, half_(half), corner_(corner) {
+      : job_(job), children_{front.child_begin, front.crowd_begin}, half_(half), corner_(corner) {
     map(children_.begin + warp_id());
   }
 

@@ -37,6 +37,7 @@ __global__ void add_entries_kernel(FactorJob job, TaskList<ColumnTask> list) {
                     [&](Index i, Index j, S value) { panel(i, j) += value; });
   if (const Index j = begin + thread_id(); j < columns.end) {
     numbers_of(front, half)[front.inherited() + j] = front.first + j;
+    if (j == 0) job.eliminated[task.front] = front.eliminated;
   }
 }
 
@@ -50,6 +51,7 @@ __global__ void inherit_kernel(FactorJob job, TaskList<InheritTask> list) {
   const Index j = task.place + k;
   const Dense<S> panel = panel_of<S>(front, half);
   for (Index i = thread_id(); i < front.size(); i += block_threads()) panel(i, j) = S(0);
+  if (k >= child.delayed() || !front.can_inherit(child, task.place)) return;
   __syncthreads();
   for_each_delayed<S>(job, front, child, half, k, task.place, thread_id(), block_threads(),
                       [&](Index i, S value) { panel(i, j) = value; });

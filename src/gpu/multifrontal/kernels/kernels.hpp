@@ -43,9 +43,14 @@ struct EntryArrays {  // see symbolic/plan.hpp
 struct FactorJob : DeviceTree {
   EntryArrays lower_entries;
   EntryArrays upper_entries;
+  const Index* crowd_starts;  // see schedule/crowds.hpp
+  const CrowdColumn* crowd_columns;
   Tally* tally;
-  Index* eliminated;  // what each small front achieved
+  // What each small front achieved. A large one has its planned count there, or `none` if that has
+  // failed.
+  Index* eliminated;
   double threshold;
+  double reuse_threshold;  // in a replay, for the pivots that the recording counts on
   double null_tolerance;
   double perturbation;
   bool rook;
@@ -54,10 +59,13 @@ struct FactorJob : DeviceTree {
 
 template <class T>
 struct ExtendAddKernels {
-  // Sets columns, counted among the planned rows, to the sum of the children's contributions.
+  // Sets columns, counted among the planned rows, to the sum of the children's contributions, but
+  // for those of a crowd.
   static void gather(const FactorJob& job, TaskList<ColumnTask> list, Stream stream);
   // Adds the matrix's entries and numbers the rows; a tile is `tile_size` own columns.
   static void add_entries(const FactorJob& job, TaskList<ColumnTask> list, Stream stream);
+  // Adds the contributions of crowds, to one column in each tile.
+  static void add_crowds(const FactorJob& job, TaskList<CrowdTask> list, Stream stream);
   // A tile is one delayed column.
   static void inherit(const FactorJob& job, TaskList<InheritTask> list, Stream stream);
 };

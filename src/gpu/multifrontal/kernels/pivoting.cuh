@@ -64,12 +64,11 @@ struct Panel {
   Index* column_numbers;  // LU alone
   const FactorJob& job;
 
-  // Eliminates up to `limit` columns, or one more if the last pivot is 2x2, and returns the count.
-  // Barriers are needed before it, and not after.
-  FROND_INLINE Index eliminate(Index limit, Reach reach) const {
+  // Eliminates up to `limit` columns, and returns the count. The first `needed` may use the margin
+  // for reuse, and end with a whole pivot. Barriers are needed before it, and not after.
+  FROND_INLINE Index eliminate(Index limit, Index needed, Reach reach) const {
     if (job.cholesky) return eliminate_positive();
-    const double loosest = job.threshold;
-    double threshold = job.lu ? loosest : fmax(loosest, preferred_threshold);
+    double threshold = job.lu ? job.threshold : fmax(job.threshold, preferred_threshold);
     Index k = 0;
     Index candidate = 0;
     for (Index failures = 0; k < limit;) {
@@ -78,8 +77,9 @@ struct Panel {
         candidate = candidate < k || candidate >= columns ? k : candidate;
         pivot = job.lu ? search_general(k, candidate, threshold)
                        : search_symmetric(k, candidate, threshold, reach);
-      } else if (threshold > loosest) {
-        threshold = loosest;
+        if (pivot.kind == Pivot::pair && (k + 1 == limit || k + 1 == needed)) pivot = {};
+      } else if (threshold > (k < needed ? job.reuse_threshold : job.threshold)) {
+        threshold = threshold > job.threshold ? job.threshold : job.reuse_threshold;
         failures = 0;
         continue;
       } else if (job.perturbation > 0) {
@@ -96,6 +96,7 @@ struct Panel {
         ++failures;
         continue;
       }
+      if (threshold < job.threshold && pivot.kind != Pivot::null) job.tally->marginal = 1;
       // Other warps may still be searching the columns that are about to change.
       if (failures > 0 || pivot.kind == Pivot::pair || pivot.row != k || pivot.column != k) {
         __syncthreads();

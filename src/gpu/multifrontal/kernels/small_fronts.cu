@@ -45,7 +45,7 @@ class SmallFront {
       for (int half = 0; half < job_.halves(); ++half) {
         extend_add<S>(job_, child, half, {0, child.boundary}, {0, columns},
                       [&](Index i, Index j, S value) { at(half, shift + i, shift + j) += value; });
-        inherit(child, half, place);
+        if (front_.can_inherit(child, place)) inherit(child, half, place);
       }
       place += child.delayed();
       __syncthreads();
@@ -54,7 +54,8 @@ class SmallFront {
 
   FROND_INLINE Index factor() const {
     const Index pivots =
-        panel_.eliminate(front_.eliminated, front_.boundary == 0 ? Reach::root : Reach::front);
+        panel_.eliminate(front_.eliminated, front_.boundary == 0 ? 0 : front_.eliminated,
+                         front_.boundary == 0 ? Reach::root : Reach::front);
     panel_.write(front_, 0, pivots);
     for (int half = 0; half < job_.halves(); ++half) {
       for (Index k = thread_id(); k < front_.summed; k += block_threads()) {
@@ -147,6 +148,7 @@ __global__ void __launch_bounds__(256) small_front_kernel(FactorJob job, const I
   if (thread_id() != 0) return;
   job.eliminated[f] = pivots;
   if (pivots == front.eliminated) return;
+  if (job.exploring) const_cast<Front*>(job.fronts)[f].eliminated = pivots;
   small.panel().report_shortfall(front.first, pivots);
 }
 

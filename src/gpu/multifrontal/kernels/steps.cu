@@ -139,7 +139,8 @@ __global__ void __launch_bounds__(diagonal_warps* warp_size)
   read_square(front, task.begin, panel);
   const bool in_order =
       job.lu ? !job.rook && eliminate_in_order<true>(panel) : eliminate_in_order<false>(panel);
-  const Index pivots = in_order ? task.width : panel.eliminate(task.width, Reach::block);
+  const Index pivots =
+      in_order ? task.width : panel.eliminate(task.width, task.accepted(), Reach::block);
 
   const Index* column_order = job.lu ? columns : rows;
   if (may_be_restored(job, task)) {
@@ -166,7 +167,8 @@ __global__ void __launch_bounds__(diagonal_warps* warp_size)
       scratch.pivots = pivots;
       if (job.exploring) {
         list.tasks[blockIdx.x].pivots = pivots;
-      } else if (pivots < task.accepted() || panel.starts_pair(task.accepted() - 1)) {
+      } else if (pivots < task.accepted()) {
+        job.eliminated[task.front] = none;
         panel.report_shortfall(front.first + task.begin, pivots);
       }
     }
@@ -314,18 +316,24 @@ __global__ void __launch_bounds__(strip_rows) panel_kernel(FactorJob job, TaskLi
       if (j < task.width) x[j] = x[j] * panel(j, j);
     }
   }
-  const auto threshold = static_cast<RealOf<S>>(job.threshold);
-  unsigned violations = 0;
+  const auto violations_of = [&](double threshold) {
+    unsigned columns = 0;
 #pragma unroll
-  for (int j = 0; j < block_width; ++j) {
-    if (!(squared(x[j] * threshold) <= 1)) violations |= 1U << j;
-  }
-  violations = triangle.whole_pivots(__reduce_or_sync(all_lanes, i < height ? violations : 0));
-  if (violations == 0 || lane_id() != 0) return;
+    for (int j = 0; j < block_width; ++j) {
+      if (!(squared(x[j] * static_cast<RealOf<S>>(threshold)) <= 1)) columns |= 1U << j;
+    }
+    return triangle.whole_pivots(__reduce_or_sync(all_lanes, i < height ? columns : 0));
+  };
+  const auto spoil_replay = [&](unsigned columns) {
+    return columns != 0 && __ffs(static_cast<int>(columns)) <= task.accepted();
+  };
+  const unsigned violations = violations_of(job.threshold);
   if (job.exploring) {
-    atomicOr(&listed.violations, violations);
-  } else if (__ffs(static_cast<int>(violations)) <= task.accepted()) {
-    job.tally->deviated = 1;
+    if (violations != 0 && lane_id() == 0) atomicOr(&listed.violations, violations);
+  } else if (spoil_replay(violations)) {
+    const bool lost = spoil_replay(violations_of(job.reuse_threshold));
+    (lost ? job.tally->deviated : job.tally->marginal) = 1;
+    if (lost) job.eliminated[task.front] = none;
   }
 }
 
@@ -398,7 +406,12 @@ __global__ void __launch_bounds__(512) finish_kernel(FactorJob job, TaskList<Fin
   auto* rows = reinterpret_cast<Index*>(inverse_d + 2 * size);
   const Panel<S, Offset> panel{{square, size}, {}, size, size, inverse_d, rows, rows + size, job};
   read_square(front, task.begin, panel);
-  panel.write(front, task.begin, panel.eliminate(size, Reach::root));
+  const Index pivots = panel.eliminate(size, 0, Reach::root);
+  if (pivots < size) {
+    job.eliminated[task.front] = none;
+    job.tally->deviated = 1;
+  }
+  panel.write(front, task.begin, pivots);
   __syncthreads();
 
   // The square is free now, and lends each warp a column to permute the eliminated columns through.

@@ -26,12 +26,12 @@ FROND_INLINE void multiply_fragment(S* top, S* bottom, const S (&a)[4], S b0, S 
 template <class S>
 class TileProduct {
   using Tile = FrontTile<S>;
+
+ public:
   static constexpr int depth = sizeof(S) > 8 ? 8 : 16;  // pivots in a stage
   static constexpr int stages = 3;
   static constexpr int stride = tile_size + 32 / sizeof(S);  // free of bank conflicts
   static constexpr int stage_size = 2 * depth * stride;
-
- public:
   static constexpr std::size_t shared_bytes = sizeof(S) * stages * stage_size;
 
   // A and B start at the tile's first row and column, and at the first pivot. The first copies
@@ -52,13 +52,17 @@ class TileProduct {
       __pipeline_wait_prior(stages - 2);
       __syncthreads();
       fetch(stage + stages - 1);
-      if (!needed) continue;
-      const S* a = dynamic_shared<S>() + stage % stages * stage_size;
+      if (needed) subtract_stage(tile, stage, conjugated);
+    }
+  }
+
+  // A stage holds `depth` columns of A, and then as many of B.
+  static FROND_INLINE void subtract_stage(Tile& tile, int stage, bool conjugated) {
+    const S* a = dynamic_shared<S>() + stage % stages * stage_size;
 #pragma unroll
-      for (int k = 0; k < depth; k += 8) {
-        multiply(tile.at, a + k * stride + Tile::first_row(),
-                 a + (depth + k) * stride + Tile::first_column(), conjugated);
-      }
+    for (int k = 0; k < depth; k += 8) {
+      multiply(tile.at, a + k * stride + Tile::first_row(),
+               a + (depth + k) * stride + Tile::first_column(), conjugated);
     }
   }
 

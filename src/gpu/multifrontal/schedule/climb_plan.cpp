@@ -17,13 +17,15 @@ constexpr double child_time = 0.05;
 constexpr double column_time = 0.33;
 constexpr double shared_flop_time = 1e-5;  // with a multiprocessor to itself, in shared memory
 constexpr double global_flop_time = 2.7e-5;
-// A recorded program: a level, a child and a column on the longest path, and a flop anywhere.
+// A recorded program: a level, a child, a crowd and a column on the longest path, and a flop
+// anywhere.
 constexpr double program_level_time = 30;
 constexpr double program_child_time = 1.5;
+constexpr double program_crowd_time = 20;
 constexpr double program_column_time = 0.6;
 constexpr double program_flop_time = 1e-7;
-// Where pivots can fail, a program has more steps, and must now and then be recorded again.
-constexpr double program_pivoting_factor = 1.75;
+// Where pivots can fail, a program has more steps, and must now and then be mended.
+constexpr double program_pivoting_factor = 1.15;
 
 // The threads of a block, its shared memory, and how many such blocks a multiprocessor holds.
 struct BlockShape {
@@ -67,39 +69,57 @@ double time_of(const Front& front, const Arithmetic& arithmetic, double slowdown
          slowdown * flop_time * flops_of(front, arithmetic);
 }
 
-// For each front, the largest sum of `weight` along a path from it down to a leaf.
-template <class Weight>
-Array<double> heights(const FrontTable& table, const Weight& weight) {
-  Array<double> height(table.size(), 0.0);
-  for (Index f = table.size() - 1; f >= 0; --f) {
-    height[f] += weight(f);
-    const Index parent = table.fronts[f].parent;
-    if (parent != none) height[parent] = std::max(height[parent], height[f]);
-  }
-  return height;
-}
+// The tree alone, which the model's many passes read far quicker than whole descriptors.
+class Paths {
+ public:
+  explicit Paths(const FrontTable& table)
+      : parents_(tabulate<Index>(
+            table.size(), [&](Index f) { return table.fronts[f].parent; }, front_grain)) {}
 
-double program_time(const FrontTable& table, const Arithmetic& arithmetic, double slowdown) {
-  double flops = 0;
-  const Array<double> paths = heights(table, [&](Index f) {
+  [[nodiscard]] Index size() const { return static_cast<Index>(parents_.size()); }
+  [[nodiscard]] Index parent(Index f) const { return parents_[f]; }
+
+  // For each front, the largest sum of `weight` along a path from it down to a leaf.
+  template <class Weight>
+  [[nodiscard]] Array<double> heights(const Weight& weight) const {
+    Array<double> height(size(), 0.0);
+    for (Index f = size() - 1; f >= 0; --f) {
+      height[f] += weight(f);
+      if (parent(f) != none) height[parent(f)] = std::max(height[parent(f)], height[f]);
+    }
+    return height;
+  }
+  template <class Weight>
+  [[nodiscard]] double longest(const Weight& weight) const {
+    return std::ranges::max(heights(weight));
+  }
+
+ private:
+  Array<Index> parents_;
+};
+
+double program_time(const FrontTable& table, const Paths& paths, const Arithmetic& arithmetic,
+                    double slowdown) {
+  const auto flops = [&](Index f) { return flops_of(table.fronts[f], arithmetic); };
+  const double chain = paths.longest([&](Index f) {
     const Front& front = table.fronts[f];
-    flops += flops_of(front, arithmetic);
-    return program_level_time + program_child_time * (front.child_end - front.child_begin) +
-           program_column_time * front.own;
+    return program_level_time + program_child_time * (front.crowd_begin - front.child_begin) +
+           (front.crowded() ? program_crowd_time : 0) + program_column_time * front.own;
   });
   return (arithmetic.method == Method::cholesky ? 1 : program_pivoting_factor) *
-         (std::ranges::max(paths) + slowdown * program_flop_time * flops);
+         (chain +
+          slowdown * program_flop_time * sum_over<double>(table.size(), flops, front_grain));
 }
 
 // Gives each front a block shape, which is never smaller than those of its children.
 class Stager {
  public:
-  Stager(const FrontTable& table, const Arithmetic& arithmetic, double slowdown)
-      : times(table.size()), shapes(table.size(), 0), table_(table) {
+  Stager(const FrontTable& table, const Paths& paths, const Arithmetic& arithmetic,
+         Array<double> front_times)
+      : times(std::move(front_times)), shapes(table.size(), 0), paths_(paths) {
     const Index delays = arithmetic.method == Method::cholesky ? 0 : expected_delays;
     for (Index f = table.size() - 1; f >= 0; --f) {
       const Front& front = table.fronts[f];
-      times[f] = time_of(front, arithmetic, slowdown);
       const SquareLayout square(front.size() + delays, front.own + delays, arithmetic.scalar_bytes);
       while (shapes[f] < last_shape && square.bytes > block_shapes[shapes[f]].shared_bytes) {
         ++shapes[f];
@@ -125,18 +145,18 @@ class Stager {
   template <class Member>
   [[nodiscard]] double launch_of(int shape, const Member& member) const {
     double work = 0;
-    const Array<double> paths = heights(table_, [&](Index f) {
+    const double longest = paths_.longest([&](Index f) {
       work += member(f) ? times[f] : 0;
       return member(f) ? times[f] : 0;
     });
     const double blocks = multiprocessors * block_shapes[shape].resident;
-    return work == 0 ? 0 : launch_time + std::max(std::ranges::max(paths), work / blocks);
+    return work == 0 ? 0 : launch_time + std::max(longest, work / blocks);
   }
 
   // The next stage waits for all of this one, so this one leaves it the fronts that would end late.
   void end_stage(int shape) {
     const Array<double> ends =
-        heights(table_, [&](Index f) { return shapes[f] == shape ? times[f] : 0; });
+        paths_.heights([&](Index f) { return shapes[f] == shape ? times[f] : 0; });
     double best_end = 0;
     double best_time = never;
     for (const double end : {0.0, 8.0, 16.0, 32.0, 64.0, never}) {
@@ -148,19 +168,18 @@ class Stager {
       best_time = std::min(best_time, time);
       if (end == 0 && is_bound_by_its_path(shape, time)) break;
     }
-    for (Index f = 0; f < table_.size(); ++f) {
+    for (Index f = 0; f < paths_.size(); ++f) {
       if (shapes[f] == shape && ends[f] > best_end) ++shapes[f];
     }
   }
 
   // Whether one launch of all that is left is as quick as its longest path.
   [[nodiscard]] bool is_bound_by_its_path(int shape, double time) const {
-    const Array<double> paths =
-        heights(table_, [&](Index f) { return shapes[f] >= shape ? times[f] : 0; });
-    return time <= launch_time + std::ranges::max(paths);
+    return time <=
+           launch_time + paths_.longest([&](Index f) { return shapes[f] >= shape ? times[f] : 0; });
   }
 
-  const FrontTable& table_;
+  const Paths& paths_;
 };
 
 void list_stages(const FrontTable& table, const Stager& stager, ClimbPlan& climb) {
@@ -237,8 +256,25 @@ std::optional<ClimbPlan> plan_climb(const Plan& plan, const FrontTable& table,
   Index rows = 0;
   for (const Front& front : table.fronts) rows = std::max(rows, front.size());
   if (bans > 0 || rows == 0 || rows > Place::most_rows) return {};
-  const Stager stager(table, arithmetic, slowdown);
-  if (stager.time() > program_time(table, arithmetic, slowdown)) return {};
+  // These bounds spare a large tree the search for its stages.
+  const auto bytes_of = [&](Index f) {
+    const Front& front = table.fronts[f];
+    Front placed = front;
+    Cursor factors;
+    arithmetic.factor_layout().place(placed, factors);
+    return contribution_count(front, arithmetic) *
+               (arithmetic.scalar_bytes + Offset{sizeof(Place)}) -
+           (affordable_factors - 1) * round_up(factors.measured(), cache_line);
+  };
+  if (sum_over<Offset>(table.size(), bytes_of, front_grain) > always_affordable_bytes) return {};
+  const Paths paths(table);
+  const double rival = program_time(table, paths, arithmetic, slowdown);
+  Array<double> times = tabulate<double>(
+      table.size(), [&](Index f) { return time_of(table.fronts[f], arithmetic, slowdown); },
+      front_grain);
+  if (paths.longest([&](Index f) { return times[f]; }) > rival) return {};
+  const Stager stager(table, paths, arithmetic, std::move(times));
+  if (stager.time() > rival) return {};
 
   ClimbPlan climb;
   place_fronts(plan, table, arithmetic, climb);

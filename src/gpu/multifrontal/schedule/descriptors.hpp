@@ -36,6 +36,7 @@ struct Front {
   Index own;
   Index boundary;
   Index child_begin;
+  Index crowd_begin;  // the children from here on are its crowd (crowds.hpp)
   Index child_end;
   Index summed;
   Index eliminated;
@@ -43,7 +44,12 @@ struct Front {
 
   [[nodiscard]] constexpr Index size() const { return summed + boundary; }
   [[nodiscard]] constexpr Index inherited() const { return summed - own; }
+  [[nodiscard]] constexpr bool crowded() const { return crowd_begin < child_end; }
   [[nodiscard]] constexpr Index delayed() const { return summed - eliminated; }
+  // From column `place` on. That can be false only in a replay, after the child has been mended.
+  [[nodiscard]] constexpr bool can_inherit(const Front& child, Index place) const {
+    return place + child.delayed() <= inherited();
+  }
 };
 
 // One half of a contribution: block columns of the lower trapezoid, each a dense matrix.
@@ -132,6 +138,29 @@ struct ColumnTask {
   Index rows_left_out = 0;  // the last rows of the front, if a TRSM will see to them
 };
 
+// A column of the contribution of a child in a crowd.
+struct CrowdColumn {
+  static constexpr int column_bits = 8;
+  static constexpr Index most_columns = 1 << column_bits;
+  static constexpr Index most_members = 1 << (32 - column_bits);
+
+  static constexpr CrowdColumn of(Index member, Index column) {
+    return {std::uint32_t(member) << column_bits | std::uint32_t(column)};
+  }
+  [[nodiscard]] constexpr Index member() const { return Index(bits >> column_bits); }
+  [[nodiscard]] constexpr Index column() const { return Index(bits % most_columns); }
+
+  std::uint32_t bits;
+};
+
+// Adds a crowd to its front's planned columns from `column_begin` on.
+struct CrowdTask {
+  Index first_tile;
+  Index front;
+  Index column_begin;
+  Index first_list;  // that of the front's column 0
+};
+
 // Moves a child's delayed columns into its parent, from column `place` on.
 struct InheritTask {
   Index first_tile;
@@ -196,6 +225,7 @@ struct Tally {
   unsigned long long refusal = ~0ULL;
   Index not_finite = 0;
   Index deviated = 0;  // in a replay, a pivot failed that had passed in the recording
+  Index marginal = 0;  // or it passed only by the margin for reuse
   Index perturbed = 0;
   Index negative = 0;
   Index two_by_two = 0;

@@ -24,7 +24,7 @@ Offset step_scratch_bytes(const Front& front, const Arithmetic& arithmetic) {
 
 // The front's class, or the number of classes if it is large.
 std::size_t small_class(const Front& front, const Arithmetic& arithmetic) {
-  if (front.summed > max_small_columns) return small_classes.size();
+  if (front.summed > max_small_columns || front.crowded()) return small_classes.size();
   const Offset bytes = SmallLayout(front, arithmetic.lu()).bytes(front, arithmetic.scalar_bytes);
   std::size_t k = 0;
   while (k < small_classes.size() && bytes > small_classes[k].shared_bytes) ++k;
@@ -58,6 +58,7 @@ struct Run {
       if (final) placed.large.push_back({f, step});
     } else if (final) {
       placed.small[size_class].push_back(f);
+      if (!SmallLayout(front, false).contributes) placed.unfinished.push_back(f);
     }
   }
 };
@@ -111,6 +112,7 @@ PlacedBatch FrontLayout::open(Range batch) {
   for (const Run& run : runs) {
     for (std::size_t k = 0; k < small_classes.size(); ++k)
       append(placed.small[k], run.placed.small[k]);
+    append(placed.unfinished, run.placed.unfinished);
     append(placed.large, run.placed.large);
   }
   return placed;

@@ -46,6 +46,7 @@ struct LargeFront {
 
 struct PlacedBatch {
   std::array<std::vector<Index>, small_classes.size()> small;
+  std::vector<Index> unfinished;  // the small fronts that leave their contributions to a task
   std::vector<LargeFront> large;
 };
 

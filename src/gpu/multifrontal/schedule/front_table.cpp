@@ -12,6 +12,23 @@ namespace {
 constexpr double budget_share = 2.0 / 3;
 constexpr Offset budget_floor = Offset{1} << 26;
 
+// A crowd costs two launches, which is about what so many children do one after another.
+constexpr Index least_crowd = 16;
+
+// Lists children with those of the crowd last, and returns how many it has.
+Index list_children(const AssemblyTree& tree, std::span<const Index> children, Index* list) {
+  const auto is_small = [&](Index c) {
+    return tree.boundary_count(c) <= CrowdColumn::most_columns;
+  };
+  const Offset small = std::ranges::count_if(children, is_small);
+  if (small < least_crowd) {
+    std::ranges::copy(children, list);
+    return 0;
+  }
+  std::ranges::partition_copy(children, list + children.size() - small, list, is_small);
+  return static_cast<Index>(std::min<Offset>(small, CrowdColumn::most_members));
+}
+
 // Sums of the contributions' sizes over ranges of fronts, and perhaps of the factors' too.
 class ContributionSums {
  public:
@@ -71,6 +88,7 @@ FrontTable::FrontTable(const AssemblyTree& tree, const TreePart& part)
   const auto roots = static_cast<Index>(tree_index.size());
   tree_index.resize(tree.front_count());
   Array<Index> child_begin(tree.front_count() + 1);
+  Array<Index> crowd_size(tree.front_count());
   child_begin[0] = roots;
   for (Range level{0, roots}; level.size() > 0; level = {level.end, child_begin[level.end]}) {
     levels.push_back(level);
@@ -78,8 +96,8 @@ FrontTable::FrontTable(const AssemblyTree& tree, const TreePart& part)
       child_begin[f + 1] = child_begin[f] + static_cast<Index>(children_of(f).size());
     }
     for_each_index(level.size(), front_grain, [&](Index k) {
-      Index next = child_begin[level.begin + k];
-      for (const Index child : children_of(level.begin + k)) tree_index[next++] = child;
+      const Index f = level.begin + k;
+      crowd_size[f] = list_children(tree, children_of(f), tree_index.data() + child_begin[f]);
     });
   }
   tree_index.resize(levels.empty() ? 0 : levels.back().end);
@@ -96,8 +114,14 @@ FrontTable::FrontTable(const AssemblyTree& tree, const TreePart& part)
     front.parent = f < roots ? none : table_index[tree.parent[source]];
     front.child_begin = child_begin[f];
     front.child_end = child_begin[f + 1];
+    front.crowd_begin = front.child_end - crowd_size[f];
     fronts[f] = front;
   });
+  for (Index f = 0; f < size(); ++f) {
+    if (crowd_size[f] == 0) continue;
+    crowded.push_back(f);
+    first_crowd_list.push_back(first_crowd_list.back() + fronts[f].own + fronts[f].boundary);
+  }
 }
 
 std::vector<Range> make_batches(const FrontTable& table, Offset budget) {

@@ -28,6 +28,9 @@ struct FrontTable {
   Array<Index> tree_index;    // each front's number in the tree
   Array<Index> table_index;   // the reverse; `none` for a front that the table lacks
   std::vector<Range> levels;  // by depth, the roots first
+  // The fronts that have a crowd, ascending, and how many planned columns those before each have.
+  std::vector<Index> crowded;
+  std::vector<Index> first_crowd_list{0};
 };
 
 // Batches of fronts to factor together, children before parents. Each is a level of a group of

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gpu/multifrontal/schedule/crowds.hpp"
+
 namespace frond::detail::gpu {
 namespace {
 
@@ -56,6 +58,7 @@ Address LargeFronts::entry(const Front& front, int half, Index i, Index j) const
 
 void LargeFronts::gather_children() {
   TaskBatch<ColumnTask> contributions, panels, entries;
+  TaskBatch<CrowdTask> crowds;
   TaskBatch<InheritTask> delayed;
   for (const State& state : states_) {
     const Index f = state.elimination.front();
@@ -66,6 +69,7 @@ void LargeFronts::gather_children() {
     }
     panels.add({0, f, 0, front.own}, trapezoid_tiles(rows, front.own));
     entries.add({0, f, 0, front.own}, divide_up(front.own, tile_size));
+    add_crowd_task(crowds, table_, f, {0, front.own});
     for (Index c = front.child_begin, place = 0; place < front.inherited(); ++c) {
       const Index count = table_.fronts[c].delayed();
       if (count > 0) delayed.add({0, f, c, place}, count);
@@ -76,6 +80,7 @@ void LargeFronts::gather_children() {
   gathering_ = !contributions.empty();
   contributions.launch(program_, Kernel::gather, side_lanes);
   entries.launch(program_, Kernel::add_entries);
+  crowds.launch(program_, Kernel::add_crowds);
   delayed.launch(program_, Kernel::inherit);
 }
 

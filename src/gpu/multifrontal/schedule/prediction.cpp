@@ -1,6 +1,7 @@
 #include "gpu/multifrontal/schedule/prediction.hpp"
 
 #include "gpu/multifrontal/schedule/climb_plan.hpp"
+#include "gpu/multifrontal/schedule/crowds.hpp"
 #include "gpu/multifrontal/schedule/large_fronts.hpp"
 #include "gpu/multifrontal/schedule/memory_plan.hpp"
 #include "gpu/multifrontal/schedule/solve_schedule.hpp"
@@ -30,14 +31,15 @@ PredictedBytes predict_device_bytes(const Plan& plan, Method method, std::size_t
                        SolveSchedule(table).tiles.size() * sizeof(SolveTile) +
                        library_workspace_bytes(table, library) * lane_count + findings_bytes +
                        mailbox_bytes + sizeof(Tally) + 3 * sizeof(Address);
-  const Offset program = whole.device_bytes(method);
+  const Offset crowds = CrowdLists::bytes(table);
+  const Offset program = crowds + whole.device_bytes(method);
   const Offset fronts = climb ? climb->bytes(arithmetic.scalar_bytes) : program;
   if (fixed + fronts <= room) return {std::size_t(fixed + fronts)};
   if (fixed + program <= room) return {std::size_t(fixed + program)};
   const Offset spare = (vectors_left_by_spills - vectors_left_free) * plan.tree.n() * scalar_bytes;
-  const auto spilling = plan_spills(table, imported, arithmetic, room - fixed - spare);
+  const auto spilling = plan_spills(table, imported, arithmetic, room - fixed - crowds - spare);
   if (!spilling) return {std::size_t(fixed + fronts)};
-  return {std::size_t(fixed + spilling->device_bytes(method)),
+  return {std::size_t(fixed + crowds + spilling->device_bytes(method)),
           std::size_t(MemoryPlan::with_slack(spilling->host_bytes, method))};
 }
 

@@ -11,6 +11,7 @@ Program::Program(std::function<Address(Offset)> obtain, Offset chunk_bytes)
 void Program::clear() {
   for (Chunk& chunk : chunks_) chunk.used = chunk.taken = 0;
   commands_.clear();
+  stages_.clear();
   taken_ = 0;
   in_step_ = busy_ = {};
 }
@@ -53,23 +54,6 @@ Program::News Program::take_news() {
   }
   in_step_ = {};  // every lane must wait for the next uploads, on the main lane
   return news;
-}
-
-std::vector<std::span<const Command>> split_into_stages(std::span<const Command> commands,
-                                                        int count) {
-  std::vector<std::span<const Command>> stages;
-  auto begin = commands.begin();
-  double work = 0;
-  for (auto next = begin; next != commands.end() && std::ssize(stages) + 1 < count;) {
-    const auto* checkpoint = std::get_if<Checkpoint>(&*next++);
-    if (checkpoint == nullptr) continue;
-    work += checkpoint->fraction;
-    if (work * count < 1) continue;
-    stages.emplace_back(std::exchange(begin, next), next);
-    work = 0;
-  }
-  if (begin != commands.end()) stages.emplace_back(begin, commands.end());
-  return stages;
 }
 
 }  // namespace frond::detail::gpu

@@ -17,6 +17,7 @@ namespace frond::detail::gpu {
 enum class Kernel {  // see kernels/kernels.hpp
   gather,
   add_entries,
+  add_crowds,
   inherit,
   small,
   restore,
@@ -50,6 +51,13 @@ struct Checkpoint {
 
 using Command = std::variant<Launch, Product, Wait, Move, Checkpoint>;
 
+// The commands since the last stage factor these fronts, and leave their children's contributions
+// intact.
+struct Stage {
+  Range fronts;
+  std::size_t end;
+};
+
 struct Upload {
   Address to;
   std::span<const std::byte> bytes;
@@ -79,7 +87,11 @@ class Program {
   void join();
   void checkpoint(double fraction) { commands_.emplace_back(Checkpoint{fraction}); }
 
+  // All lanes must have joined.
+  void end_stage(Range fronts) { stages_.push_back({fronts, commands_.size()}); }
+
   [[nodiscard]] std::span<const Command> commands() const { return commands_; }
+  [[nodiscard]] std::span<const Stage> stages() const { return stages_; }
 
   // What was added since the last call. The uploads go first, on the main lane.
   struct News {
@@ -103,15 +115,11 @@ class Program {
   Offset chunk_bytes_;
   std::vector<Chunk> chunks_;
   std::vector<Command> commands_;
+  std::vector<Stage> stages_;
   std::size_t taken_ = 0;
   std::array<bool, lane_count> in_step_{};  // has waited for the main lane's last command
   std::array<bool, lane_count> busy_{};     // has commands that the main lane has not waited for
 };
-
-// Cuts a program at checkpoints, where all lanes have joined, into at most `count` stages of about
-// equal work.
-std::vector<std::span<const Command>> split_into_stages(std::span<const Command> commands,
-                                                        int count);
 
 // Collects the tasks of one launch, and numbers their tiles.
 template <class Task>

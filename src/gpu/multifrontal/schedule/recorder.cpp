@@ -6,11 +6,17 @@
 #include "core/costs.hpp"
 #include "core/scan.hpp"
 #include "gpu/annotation.hpp"
+#include "gpu/multifrontal/schedule/crowds.hpp"
 
 namespace frond::detail::gpu {
 namespace {
 
 constexpr double checkpoint_share = 1.0 / 64;
+
+std::uint64_t hash(std::uint64_t value) {
+  const std::uint64_t spread = (value + 1) * 0x9e3779b97f4a7c15U;
+  return spread ^ spread >> 32;
+}
 
 double planned_work(const FrontTable& table, Range fronts) {
   const auto work = [&](Index k) {
@@ -43,11 +49,18 @@ bool Recorder::record_late() {
   return record(batches_.late());
 }
 
+bool Recorder::record_alone(Index front) {
+  if (!record(Range{front, front + 1})) return false;
+  run();
+  return true;
+}
+
 bool Recorder::record(std::span<const Range> batches) {
   if (batches.empty()) return true;
   double unreported = 0;
   for (const Range batch : batches) {
     if (!record(batch)) return false;
+    program_.end_stage(batch);
     unreported += planned_work(table_, batch) / total_work_;
     if (unreported < checkpoint_share) continue;
     program_.checkpoint(std::exchange(unreported, 0));
@@ -79,25 +92,35 @@ bool Recorder::record(Range batch) {
   eliminate(large);
   if (exploring_ && !read_small(batch, placed)) return false;
   large.finish(layout_.arena(), contributions);
-  change(batch);
-  if (sections_) contributions.launch(program_, Kernel::contribute);
+  for (const LargeFront& each : placed.large) {
+    if (table_.fronts[each.front].delayed() > 0) change({each.front, each.front + 1});
+  }
+  if (sections_) {
+    contributions.launch(program_, Kernel::contribute);
+    program_.join();
+    add_crowds(placed);
+  }
   end_section(placed, true);
 
-  bool any_small = false;
-  for (const std::vector<Index>& fronts : placed.small) {
-    for (const Index f : fronts) {
-      if (SmallLayout(table_.fronts[f], false).contributes) continue;
-      add_contribution_task(contributions, f, table_.fronts[f]);
-      any_small = true;
-    }
-  }
-  if (any_small) program_.join();
+  for (const Index f : placed.unfinished) add_contribution_task(contributions, f, table_.fronts[f]);
+  if (!placed.unfinished.empty()) program_.join();
   contributions.launch(program_, Kernel::contribute);
   program_.join();
   end_section(placed, false);
+  if (!sections_) add_crowds(placed);
   move(layout_.close(batch));
   if (sections_) move(layout_.spiller().land());
   return true;
+}
+
+// To contributions that are otherwise complete.
+void Recorder::add_crowds(const PlacedBatch& placed) {
+  TaskBatch<CrowdTask> crowds;
+  for (const LargeFront& large : placed.large) {
+    const Front& front = table_.fronts[large.front];
+    add_crowd_task(crowds, table_, large.front, {front.own, front.own + front.boundary});
+  }
+  crowds.launch(program_, Kernel::add_crowds);
 }
 
 // The table follows the device only after its earlier changes have been uploaded.
@@ -113,15 +136,15 @@ void Recorder::move(std::span<const Move> steps) {
 
 bool Recorder::pay_for(Range batch) {
   if (!exploring_ || budget_ == nullptr) return true;
-  for (Index f = batch.begin; f < batch.end && !too_costly_; ++f) {
-    if (layout_.imported().has(f)) continue;
-    const Front& front = table_.fronts[f];
+  too_costly_ = !holds_for_all(batch.size(), front_grain, [&](Index k) {
+    const Front& front = table_.fronts[batch.begin + k];
     Index inherited = 0;
     for (Index c = front.child_begin; c < front.child_end; ++c) {
       inherited += table_.fronts[c].delayed();
     }
-    too_costly_ = inherited > 0 && !budget_->pay(front.own, front.boundary, inherited);
-  }
+    return inherited == 0 || layout_.imported().has(batch.begin + k) ||
+           budget_->pay(front.own, front.boundary, inherited);
+  });
   return !too_costly_;
 }
 
@@ -148,11 +171,13 @@ bool Recorder::read_small(Range batch, const PlacedBatch& placed) {
   std::vector<Index> eliminated(batch.size());
   if (!device_.read_eliminated(batch, eliminated)) return false;
   for (const std::vector<Index>& fronts : placed.small) {
-    for (const Index f : fronts) {
-      Front& front = table_.fronts[f];
-      front.eliminated = eliminated[f - batch.begin];
-      if (front.delayed() > 0) note(Offset{f} << 32 | front.delayed());
-    }
+    const auto adopt = [&](Index k) {
+      Front& front = table_.fronts[fronts[k]];
+      front.eliminated = eliminated[fronts[k] - batch.begin];
+      return std::uint64_t(front.delayed()) * hash(fronts[k]);
+    };
+    const auto delays = sum_over<std::uint64_t>(Index(fronts.size()), adopt, front_grain);
+    if (delays != 0) note(delays);
   }
   return true;
 }
@@ -182,7 +207,7 @@ void Recorder::run() {
 }
 
 void Recorder::note(std::uint64_t value) {
-  fingerprint_ = (fingerprint_ + value + 1) * 0x9e3779b97f4a7c15U;
+  fingerprint_ = hash(fingerprint_ + value);
 }
 
 }  // namespace frond::detail::gpu

@@ -22,7 +22,8 @@ class RecordingDevice {
 
   // These wait for the main lane.
   virtual void read_steps(Address from, std::span<StepTask> tasks) = 0;
-  // What the small fronts among `fronts` eliminated. False if the elimination overflowed.
+  // What the small fronts among `fronts` eliminated, which they have noted in their descriptors on
+  // the device too. False if the elimination overflowed.
   virtual bool read_eliminated(Range fronts, std::span<Index> eliminated) = 0;
 
  protected:
@@ -52,6 +53,8 @@ class Recorder {
   // Between the two, the imported fronts must be placed.
   bool record_early() { return record(batches_.early()); }
   bool record_late();
+  // The same for one front, whose children are done.
+  bool record_alone(Index front);
 
   // A hash of the pivots that failed, which is zero if none did.
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
@@ -62,6 +65,7 @@ class Recorder {
   bool pay_for(Range batch);
   void eliminate(LargeFronts& large);
   bool read_small(Range batch, const PlacedBatch& placed);
+  void add_crowds(const PlacedBatch& placed);
   void end_section(const PlacedBatch& placed, bool large);
   void move(std::span<const Move> steps);
   void change(Range fronts);
