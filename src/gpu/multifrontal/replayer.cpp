@@ -50,9 +50,10 @@ Replayer<T>::Replayer(std::shared_ptr<Executor> device, const ResidentTree& resi
   const std::span<const Command> commands = memory.program().commands();
   std::size_t done = 0;
   const auto add_part = [&](std::size_t end, Range fronts) {
-    if (end > done) parts_.push_back({commands.subspan(done, end - done), fronts});
-    if (end <= early_commands) early_parts_ = parts_.size();
-    done = std::max(done, end);
+    if (end <= done) return;
+    parts_.push_back({commands.subspan(done, end - done), fronts});
+    if (end <= early_commands) ++early_parts_;
+    done = end;
   };
   for (const Stage& stage :
        doubtful && !memory.spills() ? memory.program().stages() : std::span<const Stage>()) {

@@ -146,6 +146,9 @@ TYPED_TEST(DeviceFactors, AReplayMendsTheFrontsWhosePivotsFail) {
         this->expect_as_good_as_the_host(summary);
       }
       EXPECT_GT(reshaped, 1);
+      this->values_ = first;
+      for (TypeParam& value : this->values_) value *= 4;  // the host's share too, with no new delay
+      this->expect_as_good_as_the_host(this->device_->factor(this->values_, this->strict));
       EXPECT_EQ(this->device_->factor(first, this->strict).delayed_count, delayed);
       EXPECT_TRUE(this->device_->apply(Operation::plain, b) == x);
     }

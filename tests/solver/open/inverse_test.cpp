@@ -123,7 +123,8 @@ TEST_P(Inverse, FollowsNewValuesAndServesSeveralThreads) {
     {
       std::vector<std::jthread> threads;
       threads.reserve(std::size(results));
-      for (auto& z : results) threads.emplace_back([&] { EXPECT_TRUE(f.inverse_diagonal(z)); });
+      for (auto& z : results)
+        threads.emplace_back([&] { EXPECT_TRUE(succeeds(f.inverse_diagonal(z))); });
     }
     EXPECT_EQ(results[0], results[1]);
     EXPECT_EQ(results[0], results[2]);
