@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.22)
 
 # PETSc derives the entry point from the file's name, so each build has a folder instead.
 function(frond_petsc_plugin target petsc folder)
-  add_library(${target} MODULE factor.cpp options.cpp plugin.cpp)
+  add_library(${target} MODULE arrays.cpp factor.cpp options.cpp plugin.cpp)
   target_link_libraries(${target} PRIVATE frond::frond ${petsc})
   if(TARGET frond::distributed)
     target_sources(${target} PRIVATE parallel_factor.cpp parallel_plugin.cpp)

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <limits>
+#include <memory>
 #include <string>
 
 #include "facts.hpp"
@@ -15,10 +15,11 @@ namespace {
 // The first shift towards a definite matrix, as a part of its norm. Ten doublings make it dominant.
 constexpr PetscReal first_definite_shift = 1.0 / 1000;
 
-// A matrix in AIJ form, with its arrays open.
+// A matrix in AIJ form, with its arrays open. The pattern is on the host, where PETSc always has
+// it. If `prefers_device`, values that lie on a GPU are read there.
 class OpenMatrix {
  public:
-  explicit OpenMatrix(Mat a, PetscReal shift = 0) {
+  OpenMatrix(Mat a, PetscReal shift, bool prefers_device) {
     PetscBool is_aij = PETSC_FALSE;
     check(PetscObjectBaseTypeCompare(reinterpret_cast<PetscObject>(a), MATSEQAIJ, &is_aij));
     if (!is_aij || shift != 0) {
@@ -32,21 +33,22 @@ class OpenMatrix {
     }
     PetscBool done = PETSC_FALSE;
     check(MatGetRowIJ(a, 0, PETSC_FALSE, PETSC_FALSE, &n_, &offsets_, &columns_, &done));
-    check(MatSeqAIJGetArrayRead(a, &values_));
     a_ = a;
+    const bool on_device = prefers_device && offsets_[n_] > 0 && gpu_of(a);
+    values_.reset(
+        new OpenArray(read_values(a, offsets_[n_], on_device ? Memory::device : Memory::host)));
+    if (on_device) join_stream();
   }
   OpenMatrix(const OpenMatrix&) = delete;
   OpenMatrix& operator=(const OpenMatrix&) = delete;
   ~OpenMatrix() {
     PetscBool done = PETSC_FALSE;
-    (void)MatSeqAIJRestoreArrayRead(a_, &values_);
     (void)MatRestoreRowIJ(a_, 0, PETSC_FALSE, PETSC_FALSE, &n_, &offsets_, &columns_, &done);
   }
 
   [[nodiscard]] MatrixView<PetscScalar> view() const {
     const std::size_t entries = offsets_[n_];
-    return csr(n_, std::span(offsets_, n_ + 1), std::span(columns_, entries),
-               std::span(values_, entries));
+    return {csr(n_, std::span(offsets_, n_ + 1), std::span(columns_, entries)), values_->view()};
   }
 
  private:
@@ -59,7 +61,7 @@ class OpenMatrix {
   PetscInt n_ = 0;
   const PetscInt* offsets_ = nullptr;
   const PetscInt* columns_ = nullptr;
-  const PetscScalar* values_ = nullptr;
+  std::unique_ptr<const OpenArray<const PetscScalar>> values_;
 };
 
 std::vector<PetscInt> indices_of(IS set) {
@@ -104,7 +106,9 @@ void Factor::prepare(Mat a, IS rows, IS columns, const MatFactorInfo& info) {
     if (indices_of(rows) != order)
       options_.permutation(indices_of(rows)).matching(Matching::weighted);
   }
-  context_ = read_context(handle_, exact());
+  const std::optional<int> home = gpu_of(a);
+  context_ = read_context(handle_, exact(), home);
+  shares_gpu_ = context_.device() != Device::cpu && gpu_available() && home == context_.gpu_index();
   // A shift is asked for where the factors are a preconditioner, whose right-hand sides need not be
   // consistent.
   checked_ = read_check(handle_, exact() && shift_type(info) == MAT_SHIFT_NONE);
@@ -121,12 +125,7 @@ PetscInt Factor::set_interface(IS indices) {
 
 // PETSc factors `s` by the routine of LAPACK that its flags call for.
 bool Factor::complement(Mat a, Mat s) {
-  const auto size = static_cast<PetscInt>(factors().schur_size());
-  PetscScalar* values = nullptr;
-  check(MatDenseGetArrayWrite(s, &values));
-  const std::unique_ptr<PetscScalar*, std::function<void(PetscScalar**)>> open(
-      &values, [&](PetscScalar** array) { (void)MatDenseRestoreArrayWrite(s, array); });
-  status_ = factors().schur({values, size, size, size});
+  status_ = factors().schur(Block(s).write().view());
   if (!status_) return false;
   if (type_ != MAT_FACTOR_CHOLESKY) return true;
   check(MatSetOption(s, is_hermitian(a) ? MAT_HERMITIAN : MAT_SYMMETRIC, PETSC_TRUE));
@@ -135,7 +134,7 @@ bool Factor::complement(Mat a, Mat s) {
 }
 
 void Factor::factor_shifted(Mat a, PetscReal shift) {
-  const OpenMatrix open(a, shift);
+  const OpenMatrix open(a, shift, shares_gpu_);
   const MatrixView<PetscScalar> view = open.view();
   shift_ = shift;
   // Within one symbolic factorization, only a shift can change the pattern, and only by adding to
@@ -176,19 +175,49 @@ MatFactorError Factor::factor(Mat a, const MatFactorInfo& info) {
   return !tolerated && broke_down() ? MAT_FACTOR_NUMERIC_ZEROPIVOT : MAT_FACTOR_NOERROR;
 }
 
-void Factor::solve(DenseView<const PetscScalar> b, DenseView<PetscScalar> x, Operation operation) {
-  const Factorization<PetscScalar>& f = factors();
-  // Only `solve` takes PETSc's host arrays to a GPU.
-  if (checked_ || f.memory() == Memory::device) {
-    status_ = f.solve(b, x, operation);
-    solved_ = checked_;
-    if (status_.code() == StatusCode::not_finite && !is_finite(b)) {
-      return solve_finite_columns(b, x, operation);
-    }
-    if (status_ || !checked_) return;
-    throw Error(ErrorCode::numerical,
-                status_.message() + "; -mat_frond_check false would accept that");
+void Factor::solve(const Block& b, const Block& x, Operation operation) {
+  const bool in_place =
+      shares_gpu_ && factors().memory() == Memory::device && b.on_device() && x.on_device();
+  if (in_place && solve_on_device(b, x, operation)) return;
+  solve_on_host(b.read().view(), x.write().view(), operation);
+}
+
+// Returns false if something is not finite, which the host then tells apart.
+bool Factor::solve_on_device(const Block& b, const Block& x, Operation operation) {
+  const auto given = b.read(Memory::device);
+  const auto result = x.write(Memory::device);
+  if (join_stream() && !checked_) {
+    apply(given.view(), result.view(), operation);
+    return true;
   }
+  const Status status = factors().solve(given.view(), result.view(), operation);
+  if (status.code() == StatusCode::not_finite) return false;
+  accept(status);
+  return true;
+}
+
+void Factor::solve_on_host(DenseView<const PetscScalar> b, DenseView<PetscScalar> x,
+                           Operation operation) {
+  // Only `solve` takes host arrays to a GPU.
+  if (!checked_ && factors().memory() == Memory::host) return apply(b, x, operation);
+  const Status status = factors().solve(b, x, operation);
+  if (status.code() != StatusCode::not_finite || is_finite(b)) return accept(status);
+  solve_finite_columns(b, x, operation);
+  status_ = status;
+  solved_ = checked_;
+}
+
+void Factor::accept(const Status& status) {
+  if (!checked_) return;
+  status_ = status;
+  solved_ = true;
+  if (status) return;
+  throw Error(ErrorCode::numerical,
+              status_.message() + "; -mat_frond_check false would accept that");
+}
+
+void Factor::apply(DenseView<const PetscScalar> b, DenseView<PetscScalar> x, Operation operation) {
+  const Factorization<PetscScalar>& f = factors();
   if (!workspace_ || workspace_version_ != f.layout_version() || workspace_columns_ < b.columns()) {
     workspace_ = f.workspace(b.columns());
     workspace_version_ = f.layout_version();
@@ -201,16 +230,14 @@ void Factor::solve(DenseView<const PetscScalar> b, DenseView<PetscScalar> x, Ope
 // factorizations. The KSP or SNES above then stops with its reason for that, and can try again.
 void Factor::solve_finite_columns(DenseView<const PetscScalar> b, DenseView<PetscScalar> x,
                                   Operation operation) {
-  const Status outcome = status_;
   for (std::int64_t j = 0; j < b.columns(); ++j) {
     const auto given = dense(b.column(j), b.rows());
     if (is_finite(given)) {
-      solve(given, dense(x.column(j), x.rows()), operation);
+      solve_on_host(given, dense(x.column(j), x.rows()), operation);
     } else {
       std::fill_n(x.column(j), x.rows(), std::numeric_limits<PetscReal>::quiet_NaN());
     }
   }
-  status_ = outcome;
 }
 
 const Factorization<PetscScalar>& Factor::factors() const {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "arrays.hpp"
 #include "errors.hpp"
 
 namespace frond::petsc {
@@ -24,7 +25,7 @@ class Factor {
   // The outcome in PETSc's terms; `status` has Frond's.
   MatFactorError factor(Mat a, const MatFactorInfo& info);
   // Throws if the answer fails its check, since KSPPREONLY would report a flagged one as converged.
-  void solve(DenseView<const PetscScalar> b, DenseView<PetscScalar> x, Operation operation);
+  void solve(const Block& b, const Block& x, Operation operation);
   // Fills the dense matrix `s` from the factors of `a`. Returns false if the interior is singular.
   bool complement(Mat a, Mat s);
 
@@ -40,6 +41,10 @@ class Factor {
   [[nodiscard]] Kind kind(Mat a, MatFactorShiftType shift) const;
   [[nodiscard]] bool broke_down() const;
   void factor_shifted(Mat a, PetscReal shift);
+  bool solve_on_device(const Block& b, const Block& x, Operation operation);
+  void solve_on_host(DenseView<const PetscScalar> b, DenseView<PetscScalar> x, Operation operation);
+  void apply(DenseView<const PetscScalar> b, DenseView<PetscScalar> x, Operation operation);
+  void accept(const Status& status);
   void solve_finite_columns(DenseView<const PetscScalar> b, DenseView<PetscScalar> x,
                             Operation operation);
 
@@ -47,6 +52,7 @@ class Factor {
   MatFactorType type_;
   Options options_;
   Context context_;
+  bool shares_gpu_ = false;  // whether the context names the GPU on which the matrix lies
   bool checked_ = false;
   std::optional<std::vector<PetscInt>> interface_;
 

@@ -6,6 +6,7 @@
 
 #include <petsc/private/matimpl.h>
 
+#include "arrays.hpp"
 #include "errors.hpp"
 
 namespace frond::petsc {
@@ -15,38 +16,10 @@ F& data_as(Mat f) {
   return *static_cast<F*>(f->data);
 }
 
-template <class F, Operation Op>
-PetscErrorCode solve(Mat f, Vec b, Vec x) {
-  const PetscScalar* given = nullptr;
-  PetscScalar* result = nullptr;
-  PetscFunctionBegin;
-  PetscCall(VecGetArrayRead(b, &given));
-  PetscCall(VecGetArrayWrite(x, &result));
-  const PetscErrorCode code = guarded(
-      [&] { data_as<F>(f).solve(dense(given, f->rmap->n), dense(result, f->cmap->n), Op); });
-  PetscCall(VecRestoreArrayWrite(x, &result));
-  PetscCall(VecRestoreArrayRead(b, &given));
-  PetscFunctionReturn(code);
-}
-
-template <class F, Operation Op>
-PetscErrorCode solve_dense(Mat f, Mat b, Mat x) {
-  const PetscScalar* given = nullptr;
-  PetscScalar* result = nullptr;
-  PetscInt b_stride = 0;
-  PetscInt x_stride = 0;
-  PetscFunctionBegin;
-  PetscCall(MatDenseGetLDA(b, &b_stride));
-  PetscCall(MatDenseGetLDA(x, &x_stride));
-  PetscCall(MatDenseGetArrayRead(b, &given));
-  PetscCall(MatDenseGetArrayWrite(x, &result));
-  const PetscErrorCode code = guarded([&] {
-    data_as<F>(f).solve({given, b->rmap->n, b->cmap->N, b_stride},
-                        {result, x->rmap->n, x->cmap->N, x_stride}, Op);
-  });
-  PetscCall(MatDenseRestoreArrayWrite(x, &result));
-  PetscCall(MatDenseRestoreArrayRead(b, &given));
-  PetscFunctionReturn(code);
+// `Object` is a vector or a dense matrix.
+template <class F, Operation Op, class Object>
+PetscErrorCode solve(Mat f, Object b, Object x) {
+  return guarded([&] { data_as<F>(f).solve(Block(b), Block(x), Op); });
 }
 
 template <class F, Operation Op>
@@ -55,10 +28,10 @@ PetscErrorCode solve_many(Mat f, Mat b, Mat x) {
   PetscFunctionBegin;
   PetscCall(PetscObjectBaseTypeCompareAny(reinterpret_cast<PetscObject>(b), &is_dense, MATSEQDENSE,
                                           MATMPIDENSE, ""));
-  if (is_dense) PetscFunctionReturn((solve_dense<F, Op>(f, b, x)));
+  if (is_dense) PetscFunctionReturn((solve<F, Op>(f, b, x)));
   Mat copy = nullptr;
   PetscCall(MatConvert(b, MATDENSE, MAT_INITIAL_MATRIX, &copy));
-  const PetscErrorCode code = solve_dense<F, Op>(f, copy, x);
+  const PetscErrorCode code = solve<F, Op>(f, copy, x);
   PetscCall(MatDestroy(&copy));
   PetscFunctionReturn(code);
 }

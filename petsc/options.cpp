@@ -1,6 +1,5 @@
 #include "options.hpp"
 
-#include <optional>
 #include <string>
 
 #include "errors.hpp"
@@ -34,15 +33,15 @@ Device device_named(const std::string& name) {
 }  // namespace
 
 // Ranks that share a machine would fight over its cores and its first GPU.
-Context read_context(Mat factors, bool exact) {
+Context read_context(Mat factors, bool exact, std::optional<int> home) {
   PetscMPIInt ranks = 1;
   MPI_Comm_size(PETSC_COMM_WORLD, &ranks);
   PetscInt threads = ranks > 1 ? 1 : 0;
-  PetscInt gpu = 0;
+  PetscInt gpu = home.value_or(0);
   check(PetscOptionsGetInt(nullptr, prefix_of(factors), "-mat_frond_threads", &threads, nullptr));
   check(PetscOptionsGetInt(nullptr, prefix_of(factors), "-mat_frond_gpu", &gpu, nullptr));
-  const Device device =
-      device_named(text_option(factors, "device").value_or(ranks == 1 && exact ? "auto" : "cpu"));
+  const char* usual = home && gpu_available() ? "gpu" : ranks == 1 && exact ? "auto" : "cpu";
+  const Device device = device_named(text_option(factors, "device").value_or(usual));
   return Context(device, static_cast<int>(gpu)).with_threads(static_cast<int>(threads));
 }
 

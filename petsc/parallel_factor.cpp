@@ -100,7 +100,7 @@ void ParallelFactor::prepare(Mat a, const MatFactorInfo& info) {
     options_ = Options().kind(type_ == MAT_FACTOR_LU ? Kind::automatic
                               : definite             ? Kind::cholesky
                                                      : Kind::ldlt);
-    context_ = read_context(handle_, true);
+    context_ = read_context(handle_, true, std::nullopt);
     may_shift_ = shift != MAT_SHIFT_NONE;
     checked_ = read_check(handle_, !may_shift_);
     read_options(handle_, options_);
@@ -137,8 +137,11 @@ MatFactorError ParallelFactor::factor(Mat a, const MatFactorInfo& info) {
 }
 
 // A right-hand side with a NaN or an infinity gets NaN for its answer, as for one process.
-void ParallelFactor::solve(DenseView<const PetscScalar> b, DenseView<PetscScalar> x,
-                           Operation operation) {
+void ParallelFactor::solve(const Block& loads, const Block& answers, Operation operation) {
+  const auto open_loads = loads.read();
+  const auto open_answers = answers.write();
+  const auto b = open_loads.view();
+  const auto x = open_answers.view();
   if (!checked_) return factors().apply(b, x, operation);
   const auto accept = [&](const Status& status) {
     if (status) return;

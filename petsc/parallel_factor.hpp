@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "arrays.hpp"
 #include "errors.hpp"
 
 namespace frond::petsc {
@@ -18,7 +19,7 @@ class ParallelFactor {
 
   void prepare(Mat a, const MatFactorInfo& info);
   MatFactorError factor(Mat a, const MatFactorInfo& info);
-  void solve(DenseView<const PetscScalar> b, DenseView<PetscScalar> x, Operation operation);
+  void solve(const Block& loads, const Block& answers, Operation operation);
 
   [[nodiscard]] const Status& status() const { return status_; }
   [[nodiscard]] distributed::Factorization<PetscScalar>& factors();

@@ -35,11 +35,9 @@ void report_failure(Mat f, MatFactorError error, bool fatal) {
 
 // A complement that does not exist must not pass for that of earlier values.
 void spoil(Mat dense) {
-  PetscScalar* values = nullptr;
-  check(MatDenseGetArrayWrite(dense, &values));
-  std::fill_n(values, std::int64_t{dense->rmap->n} * dense->cmap->n,
+  const auto open = Block(dense).write();
+  std::fill_n(open.view().data(), open.view().rows() * open.view().columns(),
               std::numeric_limits<PetscReal>::quiet_NaN());
-  check(MatDenseRestoreArrayWrite(dense, &values));
 }
 
 PetscErrorCode factor_numerically(Mat f, Mat a, const MatFactorInfo* info) {

@@ -44,7 +44,7 @@ def with_frond(options, prefix=""):
     return f"{options} -{prefix}pc_factor_mat_solver_type frond"
 
 
-class Plugin(unittest.TestCase):
+class Checks(unittest.TestCase):
     def outcomes(self, output):
         found = re.findall(r"^outcome (\S+) (\S+) (\S+)$", output, re.MULTILINE)
         self.assertEqual(len(found), 2, output)
@@ -73,6 +73,8 @@ class Plugin(unittest.TestCase):
             self.assertLess(ours.residual, 1e-7, frond)
         return own, frond
 
+
+class Plugin(Checks):
     def test_direct_solves(self):
         direct = "-ksp_type preonly -pc_type"
         self.assertIn("Frond: cholesky", self.solves(f"{direct} lu"))

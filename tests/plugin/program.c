@@ -2,7 +2,7 @@
 // prints how that went. It then does so again with the matrix doubled.
 //
 //   -side N  -flow C  -diagonal D  -neumann  -null_space  -transpose  -columns N
-//   -inertia  -noise  -spoil V
+//   -inertia  -noise  -spoil V  -columns_mat_type T
 //
 // -spoil puts V, such as nan, in the first right-hand side of the first solve.
 #include <petscksp.h>
@@ -65,8 +65,14 @@ static PetscErrorCode solve_columns(KSP ksp, Vec b, Vec x, PetscInt columns) {
   Mat many, solutions;
   PetscInt rows;
   PetscCall(VecGetLocalSize(b, &rows));
-  PetscCall(
-      MatCreateDense(PETSC_COMM_WORLD, rows, PETSC_DECIDE, PETSC_DECIDE, columns, NULL, &many));
+  PetscCall(MatCreate(PETSC_COMM_WORLD, &many));
+  PetscCall(MatSetSizes(many, rows, PETSC_DECIDE, PETSC_DECIDE, columns));
+  PetscCall(MatSetType(many, MATDENSE));
+  PetscCall(MatSetOptionsPrefix(many, "columns_"));
+  PetscCall(MatSetFromOptions(many));
+  PetscCall(MatSetUp(many));
+  PetscCall(MatAssemblyBegin(many, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(many, MAT_FINAL_ASSEMBLY));
   for (PetscInt j = 0; j < columns; ++j) {
     Vec column;
     PetscCall(MatDenseGetColumnVecWrite(many, j, &column));
