@@ -93,21 +93,14 @@ Status solve_sparse_in(const Solver<T>& any, const SparseColumns<T>& b, const Ro
   });
 }
 
-// `spread(values, to)` places the values of the entries of `wanted`.
-template <class T, class Spread>
-Status invert_into(const ExactSolver<T>& solver, const Pattern& wanted, DenseView<T> out,
-                   const Spread& spread) {
-  if (wanted.nnz() == 0) return {};
-  Array<T> values(wanted.nnz());
+template <class T>
+Status invert_into(const ExactSolver<T>& solver, const Pattern& wanted, DenseView<T> out) {
+  const Index count = wanted.nnz();
+  if (count == 0) return {};
+  Array<T> values(count);
   Status status = selected_inverse(solver, wanted, values.data());
   if (!status) return status;
-  return fill_on_host<T>(solver.factored().target, out,
-                         [&](DenseView<T> block) { spread(values, block.data()); });
-}
-
-template <class T>
-void copy_values(const Array<T>& values, T* out) {
-  std::ranges::copy(values, out);
+  return hand_over(solver.factored().target, dense(values.data(), count), out);
 }
 
 Pattern symmetrized(const TwoWayPattern& pattern) {
@@ -184,7 +177,7 @@ Status Factorization<T>::inverse_diagonal(DenseView<T> diagonal) const {
   return with_team(whole, 0, [&] {
     const detail::Pattern wanted{detail::tabulate<Index>(n + 1, std::identity()),
                                  detail::tabulate<Index>(n, std::identity())};
-    return invert_into(whole, wanted, diagonal, detail::copy_values<T>);
+    return invert_into(whole, wanted, diagonal);
   });
 }
 
@@ -194,7 +187,7 @@ Status Factorization<T>::selected_inverse(Matrix<T>& inverse) const {
   return with_team(whole, 0, [&] {
     const detail::Pattern wanted = detail::symmetrized(whole.input().pattern);
     std::vector<T> values(wanted.nnz());
-    Status status = invert_into<T>(whole, wanted, values, detail::copy_values<T>);
+    Status status = invert_into<T>(whole, wanted, values);
     if (status) {
       inverse = {{wanted.offsets.begin(), wanted.offsets.end()},
                  {wanted.columns.begin(), wanted.columns.end()},
@@ -215,8 +208,13 @@ Status Factorization<T>::selected_inverse(const PatternView& wanted, DenseView<T
     const detail::InputPattern input =
         detail::read_input(wanted.stored_as(Storage::full), {}, whole.context());
     detail::check_shape<T>(values, "the array of values", input.value_count, 1);
-    return invert_into(whole, input.pattern.by_row, values, [&](const Array<T>& found, T* out) {
+    if (input.nnz == 0) return Status();
+    Array<T> found(input.nnz);
+    Status status = detail::selected_inverse(whole, input.pattern.by_row, found.data());
+    if (!status) return status;
+    return detail::fill_on_host<T>(whole.factored().target, values, [&](DenseView<T> block) {
       const Array<Index>& offsets = input.source_offsets;
+      T* out = block.data();
       detail::for_each_index(input.nnz, detail::item_grain, [&](Index e) {
         const auto items =
             offsets.empty() ? detail::Range{e, e + 1} : detail::Range{offsets[e], offsets[e + 1]};

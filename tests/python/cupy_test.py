@@ -5,6 +5,7 @@ import unittest
 import frond
 import libraries
 import numpy as np
+import scipy.sparse as sp
 from common import assert_solves, laplacian, need, vectors
 
 LATE_COPY = """
@@ -57,6 +58,23 @@ class Streams(libraries.Streams, OnGpu):
         with self.cupy.cuda.Stream.ptds:
             factors = frond.Factorization(self.sparse(a))
             assert_solves(a, self.fetch(factors.matvec(self.late(self.dense(b)))), b)
+
+
+class ScipysNames(OnGpu):
+    def test_each_solves_on_the_device(self):
+        a, b = laplacian(6), vectors(36)
+        given, load = self.sparse(a), self.dense(b)
+        solves = frond.splu(given).solve, frond.factorized(given), frond.spilu(given, 0).solve
+        for solve in solves:
+            assert_solves(a, self.fetch(solve(load)), b)
+        lower = sp.tril(a, format="csr")
+        assert_solves(lower, self.fetch(frond.spsolve_triangular(self.sparse(lower), load)), b)
+
+    def test_the_factors_come_to_the_host(self):
+        a = sp.csr_matrix(laplacian(6) + sp.eye(36, k=2))
+        lu = frond.splu(self.sparse(a))
+        product = (lu.L @ lu.U)[lu.perm_r][:, lu.perm_c]
+        np.testing.assert_allclose(product.toarray(), a.toarray(), atol=1e-13)
 
 
 class Krylov(OnGpu):

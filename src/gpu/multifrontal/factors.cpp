@@ -117,6 +117,12 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
     return opened().add_products(border, sums);
   }
 
+  [[nodiscard]] std::optional<bool> complement(const Border<T>& border,
+                                               const SparseLines<T>& corner,
+                                               DenseView<T> s) const override {
+    return opened().complement(border, corner, s);
+  }
+
   void export_contribution(Index root, const Panels<T>& out) const override {
     if (front(root).parent != none) refuse({"front ", root, " is no root of the part"});
     FrontCopies<T>::export_contribution(*device_, front(root), arithmetic_, out);

@@ -35,6 +35,10 @@ class OpenedFronts {
   [[nodiscard]] bool add_products(const Border<T>& border, Sums<T> sums) const {
     return if_room([&] { return add_products_on_device(fronts_, border, sums); }).value_or(false);
   }
+  [[nodiscard]] std::optional<bool> complement(const Border<T>& border,
+                                               const SparseLines<T>& corner, DenseView<T> s) const {
+    return if_room([&] { return complement_on_device(fronts_, border, corner, s); });
+  }
 
  private:
   DeviceFronts with_addresses(DeviceFronts fronts) {

@@ -24,6 +24,10 @@ struct ResidentVectors {
         positions(device, std::span(vectors.indices)),
         values(device, std::span(vectors.values)) {}
 
+  [[nodiscard]] BorderVectors view() const {
+    return {offsets.data(), positions.data(), address_of(values.data())};
+  }
+
   Buffer<Offset> offsets;
   Buffer<Index> positions;
   Buffer<T> values;
@@ -98,11 +102,9 @@ void deliver(Executor& device, const BorderFront& top, Sums<T> sums) {
   }
 }
 
-}  // namespace
-
-template <class T>
-bool add_products_on_device(const DeviceFronts& fronts, const Border<T>& border, Sums<T> sums) {
-  if (border.sides[0].indices.empty() || border.sides[1].indices.empty()) return true;
+// Makes the top's G, and calls `use(top, queue)`. Returns false if sweeps would take less time.
+template <class T, class Use>
+bool with_products(const DeviceFronts& fronts, const Border<T>& border, const Use& use) {
   const Annotation range("border", border.sides[0].count());
   const std::shared_ptr<Executor>& device = fronts.device;
   const PlanPlaces places(fronts.plan);
@@ -129,22 +131,64 @@ bool add_products_on_device(const DeviceFronts& fronts, const Border<T>& border,
   job.lists = lists.data();
   job.mirrored = border.mirrored;
   std::vector<ResidentVectors<T>> resident;
-  for (std::size_t side = 0; side < sides.size(); ++side) {
-    const ResidentVectors<T>& sent = resident.emplace_back(device, sides[side]);
-    job.vectors[side] = {sent.offsets.data(), sent.positions.data(),
-                         address_of(sent.values.data())};
-  }
+  for (std::size_t side = 0; side < sides.size(); ++side)
+    job.vectors[side] = resident.emplace_back(device, sides[side]).view();
   DenseQueue<T> queue(device, fronts.arithmetic.library);
   for (auto level = plan->levels.rbegin(); level != plan->levels.rend(); ++level) {
     take_level(job, fronts.placed, *plan, *level, queue);
   }
-  queue.finish();
-  deliver(*device, plan->fronts[0], sums);
+  use(plan->fronts[0], queue);
   return true;
 }
 
-#define FROND_INSTANTIATE(T) \
-  template bool add_products_on_device(const DeviceFronts&, const Border<T>&, Sums<T>);
+template <class T>
+bool is_empty(const Border<T>& border) {
+  return border.sides[0].indices.empty() || border.sides[1].indices.empty();
+}
+
+}  // namespace
+
+template <class T>
+bool add_products_on_device(const DeviceFronts& fronts, const Border<T>& border, Sums<T> sums) {
+  return is_empty(border) ||
+         with_products(fronts, border, [&](const BorderFront& top, const DenseQueue<T>& queue) {
+           queue.finish();
+           deliver(*fronts.device, top, sums);
+         });
+}
+
+template <class T>
+std::optional<bool> complement_on_device(const DeviceFronts& fronts, const Border<T>& border,
+                                         const SparseLines<T>& corner, DenseView<T> s) {
+  if (is_empty(border)) return std::nullopt;
+  const std::shared_ptr<Executor>& device = fronts.device;
+  const Index order = corner.count();
+  const ResidentVectors<T> rows(device, corner);
+  const bool staged = s.memory() == Memory::host;
+  const Buffer<T> stage(device, staged ? Offset{order} * order : 0);
+  const DenseView<T> result = staged ? dense(stage.data(), order, order) : s;
+  Index not_finite = 0;
+  const Buffer<Index> flag(device, std::span<const Index>(&not_finite, 1));
+  const bool made =
+      with_products(fronts, border, [&](const BorderFront& top, const DenseQueue<T>& queue) {
+        BorderKernels<T>::complement(
+            {order, Operand::by_columns(top.g, top.stride(0), sizeof(T)),
+             Operand::by_columns(address_of(result.data()), result.stride(), sizeof(T)),
+             rows.view(), flag.data()},
+            queue.stream());
+        queue.finish();
+      });
+  if (!made) return std::nullopt;
+  const std::size_t width = order * sizeof(T);
+  if (staged) device->copy(s.data(), s.stride() * sizeof(T), stage.data(), width, width, order);
+  device->copy(&not_finite, flag.data(), 1);
+  return not_finite == 0;
+}
+
+#define FROND_INSTANTIATE(T)                                                               \
+  template bool add_products_on_device(const DeviceFronts&, const Border<T>&, Sums<T>);    \
+  template std::optional<bool> complement_on_device(const DeviceFronts&, const Border<T>&, \
+                                                    const SparseLines<T>&, DenseView<T>);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::gpu

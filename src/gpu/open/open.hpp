@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "core/pattern.hpp"
@@ -27,5 +28,9 @@ bool invert_on_device(const DeviceFronts& fronts, const Pattern& wanted, Real<T>
 
 template <class T>
 bool add_products_on_device(const DeviceFronts& fronts, const Border<T>& border, Sums<T> sums);
+
+template <class T>
+std::optional<bool> complement_on_device(const DeviceFronts& fronts, const Border<T>& border,
+                                         const SparseLines<T>& corner, DenseView<T> s);
 
 }  // namespace frond::detail::gpu

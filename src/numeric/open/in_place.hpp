@@ -8,8 +8,8 @@
 
 namespace frond::detail {
 
-// A second base of the `SubtreeFactors` of such a back end. Both calls need the factors of a whole
-// tree with no null pivot, and take and give host memory.
+// A second base of the `SubtreeFactors` of such a back end. The calls need the factors of a whole
+// tree with no null pivot. Their arrays are in host memory, unless a view says otherwise.
 template <class T>
 class OpensInPlace {
  public:
@@ -20,6 +20,12 @@ class OpensInPlace {
 
   // As `add_products_by_fronts`, which is false too if the device has no room.
   [[nodiscard]] virtual bool add_products(const Border<T>& border, Sums<T> sums) const = 0;
+
+  // Sets `s` to the matrix with the rows `corner`, less the products, and tells whether that is
+  // finite. It gives nothing where `add_products` would be false.
+  [[nodiscard]] virtual std::optional<bool> complement(const Border<T>& border,
+                                                       const SparseLines<T>& corner,
+                                                       DenseView<T> s) const = 0;
 
  protected:
   ~OpensInPlace() = default;

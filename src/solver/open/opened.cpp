@@ -2,7 +2,6 @@
 
 #include "core/message.hpp"
 #include "core/scan.hpp"
-#include "numeric/open/in_place.hpp"
 #include "solver/rank/probe.hpp"
 
 namespace frond::detail {
@@ -27,7 +26,32 @@ bool is_mirrored(Method method, const std::array<SparseLines<T>, 2>& sides) {
   });
 }
 
+template <class T>
+void scale(const Opened<T>& opened, Border<T>& border) {
+  border.mirrored = is_mirrored(opened.system.method, border.sides);
+  for (const int side : {0, 1}) {
+    SparseLines<T>& lines = border.sides[side];
+    for (std::size_t e = 0; e < lines.indices.size(); ++e)
+      lines.values[e] *= opened.scales[side][lines.indices[e]];
+  }
+}
+
+// Vectors that are nearly as many as the rows do not.
+template <class T>
+bool leaves_paths_out(const Opened<T>& opened, const Border<T>& border) {
+  return border.mirrored || border.sides[1 - border.fewer()].count() < opened.system.n();
+}
+
+Status overflow() {
+  return Status({StatusCode::not_finite, -1, "the result has an entry that is not finite"});
+}
+
 }  // namespace
+
+template <class T>
+const OpensInPlace<T>* Opened<T>::in_place() const {
+  return tree ? dynamic_cast<const OpensInPlace<T>*>(&tree->factors) : nullptr;
+}
 
 template <class T>
 Opened<T>::Opened(const ExactSolver<T>& solver) : solver(solver), system(solver.factored()) {
@@ -114,24 +138,36 @@ const Opened<T>* open_inverse(const ExactSolver<T>& solver, std::string_view cal
   return status ? opened : nullptr;
 }
 
-// Vectors that are nearly as many as the rows leave no path out.
 template <class T>
 void add_products(const Opened<T>& opened, Border<T> border, Sums<T> sums) {
-  const System<T>& system = opened.system;
-  border.mirrored = is_mirrored(system.method, border.sides);
-  for (const int side : {0, 1}) {
-    SparseLines<T>& lines = border.sides[side];
-    for (std::size_t e = 0; e < lines.indices.size(); ++e)
-      lines.values[e] *= opened.scales[side][lines.indices[e]];
-  }
+  scale(opened, border);
   if (!opened.tree) return add_products(opened.triangles, border, sums);
-  const bool few = border.mirrored || border.sides[1 - border.fewer()].count() < system.n();
-  const auto* device = dynamic_cast<const OpensInPlace<T>*>(&opened.tree->factors);
-  if (few && (device != nullptr ? device->add_products(border, sums)
-                                : add_products_by_fronts(*opened.tree, border, sums))) {
+  const OpensInPlace<T>* device = opened.in_place();
+  if (leaves_paths_out(opened, border) &&
+      (device != nullptr ? device->add_products(border, sums)
+                         : add_products_by_fronts(*opened.tree, border, sums))) {
     return;
   }
-  add_products_by_sweeps(system.target, *opened.tree, border, sums);
+  add_products_by_sweeps(opened.system.target, *opened.tree, border, sums);
+}
+
+template <class T>
+Status form_complement(const Opened<T>& opened, const Target<T>& target, Border<T> border,
+                       const SparseLines<T>& corner, DenseView<T> s) {
+  if (const OpensInPlace<T>* device = opened.in_place()) {
+    Border<T> scaled = border;
+    scale(opened, scaled);
+    const std::optional<bool> finite =
+        leaves_paths_out(opened, scaled) ? device->complement(scaled, corner, s) : std::nullopt;
+    if (finite) return *finite ? Status() : overflow();
+  }
+  return fill_on_host<T>(target, s, [&](DenseView<T> block) {
+    for (Index i = 0; i < corner.count(); ++i) {
+      for (Offset e = corner.offsets[i]; e < corner.offsets[i + 1]; ++e)
+        block.column(corner.indices[e])[i] = corner.values[e];
+    }
+    add_products(opened, std::move(border), {block.data(), {block.stride(), 1}, -1});
+  });
 }
 
 template <class T>
@@ -144,15 +180,26 @@ Status fill_on_host(const Target<T>& target, DenseView<T> out, Callback<DenseVie
     for (Offset j = begin; j < end; ++j) std::fill_n(block.column(j), block.rows(), T{});
   });
   fill(block);
-  if (!staged.empty()) {
-    target.copy(out, block);
+  return hand_over(target, block, out);
+}
+
+template <class T>
+Status hand_over(const Target<T>& target, DenseView<T> result, DenseView<T> out) {
+  if (result.data() != out.data()) {
+    target.copy(out, result);
     target.executor()->synchronize();
   }
-  if (holds_for_all(static_cast<Index>(out.columns()), static_cast<Index>(grain),
-                    [&](Index j) { return all_finite(block.column(j), block.rows()); })) {
+  const auto runs = static_cast<Index>(divide_up<Offset>(result.rows(), item_grain));
+  const auto is_finite_run = [&](Index k) {
+    const Offset top = Offset{k % runs} * item_grain;
+    return all_finite(result.column(k / runs) + top,
+                      std::min<Offset>(item_grain, result.rows() - top));
+  };
+  if (holds_for_all(static_cast<Index>(runs * result.columns()),
+                    static_cast<Index>(1 + item_grain / result.rows()), is_finite_run)) {
     return {};
   }
-  return Status({StatusCode::not_finite, -1, "the result has an entry that is not finite"});
+  return overflow();
 }
 
 #define FROND_INSTANTIATE(T)                                                                \
@@ -162,6 +209,9 @@ Status fill_on_host(const Target<T>& target, DenseView<T> out, Callback<DenseVie
   template const Opened<T>* open(const ExactSolver<T>&, std::string_view, Status&);         \
   template const Opened<T>* open_inverse(const ExactSolver<T>&, std::string_view, Status&); \
   template void add_products(const Opened<T>&, Border<T>, Sums<T>);                         \
+  template Status form_complement(const Opened<T>&, const Target<T>&, Border<T>,            \
+                                  const SparseLines<T>&, DenseView<T>);                     \
+  template Status hand_over(const Target<T>&, DenseView<T>, DenseView<T>);                  \
   template Status fill_on_host(const Target<T>&, DenseView<T>, Callback<DenseView<T>>);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 

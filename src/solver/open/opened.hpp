@@ -7,7 +7,7 @@
 #include <cmath>
 #include <optional>
 
-#include "numeric/open/products.hpp"
+#include "numeric/open/in_place.hpp"
 #include "solver/open/twin.hpp"
 
 namespace frond::detail {
@@ -29,6 +29,8 @@ struct Opened {
   [[nodiscard]] Status as_inverse() const;
   // The relative error of an arbitrary solve without refinement. Zero under `apply_only`.
   [[nodiscard]] double solve_error() const;
+  // Null unless the factors are fronts on a device.
+  [[nodiscard]] const OpensInPlace<T>* in_place() const;
 
   const ExactSolver<T>& solver;
   const System<T>& system;
@@ -75,8 +77,18 @@ const Opened<T>* open_inverse(const ExactSolver<T>& solver, std::string_view cal
 template <class T>
 void add_products(const Opened<T>& opened, Border<T> border, Sums<T> sums);
 
-// Runs `fill` on `out` or, if that is on a device, on a block on the host, which is then copied.
-// Returns `not_finite` if an entry of the result is not.
+// Sets `s` to the matrix with the ascending rows `corner`, less those products. `target` can reach
+// `s`.
+template <class T>
+Status form_complement(const Opened<T>& opened, const Target<T>& target, Border<T> border,
+                       const SparseLines<T>& corner, DenseView<T> s);
+
+// Copies a result from host memory to `out`, unless it lies there. It is not empty. Returns
+// `not_finite` if one of its entries is not.
+template <class T>
+Status hand_over(const Target<T>& target, DenseView<T> result, DenseView<T> out);
+
+// Runs `fill` on `out` or, if that is on a device, on a block on the host, and hands that over.
 template <class T>
 Status fill_on_host(const Target<T>& target, DenseView<T> out, Callback<DenseView<T>> fill);
 

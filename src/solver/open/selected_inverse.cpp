@@ -8,7 +8,6 @@
 // in double precision if it was in single, and then with rook pivoting, which bounds both L and U.
 #include "core/message.hpp"
 #include "core/scan.hpp"
-#include "numeric/open/in_place.hpp"
 #include "numeric/open/inverse.hpp"
 #include "solver/open/calls.hpp"
 #include "solver/open/opened.hpp"
@@ -75,7 +74,7 @@ template <class T>
 std::optional<double> recur(const Opened<T>& opened, const Pattern& wanted, Real<T> multiple,
                             T* values, bool with_amplification) {
   if (!opened.tree) return invert_on_pattern(opened.triangles, wanted, multiple, values);
-  const auto* device = dynamic_cast<const OpensInPlace<T>*>(&opened.tree->factors);
+  const OpensInPlace<T>* device = opened.in_place();
   const std::optional<bool> inside =
       device != nullptr ? device->invert(wanted, multiple, values) : std::nullopt;
   if (!inside) return invert_on_pattern(*opened.tree, wanted, multiple, values);

@@ -32,6 +32,20 @@ SparseLines<T> border_of(const TwoWayPattern& pattern, std::span<const T> values
   return border;
 }
 
+// The interface's rows, in its own numbering, without the entries that lie in the interior.
+template <class T>
+SparseLines<T> corner_of(const Pattern& rows, std::span<const T> values,
+                         std::span<const Index> interface, std::span<const Index> place) {
+  SparseLines<T> corner;
+  for (const Index i : interface) {
+    for (Index e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
+      if (place[rows.columns[e]] != none) corner.add(place[rows.columns[e]], values[e]);
+    }
+    corner.close_line();
+  }
+  return transposed(transposed(corner, corner.count()), corner.count());  // which sorts each
+}
+
 // The first failure, and the worst of each measure.
 Status merged(const Status& first, const Status& next) {
   if (!first || !next) return first ? next : first;
@@ -108,18 +122,10 @@ Status SchurSolver<T>::complement(DenseView<T> s) const {
   const std::span<const T> values = system.matrix.host_values(storage);
   Array<Index> place = filled(system.n(), none);
   for (Index k = 0; k < interface_size(); ++k) place[interface()[k]] = k;
-  return fill_on_host<T>(system.target, s, [&](DenseView<T> block) {
-    for (const Index i : interface()) {
-      for (Index e = pattern.by_row.offsets[i]; e < pattern.by_row.offsets[i + 1]; ++e) {
-        const Index j = place[pattern.by_row.columns[e]];
-        if (j != none) block.column(j)[place[i]] = values[e];
-      }
-    }
-    add_products(*opened,
-                 {{border_of(pattern, values, interface(), place, 0),
-                   border_of(pattern, values, interface(), place, 1)}},
-                 {block.data(), {block.stride(), 1}, -1});
-  });
+  return form_complement<T>(*opened, system.target,
+                            {{border_of(pattern, values, interface(), place, 0),
+                              border_of(pattern, values, interface(), place, 1)}},
+                            corner_of(pattern.by_row, values, interface(), place), s);
 }
 
 template <class T>

@@ -26,6 +26,7 @@ class BorderTile {
     const Index k = thread_id() % tile_size;
     const Index name = names[across][k] = name_of(across, k);
     const Dense<S> tile = matrix_of(own_).from(corner_.row, corner_.column);
+    const auto put = [&](Index i, Index j, S x) { tile(i, j) = x; };
     bool started = false;
     for (Index c = own_.child_begin; c < own_.child_end; ++c) {
       const BorderFront& child = job_.border[c];
@@ -33,18 +34,18 @@ class BorderTile {
       const bool has_rows = __syncthreads_or(found && across == 0) != 0;
       if (__syncthreads_or(found && across == 1) == 0 || !has_rows) continue;
       const Dense<S> source = matrix_of(child);
-      for_each_in_tile(rows_, columns_, [&](Index i, Index j) {
+      const auto sum = [&](Index i, Index j) {
         const Corner at{places[0][i], places[1][j]};
-        if (at.row != none && at.column != none) {
-          tile(i, j) = (started ? tile(i, j) : S(0)) + read(source, at);
-        } else if (!started) {
-          tile(i, j) = S(0);
-        }
-      });
+        return (started ? tile(i, j) : S(0)) +
+               (at.row != none && at.column != none ? read(source, at) : S(0));
+      };
+      copy_tile(rows_, columns_, sum, put);
       started = true;
       __syncthreads();
     }
-    if (!started) for_each_in_tile(rows_, columns_, [&](Index i, Index j) { tile(i, j) = S(0); });
+    if (!started)
+      copy_tile(
+          rows_, columns_, [](Index /*i*/, Index /*j*/) { return S(0); }, put);
     __syncthreads();
     if (!is_sum_) add_entries(names, tile);
   }
@@ -72,9 +73,11 @@ class BorderTile {
   }
 
   FROND_INLINE S read(Dense<S> source, Corner at) const {
-    if (!is_sum_ || !job_.mirrored || at.row > at.column) return source(at.row, at.column);
-    const S opposite = conjugate_if(job_.hermitian, source(at.column, at.row));
-    return at.row == at.column && job_.hermitian ? S(real_part(opposite)) : opposite;
+    if (!is_sum_ || !job_.mirrored) return source(at.row, at.column);
+    const S x = source(max(at.row, at.column), min(at.row, at.column));
+    return at.row == at.column && job_.hermitian
+               ? S(real_part(x))
+               : conjugate_if(job_.hermitian && at.row < at.column, x);
   }
 
   // Those of each vector's entries that lie in the front's own positions.
@@ -89,10 +92,10 @@ class BorderTile {
     const Span own{count_below(positions, count, front.first),
                    count_below(positions, count, front.first + front.own)};
     if (own.begin == own.end) return;
-    for_each_in_tile(rows_, columns_, [&](Index /*i*/, Index j) {
+    for (Index j = thread_id() / tile_size; j < min(columns_, +tile_size); j += 2) {
       const Index k = find_in(positions + own.begin, own.end - own.begin, names[1][j]);
       if (k != none) tile(i, j) += pointer<const S>(vectors.values)[begin + own.begin + k];
-    });
+    }
   }
 
   const BorderJob& job_;
@@ -109,7 +112,32 @@ __global__ void gather_kernel(const __grid_constant__ BorderJob job, TaskList<Bo
   BorderTile<S>(job, find_task(list)).run();
 }
 
+// A block takes a square, whose rows and columns the cache holds.
+constexpr int complement_edge = 16;
+
+template <class T>
+__global__ void complement_kernel(ComplementJob job) {
+  using S = Native<T>;
+  const auto i = static_cast<Index>(blockIdx.x * complement_edge + thread_id() % complement_edge);
+  const auto j = static_cast<Index>(blockIdx.y * complement_edge + thread_id() / complement_edge);
+  if (max(i, j) >= job.order) return;
+  const Offset begin = job.corner.offsets[i];
+  const Index k = find_in(job.corner.positions + begin,
+                          static_cast<Index>(job.corner.offsets[i + 1] - begin), j);
+  const S x = (k == none ? S(0) : pointer<const S>(job.corner.values)[begin + k]) -
+              entry_of<S>(job.g, j, i);
+  store(pointer<T>(job.s.from(i, j).data), x);
+  if (!(x - x == S(0))) *job.not_finite = 1;
+}
+
 }  // namespace
+
+template <class T>
+void BorderKernels<T>::complement(const ComplementJob& job, Stream stream) {
+  const Index squares = divide_up(job.order, complement_edge);
+  launch(complement_kernel<T>, {dim3(squares, squares), complement_edge * complement_edge}, stream,
+         job);
+}
 
 template <class T>
 void BorderKernels<T>::gather(const BorderJob& job, TaskList<BorderTask> list, Stream stream) {

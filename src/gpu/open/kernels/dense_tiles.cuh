@@ -22,15 +22,26 @@ FROND_INLINE Corner square_corner(Index tile, Index rows) {
   return {tile % tiles_in(rows) * tile_size, tile / tiles_in(rows) * tile_size};
 }
 
-// Calls `visit(i, j)` for this thread's entries of a tile that has so many rows and columns left.
-template <class Visit>
-FROND_INLINE void for_each_in_tile(Index rows, Index columns, Visit visit) {
+// Calls `put(i, j, get(i, j))` for this thread's entries of a tile that has so many rows and
+// columns left. Several loads are in flight before the first store, which the compiler dare not
+// arrange.
+template <class Get, class Put>
+FROND_INLINE void copy_tile(Index rows, Index columns, Get get, Put put) {
+  constexpr int in_flight = 8;
+  constexpr int step = tile_threads / tile_size;
   const Index i = thread_id() % tile_size;
-  if (i >= rows) return;
-#pragma unroll 4
-  for (Index j = thread_id() / tile_size; j < min(columns, +tile_size);
-       j += tile_threads / tile_size) {
-    visit(i, j);
+  const Index end = i < rows ? min(columns, +tile_size) : 0;
+#pragma unroll 1
+  for (Index j = thread_id() / tile_size; j < end; j += in_flight * step) {
+    decltype(get(0, 0)) values[in_flight];
+#pragma unroll
+    for (int t = 0; t < in_flight; ++t) {
+      if (j + t * step < end) values[t] = get(i, j + t * step);
+    }
+#pragma unroll
+    for (int t = 0; t < in_flight; ++t) {
+      if (j + t * step < end) put(i, j + t * step, values[t]);
+    }
   }
 }
 
@@ -110,44 +121,62 @@ FROND_INLINE void multiply_tile(const ProductTask& task, Corner corner) {
 
   const auto alpha = static_cast<RealOf<S>>(task.alpha);
   const Operand c = task.c.from(corner.row, corner.column);
+  const auto for_each_entry = [&](auto visit) {
 #pragma unroll
-  for (int j = 0; j < 8; ++j) {
+    for (int j = 0; j < 8; ++j) {
+      S* const column = &entry_of<S>(c, 0, Tile::column(j));
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if (Tile::row(i) >= rows || Tile::column(j) >= columns) continue;
-      S& target = *(&entry_of<S>(c, 0, Tile::column(j)) + Tile::row(i));
-      target =
-          (task.overwrite ? S(0) : target) - conjugate_if(task.conjugate_a, tile.at[i][j]) * alpha;
+      for (int i = 0; i < 4; ++i) {
+        if (Tile::row(i) < rows && Tile::column(j) < columns)
+          visit(tile.at[i][j], column[Tile::row(i)]);
+      }
     }
-  }
+  };
+  for_each_entry([&](S& mine, const S& theirs) {
+    mine = (task.overwrite ? S(0) : theirs) - conjugate_if(task.conjugate_a, mine) * alpha;
+  });
+  for_each_entry([](const S& mine, S& theirs) { theirs = mine; });
 }
 
-// A thread solves for one row of a block of columns, whose triangle lies by columns in shared
-// memory.
+// Where column k of a triangle of `tile_size` would begin, if it were packed by columns.
+constexpr Index packed_column(Index k) {
+  return k * (2 * tile_size - 1 - k) / 2;
+}
+
+// Solves for a block of columns, in registers. Two neighbouring lanes take the columns of one row
+// in turn. What lies past the block's width has no meaning, and reaches nothing that has.
 template <class S>
-FROND_INLINE void substitute(const Operand& x, Index width, const S* triangle) {
-  constexpr int chunk = sizeof(S) > 8 ? 8 : 16;
-  const auto column = [&](Index k) { return triangle + k * (2 * tile_size - 1 - k) / 2; };
-#pragma unroll 1
-  for (Index first = 0; first < width; first += chunk) {
-    S row[chunk];
+FROND_INLINE void substitute(const Operand& x, const Operand& t, Index rows, Index width,
+                             bool conjugated) {
+  S* const triangle = dynamic_shared<S>();
+  const bool down = has_contiguous_columns<S>(t);
+  const Index along = thread_id() % tile_size;
+  for (Index other = thread_id() / tile_size; other < width && along < width; other += 2) {
+    const Index i = down ? along : other;
+    const Index k = down ? other : along;
+    if (i >= k)
+      __pipeline_memcpy_async(triangle + packed_column(k) + i, &entry_of<S>(t, i, k), sizeof(S));
+  }
+  __pipeline_commit();
+  const Index i = thread_id() / 2;
+  const int odd = thread_id() % 2;
+  const Index end = i < rows ? width : 0;
+  S row[tile_size / 2];
 #pragma unroll
-    for (int j = 0; j < chunk; ++j)
-      row[j] = first + j < width ? entry_of<S>(x, 0, first + j) : S(0);
-#pragma unroll 4
-    for (Index k = 0; k < first; ++k) {
-      const S known = entry_of<S>(x, 0, k);
+  for (int j = 0; j < tile_size / 2; ++j) {
+    row[j] = 2 * j + odd < end ? conjugate_if(conjugated, entry_of<S>(x, i, 2 * j + odd)) : S(0);
+  }
+  __pipeline_wait_prior(0);
+  __syncthreads();
 #pragma unroll
-      for (int j = 0; j < chunk; ++j) row[j] = minus_product(row[j], known, column(k)[first + j]);
-    }
+  for (int k = 0; k < tile_size; ++k) {
+    if (k % 4 == 0 && k >= width) break;
+    const S* column = triangle + packed_column(k);
+    const S known = from_lane(row[k / 2], lane_id() / 2 * 2 + k % 2) * column[k];
+    if (odd == k % 2 && k < end) entry_of<S>(x, i, k) = conjugate_if(conjugated, known);
 #pragma unroll
-    for (int k = 0; k < chunk; ++k) {
-      const S* below = column(first + k) + first;
-      row[k] = row[k] * below[k];
-      if (first + k < width) entry_of<S>(x, 0, first + k) = row[k];
-#pragma unroll
-      for (int j = k + 1; j < chunk; ++j) row[j] = minus_product(row[j], row[k], below[j]);
-    }
+    for (int j = (k + 1) / 2; j < tile_size / 2; ++j)
+      row[j] = minus_product(row[j], known, column[2 * j + odd]);
   }
 }
 
@@ -170,18 +199,8 @@ FROND_INLINE void solve_tile(const SolveTask& task, Index top) {
                        {0, 0});
       __syncthreads();
     }
-    S* const triangle = dynamic_shared<S>();
-    const bool down = has_contiguous_columns<S>(task.t);
-    for_each_in_tile(width, width, [&](Index i, Index k) {
-      if (!down) exchange(i, k);
-      if (i < k) return;
-      triangle[k * (2 * tile_size - 1 - k) / 2 + i] =
-          conjugate_if(task.conjugate_t, entry_of<S>(task.t, first + i, first + k));
-    });
-    __syncthreads();
-    if (thread_id() < min(task.rows - top, +tile_size)) {
-      substitute<S>(task.x.from(top + thread_id(), first), width, triangle);
-    }
+    substitute<S>(task.x.from(top, first), task.t.from(first, first), task.rows - top, width,
+                  task.conjugate_t);
     __syncthreads();
   }
 }
@@ -191,16 +210,21 @@ FROND_INLINE void divide_tile(const DivideTask& task, Corner corner) {
   const bool down = has_contiguous_columns<S>(task.x);
   const Index rows = task.rows - corner.row;
   const Index columns = task.width - corner.column;
-  for_each_in_tile(down ? rows : columns, down ? columns : rows, [&](Index i, Index k) {
-    if (!down) exchange(i, k);
-    i += corner.row;
-    k += corner.column;
+  const auto place = [&](Index i, Index k) {
+    return Corner{corner.row + (down ? i : k), corner.column + (down ? k : i)};
+  };
+  const auto quotient = [&](Index along, Index other) {
+    const auto [i, k] = place(along, other);
     const S* d = pointer<const S>(task.inverse_d) + 2 * k;
     S y = entry_of<S>(task.x, i, k) * d[0];
     if (!(d[1] == S(0))) y += entry_of<S>(task.x, i, k + 1) * conjugate_if(task.hermitian, d[1]);
     if (k > 0 && !(d[-1] == S(0))) y += entry_of<S>(task.x, i, k - 1) * d[-1];
-    entry_of<S>(task.y, i, k) = y;
-  });
+    return y;
+  };
+  copy_tile(down ? rows : columns, down ? columns : rows, quotient,
+            [&](Index along, Index other, S y) {
+              entry_of<S>(task.y, place(along, other).row, place(along, other).column) = y;
+            });
 }
 
 template <class S>

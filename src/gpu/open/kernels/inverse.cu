@@ -41,8 +41,9 @@ __global__ void locate_kernel(InverseJob job, WantedPattern pattern, Index* outs
 
 template <class S>
 FROND_INLINE S z_entry(const InverseJob& job, Dense<S> z, Index i, Index j) {
-  if (job.lu || i > j) return z(i, j);
-  return i == j && job.hermitian ? S(real_part(z(i, i))) : conjugate_if(job.hermitian, z(j, i));
+  const bool stored = job.lu || i > j;
+  const S x = conjugate_if(job.hermitian && !stored, z(stored ? i : j, stored ? j : i));
+  return i == j && job.hermitian ? S(real_part(x)) : x;
 }
 
 template <class S>
@@ -52,13 +53,14 @@ FROND_INLINE void start_tile(const InverseJob& job, const FrontInverse& inverse,
   const Index rows = front.size() - corner.row;
   const auto multiple = static_cast<RealOf<S>>(job.rules.multiple);
   for (int half = 0; half < job.halves(); ++half) {
-    const Operand y = inverse.y(half);
-    for_each_in_tile(rows, p - corner.column, [&](Index i, Index j) {
-      i += corner.row;
-      j += corner.column;
-      entry_of<S>(y, i, j) =
-          i >= p ? -panel_of<S>(front, half)(i, j) * multiple : S(i == j ? multiple : 0);
-    });
+    const Operand y = inverse.y(half).from(corner.row, corner.column);
+    const Dense<S> panel = panel_of<S>(front, half).from(corner.row, corner.column);
+    const auto right_side = [&](Index i, Index j) {
+      if (corner.row + i >= p) return -panel(i, j) * multiple;
+      return S(corner.row + i == corner.column + j ? multiple : 0);
+    };
+    copy_tile(rows, p - corner.column, right_side,
+              [&](Index i, Index j, S x) { entry_of<S>(y, i, j) = x; });
   }
   if (front.parent == none || min(corner.row, corner.column) + tile_size <= p) return;
 
@@ -76,12 +78,17 @@ FROND_INLINE void start_tile(const InverseJob& job, const FrontInverse& inverse,
   }
   __syncthreads();
   const Dense<S> above{pointer<S>(job.places[front.parent].z), parent.stride};
-  const Dense<S> z =
-      Dense<S>{pointer<S>(inverse.place.z), front.stride}.from(corner.row, corner.column);
-  for_each_in_tile(rows, front.size() - corner.column, [&](Index i, Index j) {
-    if (min(corner.row + i, corner.column + j) >= p)
-      z(i, j) = z_entry(job, above, places[1][i], places[0][j]);
-  });
+  // The part of the tile that lies in Z22.
+  const Corner inner{max(p - corner.row, 0), max(p - corner.column, 0)};
+  const Dense<S> z = Dense<S>{pointer<S>(inverse.place.z), front.stride}.from(
+      corner.row + inner.row, corner.column + inner.column);
+  copy_tile(
+      min(rows, +tile_size) - inner.row,
+      min(front.size() - corner.column, +tile_size) - inner.column,
+      [&](Index i, Index j) {
+        return z_entry(job, above, places[1][inner.row + i], places[0][inner.column + j]);
+      },
+      [&](Index i, Index j, S x) { z(i, j) = x; });
 }
 
 template <class S>

@@ -76,10 +76,20 @@ struct BorderJob : DeviceTree {
   bool mirrored;  // only the lower triangle of a front's G is made
 };
 
+// S = corner - G^T, for the top's G.
+struct ComplementJob {
+  Index order;
+  Operand g;
+  Operand s;
+  BorderVectors corner;  // by rows, whose positions are columns of S
+  Index* not_finite;     // is set if an entry is not
+};
+
 template <class T>
 struct BorderKernels {
   // Sets matrices to the sums of the children's, and of the vectors' own entries.
   static void gather(const BorderJob& job, TaskList<BorderTask> list, Stream stream);
+  static void complement(const ComplementJob& job, Stream stream);
 };
 
 }  // namespace frond::detail::gpu
