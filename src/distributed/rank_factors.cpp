@@ -25,6 +25,7 @@ struct Tally {
   double added_flops;
   Index largest_front;
   Offset spilled_bytes;
+  bool marginal;
 };
 
 }  // namespace
@@ -264,7 +265,7 @@ FactorSummary RankFactors<T>::combine(const FactorSummary& own) {
                     own.negative_count, own.two_by_two_count, own.perturbed_count,
                     own.delayed_count,  own.smallest_pivot,   own.largest_pivot,
                     own.added_nnz,      own.added_flops,      own.largest_front,
-                    own.spilled_bytes};
+                    own.spilled_bytes,  own.marginal};
   const std::vector<Tally> tallies = ranks_.gather_lists<Tally>({&tally, 1});
   FactorSummary whole;
   whole.null_pivots = ranks_.gather_lists<NullPivot>(own.null_pivots);
@@ -293,6 +294,7 @@ FactorSummary RankFactors<T>::combine(const FactorSummary& own) {
     whole.delayed_count += part.delayed_count;
     whole.smallest_pivot = std::min(whole.smallest_pivot, part.smallest_pivot);
     whole.largest_pivot = std::max(whole.largest_pivot, part.largest_pivot);
+    whole.marginal = whole.marginal || part.marginal;
     whole.added_nnz += part.added_nnz;
     whole.spilled_bytes += part.spilled_bytes;
     whole.added_flops += part.added_flops;

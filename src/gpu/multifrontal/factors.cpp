@@ -218,6 +218,7 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
     if (policy_.begin()) {
       if (auto summary = replay(delivery, a, *lanes, progress)) return *std::move(summary);
       policy_.lost();
+      lanes->drain();  // a mend that was given up may still use its memory
     }
     FactorSummary summary;
     plan_on_host([&] { summary = record(delivery, a, *lanes, progress); });

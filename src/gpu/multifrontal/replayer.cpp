@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "gpu/multifrontal/live_device.hpp"
+#include "gpu/multifrontal/schedule/prediction.hpp"
 
 namespace frond::detail::gpu {
 namespace {
@@ -22,8 +23,11 @@ constexpr Offset workshop_task_bytes = 16 << 10;
 // The memory and the commands of the fronts that one replay mends.
 template <class T>
 struct Replayer<T>::Workshop {
-  explicit Workshop(const std::shared_ptr<Executor>& device)
-      : obtain([this, device](Offset bytes) {
+  // It leaves `spare` bytes to the solves.
+  Workshop(const std::shared_ptr<Executor>& device, Offset spare)
+      : obtain([this, device, spare](Offset bytes) {
+          if (room_on(*device, bytes + spare) < bytes + spare)
+            throw Error(ErrorCode::out_of_memory, "there is no room to mend a front");
           const Address base = address_of(chunks.emplace_back(device, bytes).data());
           device->synchronize();  // other streams will use it
           return base;
@@ -130,7 +134,8 @@ bool Replayer<T>::mend(Range batch, const Runner<T>& explorer) {
 
 template <class T>
 bool Replayer<T>::record_again(Index f, const Runner<T>& explorer) {
-  if (!workshop_) workshop_ = std::make_unique<Workshop>(device_);
+  const Offset vector_bytes = resident_.tree().n * Offset{sizeof(T)};
+  if (!workshop_) workshop_ = std::make_unique<Workshop>(device_, vectors_left_free * vector_bytes);
   Workshop& shop = *workshop_;
   FrontLayout& layout =
       shop.layout ? *shop.layout

@@ -74,8 +74,10 @@ FactorJob ResidentTree::job(const Pivoting& pivoting, bool exploring) const {
   // a step sees only 32 rows, so nearer 1 it would delay almost every column.
   constexpr double max_threshold = 0.45;
   job.threshold = std::min(pivoting.threshold, max_threshold);
+  // Under a perturbation no pivot fails, so every factorization searches afresh.
+  const bool reuses = !exploring && pivoting.perturbation == 0;
   job.reuse_threshold =
-      exploring ? job.threshold : std::min(job.threshold, pivoting.reuse_threshold());
+      reuses ? std::min(job.threshold, pivoting.reuse_threshold()) : job.threshold;
   job.null_tolerance = pivoting.null_tolerance;
   job.perturbation = pivoting.perturbation;
   job.rook = pivoting.rook && job.lu;
