@@ -11,9 +11,10 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 CHART = DOCS / "images" / "speed.svg"
 # The heading of each section that is drawn, and its panel's title.
 SECTIONS = {
-    "GPU": "GPU, against cuDSS",
-    "CPU": "CPU, against the best peer",
-    "Small and irregular matrices": "CPU, small and irregular matrices",
+    "GPU: gallery": "GPU, gallery",
+    "GPU: applications": "GPU, applications",
+    "CPU: gallery": "CPU, gallery",
+    "Small and irregular matrices": "CPU, public matrices",
 }
 COLUMNS = ["analysis", "first solution", "changed", "solve", "32 solves", "memory"]
 TICKS = {"1/16": 1 / 16, "1/4": 1 / 4, "1": 1, "4": 4, "16": 16}

@@ -61,7 +61,8 @@ class Cuda(Checks):
         spoiled, sound = self.outcomes(run(with_frond(f"{CUDA} -pc_type lu -spoil nan")))
         self.assertEqual(spoiled.reason, NAN_OR_INF)
         self.assertLess(sound.residual, 1e-13)
-        self.assertTrue(math.isnan(self.outcomes(run(with_frond(f"{DIRECT} -spoil nan")))[0].residual))
+        spoiled, _ = self.outcomes(run(with_frond(f"{DIRECT} -spoil nan")))
+        self.assertTrue(math.isnan(spoiled.residual))
 
 
 if __name__ == "__main__":
