@@ -86,7 +86,13 @@ class Cudss final : public Solver {
           "cudssDataSet");
   }
 
-  void analyse() override { check(execute(CUDSS_PHASE_ANALYSIS, b_, x_), "analysis"); }
+  void analyse() override {
+    check(execute(CUDSS_PHASE_ANALYSIS, b_, x_), "analysis");
+    if (memory_limit_ == 0) return;
+    // It gets the least that it accepts, if that is more.
+    set(CUDSS_CONFIG_HYBRID_DEVICE_MEMORY_LIMIT,
+        std::max(memory_limit_, query<std::int64_t>(CUDSS_DATA_HYBRID_DEVICE_MEMORY_MIN)));
+  }
 
   void factor() override {
     check(cudssMatrixSetValues(a_.get(), input_.values), "cudssMatrixSetValues");
@@ -158,6 +164,9 @@ class Cudss final : public Solver {
       set(CUDSS_CONFIG_ND_NLEVELS, std::stoi(value));
     } else if (name == "schur") {
       interface_ = std::stoi(value);
+    } else if (name == "device_memory_limit") {
+      set(CUDSS_CONFIG_HYBRID_MEMORY_MODE, 1);
+      memory_limit_ = std::stoll(value);
     } else if (name == "batch") {
       set(CUDSS_CONFIG_UBATCH_SIZE, std::stoi(value));
     } else {
@@ -183,6 +192,7 @@ class Cudss final : public Solver {
   Traits traits_;
   cudaDataType_t scalar_;
   Input input_;
+  std::int64_t memory_limit_ = 0;  // of its hybrid memory mode
   cudssConfig_t config_ = nullptr;
   cudssData_t data_ = nullptr;
   Matrix a_;
