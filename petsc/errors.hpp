@@ -4,6 +4,7 @@
 #include <petscsys.h>
 
 #include <frond/error.hpp>
+#include <frond/status.hpp>
 
 namespace frond::petsc {
 
@@ -14,6 +15,13 @@ struct Failure {
 
 inline void check(PetscErrorCode code) {
   if (code != 0) throw Failure{code};
+}
+
+// Of a checked solve.
+inline void require(const Status& status) {
+  if (status) return;
+  throw Error(ErrorCode::numerical,
+              status.message() + "; -mat_frond_check false would accept that");
 }
 
 template <class Body>

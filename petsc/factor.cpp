@@ -108,7 +108,7 @@ void Factor::prepare(Mat a, IS rows, IS columns, const MatFactorInfo& info) {
   }
   const std::optional<int> home = gpu_of(a);
   context_ = read_context(handle_, exact(), home);
-  shares_gpu_ = context_.device() != Device::cpu && gpu_available() && home == context_.gpu_index();
+  shares_gpu_ = home == context_.gpu_index() && context_.device() != Device::cpu && gpu_available();
   // A shift is asked for where the factors are a preconditioner, whose right-hand sides need not be
   // consistent.
   checked_ = read_check(handle_, exact() && shift_type(info) == MAT_SHIFT_NONE);
@@ -211,9 +211,7 @@ void Factor::accept(const Status& status) {
   if (!checked_) return;
   status_ = status;
   solved_ = true;
-  if (status) return;
-  throw Error(ErrorCode::numerical,
-              status_.message() + "; -mat_frond_check false would accept that");
+  require(status);
 }
 
 void Factor::apply(DenseView<const PetscScalar> b, DenseView<PetscScalar> x, Operation operation) {

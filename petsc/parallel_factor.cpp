@@ -143,14 +143,9 @@ void ParallelFactor::solve(const Block& loads, const Block& answers, Operation o
   const auto b = open_loads.view();
   const auto x = open_answers.view();
   if (!checked_) return factors().apply(b, x, operation);
-  const auto accept = [&](const Status& status) {
-    if (status) return;
-    throw Error(ErrorCode::numerical,
-                status.message() + "; -mat_frond_check false would accept that");
-  };
   status_ = factors().solve(b, x, operation);
   solved_ = true;
-  if (status_.code() != StatusCode::not_finite) return accept(status_);
+  if (status_.code() != StatusCode::not_finite) return require(status_);
   for (std::int64_t j = 0; j < b.columns(); ++j) {
     const std::span given(b.column(j), b.rows());
     const std::span result(x.column(j), x.rows());
@@ -158,7 +153,7 @@ void ParallelFactor::solve(const Block& loads, const Block& answers, Operation o
     if (on_any_rank(communicator(), std::ranges::any_of(given, is_bad))) {
       std::ranges::fill(result, std::numeric_limits<PetscReal>::quiet_NaN());
     } else {
-      accept(factors().solve(given, result, operation));
+      require(factors().solve(given, result, operation));
     }
   }
 }

@@ -2,6 +2,7 @@
 // matching=none, pivoting=diagonal, pivoting=pairs, pivoting=none, ordering=amd, and levels=COUNT
 // of dissection. With batch=COUNT, the values, b and x are those of so many systems in turn.
 // With schur=COUNT, `factor` leaves in x the Schur complement on so many of the first unknowns.
+// device_memory_limit=BYTES turns on its hybrid memory mode.
 #include "harness/solver.hpp"
 
 #include <cudss.h>

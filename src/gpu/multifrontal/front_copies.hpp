@@ -8,6 +8,15 @@
 
 namespace frond::detail::gpu {
 
+// The same front in a copy of its block.
+inline Front moved(Front front, Address from, Address to) {
+  for (Address* place : {&front.lower, &front.upper, &front.contribution, &front.inverse_d,
+                         &front.rows, &front.columns}) {
+    *place += to - from;
+  }
+  return front;
+}
+
 template <class T>
 struct FrontCopies {
   // As in `SubtreeFactors`. What goes to device memory may still be on its way on return.

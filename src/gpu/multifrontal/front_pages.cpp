@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/scan.hpp"
+#include "gpu/multifrontal/front_copies.hpp"
 #include "gpu/multifrontal/kernels/pack.hpp"
 #include "gpu/runtime/cuda.hpp"
 
@@ -45,13 +46,8 @@ FrontPages::Copy FrontPages::fetch(Index tree_front) const {
     if (error.code() != ErrorCode::out_of_memory) throw;
     return copy;
   }
-  Front& front = copy.front;
-  const Address distance =
-      address_of(copy.page->bytes.data()) + before_[tree_front] % page_bytes - front.lower;
-  for (Address* address :
-       {&front.lower, &front.upper, &front.inverse_d, &front.rows, &front.columns}) {
-    *address += distance;
-  }
+  const Address place = address_of(copy.page->bytes.data()) + before_[tree_front] % page_bytes;
+  copy.front = moved(copy.front, copy.front.lower, place);
   return copy;
 }
 

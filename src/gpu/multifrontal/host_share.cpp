@@ -18,15 +18,6 @@ Index end_of(std::span<const Index> items) {
   return items.empty() ? 0 : std::ranges::max(items) + 1;
 }
 
-// The same front in a copy of its block.
-Front moved(Front front, Address from, Address to) {
-  for (Address* place : {&front.lower, &front.upper, &front.contribution, &front.inverse_d,
-                         &front.rows, &front.columns}) {
-    *place += to - from;
-  }
-  return front;
-}
-
 }  // namespace
 
 template <class T>
