@@ -66,6 +66,8 @@ Report Analysis::report() const {
     if (const auto spill = rounded ? std::nullopt : predict_spill(*data_, work, placement)) {
       report.peak_host_bytes = spill->host;
       report.peak_device_bytes = spill->device;
+      if (const auto fronts = static_cast<std::int64_t>(spill->on_host.fronts); fronts > 0)
+        report.notes.push_back(detail::oversize_note(fronts));
     }
     note_lineage(*data_->planning, report.notes);
     if (!placement.note.empty()) report.notes.push_back(std::move(placement.note));

@@ -93,7 +93,8 @@ struct FactorSummary {
   double added_flops = 0;
   Index largest_front = 0;
 
-  Offset spilled_bytes = 0;  // of a device's factors, that lie in host memory
+  Offset spilled_bytes = 0;   // of a device's factors, that lie in host memory
+  Index oversize_fronts = 0;  // too large for that device, and so factored by the host
 
   // Whether the scratch size, or the work that `apply` enqueues, differs from the last time.
   bool layout_changed = false;

@@ -9,6 +9,7 @@
 #include "numeric/replanner.hpp"
 #include "symbolic/blocks/markowitz.hpp"
 #include "symbolic/pattern_graph.hpp"
+#include "symbolic/tree/chains.hpp"
 #include "symbolic/tree/symbolic_factorization.hpp"
 
 namespace frond::detail {
@@ -179,10 +180,13 @@ PlannedPattern make_plan(const TwoWayPattern& pattern, std::span<const double> m
                           request.kind, std::move(guidance.scales));
   }
   if (request.accepts_fronts && !request.accepts_fronts(size.nnz(), in_fronts)) return {};
-  const FrontCostModel& cost = request.ordering.for_gpu ? gpu_front_cost : host_front_cost;
+  const bool for_gpu = request.ordering.for_gpu;
+  const FrontCostModel cost =
+      for_gpu ? gpu_front_cost(static_cast<double>(beside)) : host_front_cost;
   auto plan = std::make_shared<Plan>(
       factor_symbolically(pattern, pivots, std::move(counted), cost, progress, symbolic_share));
   plan->ordering = leaders.method;
+  if (for_gpu) split_wide_fronts(*plan, widest_gpu_front);
   return {std::move(plan), nullptr, std::move(guidance.scales)};
 }
 

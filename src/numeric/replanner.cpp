@@ -10,6 +10,7 @@
 #include "numeric/blocks/elimination_time.hpp"
 #include "symbolic/pattern_graph.hpp"
 #include "symbolic/revision/graft.hpp"
+#include "symbolic/tree/chains.hpp"
 #include "symbolic/tree/front_maps.hpp"
 
 namespace frond::detail {
@@ -151,8 +152,9 @@ std::optional<PlannedPattern> revise_tree(const TwoWayPattern& pattern,
   if (!revision) return std::nullopt;
   const bool symmetric = request.kind != Kind::lu;
   const PivotSequence rest{revision->rest.order, {}, revision->rest.ties, symmetric, true};
-  Graft graft = graft_fronts(graph.view(), changes, rest, earlier.graph.view(), earlier.order,
-                             fronts, ordering.for_gpu ? gpu_front_cost : host_front_cost);
+  Graft graft = graft_fronts(
+      graph.view(), changes, rest, earlier.graph.view(), earlier.order, fronts,
+      ordering.for_gpu ? gpu_front_cost(static_cast<double>(earlier.cost.nnz)) : host_front_cost);
 
   const FactorCost after = earlier.cost + graft.gain;
   const FactorCost blamed{after.nnz, after.flops - local_growth(*revision, graft, fronts)};
@@ -173,6 +175,7 @@ std::optional<PlannedPattern> revise_tree(const TwoWayPattern& pattern,
   plan->factor_nnz = cost.nnz;
   plan->factor_flops = cost.flops;
   map_fronts(pattern, graft.fronts.forest, *plan);
+  if (ordering.for_gpu) split_wide_fronts(*plan, widest_gpu_front);
   return PlannedPattern{
       std::move(plan), nullptr, {}, {1 - revision->moved, std::max(wear, changed_share)}};
 }

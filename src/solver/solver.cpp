@@ -172,6 +172,7 @@ Report Solver<T>::report() const {
     report.peak_host_bytes = system_->target.peak_bytes(Memory::host);
     report.peak_device_bytes = system_->target.peak_bytes(Memory::device);
     if (summary.spilled_bytes > 0) report.notes.push_back(spill_note(summary.spilled_bytes));
+    if (summary.oversize_fronts > 0) report.notes.push_back(oversize_note(summary.oversize_fronts));
     report.delayed_pivots = summary.delayed_count;
     report.two_by_two_pivots = summary.two_by_two_count;
     report.perturbed_pivots = summary.perturbed_count;

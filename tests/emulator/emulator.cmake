@@ -9,7 +9,7 @@ set(here ${CMAKE_CURRENT_LIST_DIR})
 # Frond loads the driver and cuBLAS by their names.
 add_library(emulator SHARED ${here}/card.cpp ${here}/memory.cpp ${here}/streams.cpp
                             ${here}/threads.cpp)
-add_library(emulator_cublas SHARED ${here}/cublas.cpp)
+add_library(emulator_cublas SHARED ${here}/cublas.cpp ${here}/cublas_lt.cpp)
 set_target_properties(emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 set_target_properties(emulator_cublas PROPERTIES OUTPUT_NAME cublas SOVERSION ${major})
 target_include_directories(emulator PRIVATE ${here}/include)

@@ -11,10 +11,15 @@ class Spilling : public OnEachDevice {};
 FROND_RUN_ON(Spilling, Device::gpu, Device::hybrid);
 
 TEST_P(Spilling, GivesTheResultsOfUnlimitedFactors) {
-  for (const auto& [name, size] : {std::pair{"poisson3d", 22}, {"convection3d", 18}, {"kkt", 13}}) {
-    SCOPED_TRACE(name);
+  for (const auto& [name, size, oversize] : {std::tuple{"poisson3d", 22, false},
+                                             {"convection3d", 18, false},
+                                             {"kkt", 13, false},
+                                             {"poisson3d", 20, true},
+                                             {"convection3d", 16, true},
+                                             {"kkt", 12, true}}) {
+    SCOPED_TRACE(testing::Message() << name << ':' << size);
     const auto a = std::get<Matrix<double>>(gallery(name, size));
-    const Options options = tightest(a, in_double, context());
+    const Options options = tightest(a, in_double, context(), oversize);
     Factorization<double> whole(Analysis(a, in_double, Device::cpu));
     ASSERT_TRUE(succeeds(whole.factor(a.values())));
     auto f = analysed(a, options);
@@ -25,6 +30,7 @@ TEST_P(Spilling, GivesTheResultsOfUnlimitedFactors) {
       EXPECT_TRUE(solves(f, scaled, 1, exponent == 0 ? Operation::plain : Operation::transpose));
     }
     EXPECT_TRUE(spills(f.report())) << f.report();
+    EXPECT_TRUE(!oversize || has_oversize_fronts(f.report())) << f.report();
     EXPECT_LE(f.report().peak_device_bytes(), std::stoll(options.get("device_memory_limit")));
     EXPECT_GT(f.report().peak_host_bytes(), 0);
     EXPECT_TRUE(solves(f, a, 11));
@@ -49,6 +55,38 @@ TEST_P(Spilling, FollowsPivotsThatChange) {
     EXPECT_TRUE(solves(f, a));
     EXPECT_TRUE(spills(f.report())) << f.report();
   }
+}
+
+TEST_P(Spilling, FrontsOnTheHostTradeDelayedPivotsAndReportFailures) {
+  const auto definite = std::get<Matrix<double>>(gallery("poisson3d", 16));
+  Matrix<double> a = definite;
+  Random random(1);
+  for (int i = 0; i < a.n(); ++i) {
+    for (int k = a.offsets()[i]; k < a.offsets()[i + 1]; ++k) {
+      if (a.columns()[k] == i && random.one_in(10)) a.values()[k] = 0;
+    }
+  }
+  for (const Kind kind : {Kind::ldlt, Kind::lu}) {
+    const Options options = Options(in_double).kind(kind).matching(Matching::none);
+    Factorization<double> whole(Analysis(a, options, Device::cpu));
+    ASSERT_TRUE(succeeds(whole.factor(a.values())));
+    auto f = analysed(a, tightest(a, options, context(), true));
+    ASSERT_TRUE(succeeds(f.factor(a.values())));
+    EXPECT_TRUE(has_oversize_fronts(f.report())) << f.report();
+    EXPECT_TRUE(solves(f, a));
+    EXPECT_NEAR(f.determinant().log_magnitude, whole.determinant().log_magnitude, 1e-7);
+    EXPECT_EQ(f.determinant().sign, whole.determinant().sign);
+  }
+
+  // A shift just past the least eigenvalue shows only in the last pivots.
+  Matrix<double> shifted_down = definite;
+  for (double& value : shifted_down.values()) value -= value > 0 ? 0.11 : 0;
+  auto f = analysed(definite,
+                    tightest(definite, Options(in_double).kind(Kind::cholesky), context(), true));
+  EXPECT_TRUE(is(f.factor(shifted_down.values()), StatusCode::not_positive_definite));
+  EXPECT_TRUE(is(f.factor(a.values()), StatusCode::not_positive_definite));
+  ASSERT_TRUE(succeeds(f.factor(definite.values())));
+  EXPECT_TRUE(solves(f, definite));
 }
 
 TEST_P(Spilling, ServesWhatReadsTheFactors) {

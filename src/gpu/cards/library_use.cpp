@@ -26,12 +26,13 @@ LibraryChoice requested_library_choice() {
 
 LibraryUse library_use(const Card& card, bool double_precision, LibraryChoice choice) {
   if (choice == LibraryChoice::never) return {.rows = LibraryUse::never};
+  const bool split = !double_precision && has_quick_half_products(card);
   if (choice == LibraryChoice::always) {
-    return {.rows = 1, .pivots = 1, .contribution_pivots = 1, .panel_rows = 1};
+    return {.rows = 1, .pivots = 1, .contribution_pivots = 1, .panel_rows = 1, .split = split};
   }
   // A call pays once its product outlasts its launch, which on a slower card is sooner.
   const Slowdown slowdown = slowdown_of(card);
-  LibraryUse use;
+  LibraryUse use{.split = split};
   const double rows = use.rows / (double_precision ? slowdown.double_flops : slowdown.single_flops);
   use.rows = std::max(fewest_rows, round_up(static_cast<Index>(rows), 256));
   return use;

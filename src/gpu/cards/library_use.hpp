@@ -21,6 +21,8 @@ struct LibraryUse {
   Index contribution_pivots = 1024;
   // In Cholesky, so many rows below a panel's diagonal block are solved for by one TRSM.
   Index panel_rows = never;
+  // Whether its GEMMs in single precision are split products (split_products.hpp).
+  bool split = false;
   // Loads cuBLAS, and returns whether that worked. It is called only for work that passes.
   bool (*load)() = [] { return true; };
 };

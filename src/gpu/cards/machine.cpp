@@ -118,6 +118,10 @@ bool has_double_tensor_cores(const Card& card) {
   return card.architecture == 80 || card.architecture == 90;
 }
 
+bool has_quick_half_products(const Card& card) {
+  return has_double_tensor_cores(card) || card.architecture / 10 == 10;
+}
+
 Slowdown slowdown_of(const Card& card) {
   // Some virtual and integrated cards report no clock.
   const auto ratio = [](double fitted, double rate) { return rate > 0 ? fitted / rate : 1; };

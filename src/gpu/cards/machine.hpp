@@ -76,5 +76,8 @@ Slowdown slowdown_of(int index);
 
 // Whether its tensor cores multiply doubles faster than its other cores do.
 bool has_double_tensor_cores(const Card& card);
+// Whether three products in FP16 with sums in FP32 are much quicker than one in FP32. The cards for
+// data centres make 15 in that time or more, and the GeForce cards 2.
+bool has_quick_half_products(const Card& card);
 
 }  // namespace frond::detail::gpu

@@ -180,7 +180,8 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
 
   // Wakes the host's other threads, if a pass over the fronts or the host's share is worth that.
   void plan_on_host(Callback<> body) const {
-    const bool shared = table_.size() > least_fronts_for_a_team || !imported_.fronts.empty();
+    const bool shared = table_.size() > least_fronts_for_a_team || !imported_.fronts.empty() ||
+                        (memory_ && !memory_->plan().oversize.empty());
     shared ? with_threads(thread_count(), body) : run_alone(body);
   }
 
@@ -250,7 +251,7 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
       climber_.reset();
       return {};
     }
-    if (tally->refusal != Tally().refusal || tally->not_finite != 0) return summarize(*tally);
+    if (has_failed(*tally)) return summarize(*tally);
     if (!scheduled || tally->deviated != 0) {
       climber_->read_shapes(table_);
       plan_on_host([&] { adopt_shapes(); });
@@ -319,7 +320,8 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
     const Runner<T> explorer = runner(lanes, can_fail());
     resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
     Progress unwatched;
-    LiveDevice<T> device(explorer, resident_, table_, memory_->program(), unwatched);
+    OversizeFronts<T> oversize(*device_, host_, plan_, arithmetic_.method, a, pivoting_);
+    LiveDevice<T> device(explorer, resident_, table_, memory_->program(), unwatched, &oversize);
     std::vector<Section> sections;
     Recorder recorder(layout, memory_->plan().batches, memory_->program(), device, can_fail(),
                       &sections);
@@ -334,14 +336,16 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
     FrontLayout layout(table_, imported_, arithmetic_, memory_->spiller());
     const Runner<T> explorer = runner(lanes, can_fail());
     resident_.start({a.values, a.row_scale, a.column_scale}, lanes.stream(main_lane));
-    LiveDevice<T> device(explorer, resident_, table_, memory_->program(), progress);
+    OversizeFronts<T> oversize(*device_, host_, plan_, arithmetic_.method, a, pivoting_);
+    LiveDevice<T> device(explorer, resident_, table_, memory_->program(), progress, &oversize);
     Recorder recorder(layout, memory_->plan().batches, memory_->program(), device, can_fail());
     DelayBudget budget(planned_time_, pivoting_.allowance);
     recorder.pay_from(budget);
     const auto failure = [&] {
-      return FactorSummary{
-          .outcome = recorder.too_costly() ? Outcome::too_costly : Outcome::not_finite,
-          .null_pivots = {}};
+      if (recorder.too_costly())
+        return FactorSummary{.outcome = Outcome::too_costly, .null_pivots = {}};
+      if (oversize.summary().outcome != Outcome::complete) return oversize.summary();
+      return summarize(resident_.read_tally(lanes.stream(main_lane)));
     };
     if (!recorder.record_early()) return failure();
     const std::size_t early_commands = memory_->program().commands().size();
@@ -349,13 +353,17 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
     if (!recorder.record_late()) return failure();
     adopt_shapes();
     shapes_.spilled_bytes = layout.spiller().spilled_factor_bytes();
+    shapes_.oversize_fronts = layout.oversize_count();
     device_->synchronize();  // the lanes will read the new schedule
     const Tally tally = conclude(explorer);
 
-    policy_.recorded(recorder.fingerprint(), !delivery.reshaped, growth_);
-    replayer_.emplace(device_, resident_, table_, imported_, arithmetic_, *memory_, early_commands,
-                      policy_.doubtful());
-    FactorSummary summary = summarize(tally, delivery.on_host.perturbed_count);
+    if (layout.oversize_count() == 0) {  // the host's work is no part of a program
+      policy_.recorded(recorder.fingerprint(), !delivery.reshaped, growth_);
+      replayer_.emplace(device_, resident_, table_, imported_, arithmetic_, *memory_,
+                        early_commands, policy_.doubtful());
+    }
+    FactorSummary summary =
+        summarize(tally, delivery.on_host.perturbed_count + oversize.summary().perturbed_count);
     summary.layout_changed = std::exchange(rescheduled_, false);
     return summary;
   }

@@ -73,8 +73,24 @@ void FrontCopies<T>::view_front(Executor& device, const Front& front, Arithmetic
 }
 
 template <class T>
-void FrontCopies<T>::to_device_form(const Front& front, Method method, const Panels<T>& view,
-                                    const T* inverse_d) {
+void FrontCopies<T>::pack_contribution(const std::shared_ptr<Executor>& host,
+                                       const SubtreeFactors<T>& factors, Index tree_front,
+                                       const Front& copy, Arithmetic arithmetic) {
+  if (copy.delayed() + copy.boundary == 0) return;
+  const SquareContribution<T> square(host, copy, arithmetic);
+  factors.export_contribution(tree_front, square.panels());
+  import_contribution(*host, copy, arithmetic, square.for_import());
+}
+
+template <class T>
+void FrontCopies<T>::pack_factor(const SubtreeFactors<T>& factors, Index tree_front,
+                                 const Front& front, Arithmetic arithmetic, Array<T>& scratch) {
+  const Method method = arithmetic.method;
+  scratch.resize(2 * front.eliminated);
+  T* inverse_d = arithmetic.has_d() ? at<T>(front.inverse_d) : scratch.data();
+  const Panels<T> view{at<T>(front.lower), at<T>(front.upper), front.stride, positions(front, 0),
+                       positions(front, 1)};
+  factors.view_front(tree_front, view, inverse_d);
   for (Index k = 0; k < front.eliminated; ++k) {
     const T inverse = inverse_d[2 * k];
     const bool in_pair = inverse_d[2 * k + 1] != T{} || (k > 0 && inverse_d[2 * k - 1] != T{});

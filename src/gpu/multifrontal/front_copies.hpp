@@ -17,6 +17,31 @@ inline Front moved(Front front, Address from, Address to) {
   return front;
 }
 
+// Host memory for a front's contribution as the seam has it.
+template <class T>
+class SquareContribution {
+ public:
+  SquareContribution(const std::shared_ptr<Executor>& host, const Front& front,
+                     Arithmetic arithmetic)
+      : size_(front.delayed() + front.boundary),
+        entries_(host, arithmetic.halves() * size_ * size_),
+        positions_(host, 2 * front.delayed()) {}
+
+  [[nodiscard]] Panels<T> panels() const { return view<T>(); }
+  [[nodiscard]] Panels<const T> for_import() const { return view<const T>(); }
+
+ private:
+  template <class U>
+  [[nodiscard]] Panels<U> view() const {
+    return {entries_.data(), entries_.data() + size_ * size_, size_, positions_.data(),
+            positions_.data() + positions_.size() / 2};
+  }
+
+  Offset size_;
+  Buffer<T> entries_;
+  Buffer<Index> positions_;
+};
+
 template <class T>
 struct FrontCopies {
   // As in `SubtreeFactors`. What goes to device memory may still be on its way on return.
@@ -30,9 +55,13 @@ struct FrontCopies {
   static void import_contribution(Executor& executor, const Front& front, Arithmetic arithmetic,
                                   const Panels<const T>& from);
 
-  // Turns the view of a front, in host memory, into the device's form of it.
-  static void to_device_form(const Front& front, Method method, const Panels<T>& view,
-                             const T* inverse_d);
+  // These write a front of the host's factors in the device's form, to the host memory where `copy`
+  // has been placed. The second is for a root of their part.
+  static void pack_factor(const SubtreeFactors<T>& factors, Index tree_front, const Front& copy,
+                          Arithmetic arithmetic, Array<T>& scratch);
+  static void pack_contribution(const std::shared_ptr<Executor>& host,
+                                const SubtreeFactors<T>& factors, Index tree_front,
+                                const Front& copy, Arithmetic arithmetic);
 };
 
 }  // namespace frond::detail::gpu

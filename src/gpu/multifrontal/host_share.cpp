@@ -64,28 +64,6 @@ FactorSummary HostShare<T>::factor(const Pivoting& pivoting, Stream stream, Prog
 }
 
 template <class T>
-void HostShare<T>::pack_factor(Index tree_front, const Front& copy, Array<T>& scratch) const {
-  scratch.resize(2 * copy.eliminated);
-  T* inverse_d = arithmetic_.has_d() ? at<T>(copy.inverse_d) : scratch.data();
-  const Panels<T> view{at<T>(copy.lower), at<T>(copy.upper), copy.stride, at<Index>(copy.rows),
-                       at<Index>(copy.columns)};
-  factors_->view_front(tree_front, view, inverse_d);
-  FrontCopies<T>::to_device_form(copy, arithmetic_.method, view, inverse_d);
-}
-
-template <class T>
-void HostShare<T>::pack_contribution(Index tree_front, const Front& copy, Array<T>& scratch) const {
-  const Offset size = copy.delayed() + copy.boundary;
-  scratch.resize(arithmetic_.halves() * size * size);
-  Array<Index> positions(2 * copy.delayed());
-  const Panels<T> out{scratch.data(), scratch.data() + size * size, size, positions.data(),
-                      positions.data() + copy.delayed()};
-  factors_->export_contribution(tree_front, out);
-  FrontCopies<T>::import_contribution(*host_, copy, arithmetic_,
-                                      {out.lower, out.upper, size, out.rows, out.columns});
-}
-
-template <class T>
 void HostShare<T>::send(const FrontTable& table, const ImportedFronts& imported,
                         const Buffer<std::byte>& block, Stream stream) {
   if (packed_.size() != block.size()) {
@@ -97,9 +75,9 @@ void HostShare<T>::send(const FrontTable& table, const ImportedFronts& imported,
     for (const Index f : std::span(imported.fronts).subspan(begin, end - begin)) {
       const Front copy =
           moved(table.fronts[f], address_of(block.data()), address_of(packed_.data()));
-      pack_factor(table.tree_index[f], copy, scratch);
+      FrontCopies<T>::pack_factor(*factors_, table.tree_index[f], copy, arithmetic_, scratch);
       if (copy.parent != none && !imported.has(copy.parent))
-        pack_contribution(table.tree_index[f], copy, scratch);
+        FrontCopies<T>::pack_contribution(host_, *factors_, table.tree_index[f], copy, arithmetic_);
     }
   });
   if (!copy_staged(block.data(), packed_.data(), block.size(), cudaMemcpyHostToDevice, stream)) {

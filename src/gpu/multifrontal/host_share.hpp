@@ -28,9 +28,6 @@ class HostShare {
   [[nodiscard]] FrontShape shape(Index tree_front) const { return factors_->shape(tree_front); }
 
  private:
-  void pack_factor(Index tree_front, const Front& copy, Array<T>& scratch) const;
-  void pack_contribution(Index tree_front, const Front& copy, Array<T>& scratch) const;
-
   std::shared_ptr<Executor> host_;
   Arithmetic arithmetic_;
   std::unique_ptr<SubtreeFactors<T>> factors_;

@@ -19,6 +19,7 @@ ProgramMemory::ProgramMemory(std::shared_ptr<Executor> device, std::shared_ptr<E
       host_arena_([this](Offset bytes) { return pinned_.emplace_back(host_, bytes).address(); },
                   plan_.host_bytes / 8),
       program_([this](Offset bytes) { return obtain(bytes); }, plan_.task_bytes) {
+  arena_.follow(plan_.places);
   arena_.add_chunk(MemoryPlan::with_slack(plan_.arena_bytes, method));
   if (plan_.host_bytes > 0) host_arena_.add_chunk(MemoryPlan::with_slack(plan_.host_bytes, method));
 }

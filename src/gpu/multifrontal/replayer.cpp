@@ -12,9 +12,9 @@ namespace {
 
 // A longer program is replayed launch by launch, since its graphs would take too much memory.
 constexpr std::size_t max_graph_commands = 1 << 17;
-// Mending takes one front after another, and a recording takes a batch at a time. So a recording is
-// quicker once there is more to mend than one front for each batch, and one for each so many.
-constexpr std::size_t fronts_per_mend = 2000;
+// A mended front is uploaded alone, and is held twice. So a recording is the better once there is
+// more to mend than one front for each batch, and one for each so many.
+constexpr std::size_t fronts_per_mend = 200;
 constexpr Offset workshop_chunk_bytes = 1 << 20;
 constexpr Offset workshop_task_bytes = 16 << 10;
 
@@ -121,8 +121,7 @@ bool Replayer<T>::mend(Range batch, const Runner<T>& explorer) {
   // An overflow makes its front fail, so it shows again unless the stale pivots were its cause.
   resident_.forgive(stream);
   try {
-    if (!std::ranges::all_of(failed, [&](Index f) { return record_again(f, explorer); }))
-      return false;
+    if (!record_again(failed, explorer)) return false;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::out_of_memory) throw;
     return false;
@@ -133,21 +132,23 @@ bool Replayer<T>::mend(Range batch, const Runner<T>& explorer) {
 }
 
 template <class T>
-bool Replayer<T>::record_again(Index f, const Runner<T>& explorer) {
+bool Replayer<T>::record_again(std::span<const Index> fronts, const Runner<T>& explorer) {
   const Offset vector_bytes = resident_.tree().n * Offset{sizeof(T)};
   if (!workshop_) workshop_ = std::make_unique<Workshop>(device_, vectors_left_free * vector_bytes);
   Workshop& shop = *workshop_;
   FrontLayout& layout =
       shop.layout ? *shop.layout
                   : shop.layout.emplace(table_, imported_, arithmetic_, Spiller(shop.arena));
-  const Front before = recorded_.emplace_back(f, table_.fronts[f]).second;
+  for (const Index f : fronts) recorded_.emplace_back(f, table_.fronts[f]);
   Progress unwatched;
   LiveDevice<T> device(explorer, resident_, table_, shop.program, unwatched);
   const Batches no_batches(table_, imported_, {});
-  if (!Recorder(layout, no_batches, shop.program, device, true).record_alone(f)) return false;
-  if (table_.fronts[f].delayed() == before.delayed()) return true;
-  reshaped_ = true;
-  if (before.parent != none) due_.insert(before.parent);
+  if (!Recorder(layout, no_batches, shop.program, device, true).record_alone(fronts)) return false;
+  for (const auto& [f, before] : std::span(recorded_).last(fronts.size())) {
+    if (table_.fronts[f].delayed() == before.delayed()) continue;
+    reshaped_ = true;
+    if (before.parent != none) due_.insert(before.parent);
+  }
   return true;
 }
 

@@ -1,8 +1,8 @@
 // Replays a recorded program as CUDA graphs, with every pivot tested again, and mends it.
 //
 // Where pivots are likely to fail, each batch is a graph of its own, and the host looks at its
-// outcome while the children's contributions are still there. A front whose pivots have failed is
-// then recorded again, alone and in memory of its own. So is the parent of one that now delays
+// outcome while the children's contributions are still there. The fronts whose pivots have failed
+// are then recorded again, in memory of their own. So is the parent of one that now delays
 // another number of pivots. All other fronts keep their commands, and the next replay starts from
 // the recording again.
 #pragma once
@@ -55,7 +55,7 @@ class Replayer {
   bool run(std::span<Part> parts, const Runner<T>& runner, const Runner<T>* explorer,
            Progress& progress);
   bool mend(Range batch, const Runner<T>& explorer);
-  bool record_again(Index f, const Runner<T>& explorer);
+  bool record_again(std::span<const Index> fronts, const Runner<T>& explorer);
 
   std::shared_ptr<Executor> device_;
   const ResidentTree& resident_;

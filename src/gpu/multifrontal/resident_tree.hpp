@@ -12,6 +12,10 @@
 
 namespace frond::detail::gpu {
 
+inline bool has_failed(const Tally& tally) {
+  return tally.refusal != Tally().refusal || tally.not_finite != 0;
+}
+
 class ResidentTree {
  public:
   // Uploads the index arrays, on the executor's stream.

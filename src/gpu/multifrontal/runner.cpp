@@ -1,6 +1,8 @@
 #include "gpu/multifrontal/runner.hpp"
 
+#include "gpu/multifrontal/kernels/partners.hpp"
 #include "gpu/multifrontal/kernels/redirect.hpp"
+#include "gpu/multifrontal/kernels/split.hpp"
 #include "gpu/multifrontal/schedule/front_layout.hpp"
 
 namespace frond::detail::gpu {
@@ -57,6 +59,8 @@ void Runner<T>::launch(const Launch& launch) const {
       return StepKernels<T>::step(job, tasks_of<StepTask>(launch), stream);
     case Kernel::invert_diagonal:
       return PivotKernels<T>::invert_diagonal(job, tasks_of<ColumnTask>(launch), stream);
+    case Kernel::partners:
+      return find_partners<T>(job, tasks_of<FinishTask>(launch), stream);
     case Kernel::finish:
       return StepKernels<T>::finish(job, tasks_of<FinishTask>(launch), stream);
     case Kernel::contribute:
@@ -72,6 +76,11 @@ void Runner<T>::run(std::span<const Command> commands, Progress& progress) const
     } else if (const auto* product = std::get_if<Product>(&command)) {
       lanes.load_library();
       lanes.multiply<T>(*product, job.hermitian, workspace.data(), workspace.size() / lane_count);
+    } else if (const auto* split = std::get_if<Split>(&command)) {
+      split_panels(*split, job.hermitian, lanes.stream(main_lane));
+    } else if (const auto* of_halves = std::get_if<SplitProduct>(&command)) {
+      lanes.load_library();
+      lanes.multiply(*of_halves, workspace.data(), workspace.size() / lane_count);
     } else if (const auto* wait = std::get_if<Wait>(&command)) {
       lanes.wait(lanes.stream(wait->lane), lanes.stream(wait->other));
     } else if (const auto* move = std::get_if<Move>(&command)) {

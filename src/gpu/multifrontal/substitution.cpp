@@ -11,7 +11,7 @@ namespace {
 // How many right-hand sides one pass may take. A wider pass reads the factors less often, but its
 // vectors must stay much smaller than the factors.
 Offset widest_pass(const AssemblyTree& tree, int halves, Offset scalar_bytes) {
-  constexpr Offset factor_share = 3;
+  constexpr Offset factor_share = 2;
   constexpr Offset always_allowed = Offset{1} << 23;
   Offset factor = 0;
   for (Index f = 0; f < tree.front_count(); ++f) {

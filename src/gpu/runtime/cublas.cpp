@@ -1,5 +1,6 @@
 #include "gpu/runtime/cublas.hpp"
 
+#include <cublasLt.h>
 #include <cublas_v2.h>
 #include <frond/error.hpp>
 
@@ -46,9 +47,70 @@ cublasOperation_t operation_on(const Gemm::Factor& factor) {
   return factor.conjugated && is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
 }
 
+void destroy_layout(cublasLtMatrixLayout_t layout) {
+  FROND_CUBLAS(cublasLtMatrixLayoutDestroy)(layout);
+}
+void destroy_operation(cublasLtMatmulDesc_t operation) {
+  FROND_CUBLAS(cublasLtMatmulDescDestroy)(operation);
+}
+void destroy_preference(cublasLtMatmulPreference_t preference) {
+  FROND_CUBLAS(cublasLtMatmulPreferenceDestroy)(preference);
+}
+
+// The matrices of a split product.
+struct Layouts {
+  using Layout = Owner<cublasLtMatrixLayout_t, destroy_layout>;
+
+  explicit Layouts(const SplitProduct& product)
+      : a(make(CUDA_R_16F, product.depth, product.rows, product.depth)),
+        b(make(CUDA_R_16F, product.depth, product.columns, product.b_stride)),
+        c(make(CUDA_R_32F, product.rows, product.columns, product.c_stride)) {}
+
+  static Layout make(cudaDataType type, Index rows, Index columns, Index stride) {
+    cublasLtMatrixLayout_t layout = nullptr;
+    check_library(FROND_CUBLAS(cublasLtMatrixLayoutCreate)(&layout, type, rows, columns, stride));
+    return Layout(layout);
+  }
+
+  Layout a, b, c;
+};
+
 }  // namespace
 
-Cublas::Cublas(cudaStream_t stream, int multiprocessors) {
+// Left to choose for each shape, cuBLAS takes some 150 kernels for one factorization, and loading
+// them takes 4 ms each. So one that it chooses for a typical shape serves all aligned products.
+struct Cublas::SplitKernel {
+  SplitKernel(cublasLtHandle_t handle, std::size_t workspace_bytes) {
+    cublasLtMatmulDesc_t made = nullptr;
+    check_library(FROND_CUBLAS(cublasLtMatmulDescCreate)(&made, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+    operation.reset(made);
+    for (const auto& [name, value] :
+         {std::pair<cublasLtMatmulDescAttributes_t, int>{CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T},
+          {CUBLASLT_MATMUL_DESC_POINTER_MODE, CUBLASLT_POINTER_MODE_DEVICE}}) {
+      check_library(
+          FROND_CUBLAS(cublasLtMatmulDescSetAttribute)(made, name, &value, sizeof(value)));
+    }
+    cublasLtMatmulPreference_t wishes = nullptr;
+    check_library(FROND_CUBLAS(cublasLtMatmulPreferenceCreate)(&wishes));
+    const Owner<cublasLtMatmulPreference_t, destroy_preference> owner(wishes);
+    check_library(FROND_CUBLAS(cublasLtMatmulPreferenceSetAttribute)(
+        wishes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_bytes,
+        sizeof(workspace_bytes)));
+    constexpr Index rows = 12288;  // 4,096 was as good on poisson3d:110, and 2,048 was 6% slower
+    const Layouts typical({main_lane, rows, 512, 1536, 0, 0, 1536, 0, rows, 0});
+    check_library(FROND_CUBLAS(cublasLtMatmulAlgoGetHeuristic)(
+        handle, made, typical.a.get(), typical.b.get(), typical.c.get(), typical.c.get(), wishes, 1,
+        &choice, &found));
+  }
+
+  Owner<cublasLtMatmulDesc_t, destroy_operation> operation;
+  cublasLtMatmulHeuristicResult_t choice{};
+  int found = 0;
+};
+
+Cublas::~Cublas() = default;
+
+Cublas::Cublas(cudaStream_t stream, int multiprocessors) : stream_(stream) {
   cublasHandle_t handle = nullptr;
   check_library(FROND_CUBLAS(cublasCreate_v2)(&handle));
   handle_.reset(handle);
@@ -58,6 +120,23 @@ Cublas::Cublas(cudaStream_t stream, int multiprocessors) {
 
 void Cublas::destroy(cublasContext* handle) {
   FROND_CUBLAS(cublasDestroy_v2)(handle);
+}
+
+void Cublas::multiply(const SplitProduct& product, std::span<std::byte> workspace) {
+  auto* handle = reinterpret_cast<cublasLtHandle_t>(handle_.get());  // which contains one
+  if (!split_) split_ = std::make_unique<SplitKernel>(handle, workspace.size());
+  const Layouts layouts(product);
+  const float* alpha = at<const float>(product.alpha);
+  const auto run = [&](const cublasLtMatmulAlgo_t* kernel) {
+    return FROND_CUBLAS(cublasLtMatmul)(
+        handle, split_->operation.get(), alpha, at<std::byte>(product.a), layouts.a.get(),
+        at<std::byte>(product.b), layouts.b.get(), alpha + 1, at<float>(product.c), layouts.c.get(),
+        at<float>(product.c), layouts.c.get(), kernel, workspace.data(), workspace.size(), stream_);
+  };
+  const bool aligned = product.c % 32 == 0 && product.c_stride % 8 == 0 && product.rows % 8 == 0;
+  const cublasStatus_t status =
+      aligned && split_->found > 0 ? run(&split_->choice.algo) : CUBLAS_STATUS_NOT_SUPPORTED;
+  check_library(status == CUBLAS_STATUS_NOT_SUPPORTED ? run(nullptr) : status);
 }
 
 template <class T>

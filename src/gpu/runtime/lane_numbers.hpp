@@ -25,4 +25,19 @@ struct Product {
   bool by_inverse = false;  // C becomes C B^-T, or C B^-H, for a lower triangle B; A is unused
 };
 
+// C = alpha A^T B + beta C, by cuBLAS, with A and B in FP16 and the rest in FP32. The stride of A
+// is the depth, and beta follows alpha in device memory.
+struct SplitProduct {
+  int lane;
+  Index rows;
+  Index columns;
+  Index depth;
+  Address a;
+  Address b;
+  Index b_stride;
+  Address c;
+  Index c_stride;
+  Address alpha;
+};
+
 }  // namespace frond::detail::gpu

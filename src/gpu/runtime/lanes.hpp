@@ -29,6 +29,9 @@ class Lanes {
   // `workspace` has `bytes` for each lane.
   template <class T>
   void multiply(const Product& product, bool conjugated, std::byte* workspace, std::size_t bytes);
+  void multiply(const SplitProduct& product, std::byte* workspace, std::size_t bytes) {
+    handles_[product.lane]->multiply(product, {workspace + product.lane * bytes, bytes});
+  }
   // On the main lane.
   template <class T>
   void multiply(const Gemm& product, std::span<std::byte> workspace) {

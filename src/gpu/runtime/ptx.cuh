@@ -5,6 +5,14 @@
 
 namespace frond::detail::gpu {
 
+// Whether this code runs only on cards for data centres, whose tensor cores are quick in FP64 and
+// TF32. Code for 8.0 serves GeForce cards too.
+#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
+inline constexpr bool quick_tensor_cores = true;
+#else
+inline constexpr bool quick_tensor_cores = false;
+#endif
+
 // Asks for a line to be brought into the L2 cache.
 FROND_INLINE void prefetch(const void* place) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(place));
@@ -58,6 +66,29 @@ FROND_INLINE void tensor_product(double& c0, double& c1, double& c2, double& c3,
   quarter(c0, c1, a[2], b1);
   quarter(c2, c3, a[3], b1);
 #endif
+}
+
+// The same in single precision, from three products of the operands' high and low parts in TF32.
+// The tensor cores cut their sums off, so those start from zero (Ootomo and Yokota, 2022).
+FROND_INLINE void tensor_product(float& c0, float& c1, float& c2, float& c3, const float (&a)[4],
+                                 float b0, float b1) {
+  const auto high = [](float x) { return (__float_as_uint(x) + 0x1000) & 0xffffe000; };
+  const auto low = [&](float x) { return __float_as_uint(x - __uint_as_float(high(x))); };
+  float sums[4] = {};
+  const auto add = [&](auto left, auto right) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(left(a[0])), "r"(left(a[1])), "r"(left(a[2])), "r"(left(a[3])), "r"(right(b0)),
+          "r"(right(b1)));
+  };
+  add(low, high);
+  add(high, low);
+  add(high, high);
+  c0 += sums[0];
+  c1 += sums[1];
+  c2 += sums[2];
+  c3 += sums[3];
 }
 
 }  // namespace frond::detail::gpu

@@ -23,6 +23,7 @@ void merge(const FactorSummary& block, const BlockPlan& plan, Index first, Facto
   total.marginal = total.marginal || block.marginal;
   total.added_nnz += block.added_nnz;
   total.spilled_bytes += block.spilled_bytes;
+  total.oversize_fronts += block.oversize_fronts;
   total.added_flops += block.added_flops;
   total.largest_front = std::max(total.largest_front, block.largest_front);
   total.layout_changed = total.layout_changed || block.layout_changed;

@@ -109,7 +109,7 @@ HostSplit best_host_split(const Workload& work) {
   if (split.roots.empty()) return split;
   // To save memory the device may take a tree in groups, and the first may soon need the host's.
   const gpu::FrontTable table(work.plan.tree);
-  if (gpu::make_batches(table).size() == table.levels.size()) return split;
+  if (gpu::make_wide_batches(table).size() == table.levels.size()) return split;
   return search(work, subtrees, false);
 }
 

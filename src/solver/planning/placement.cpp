@@ -105,7 +105,7 @@ Placement fit(Placement placement, const AnalysisData& analysis, const Workload&
     return placement;
   if (const auto spill = predict_spill(analysis, work, placement)) {
     const auto limit = static_cast<std::size_t>(data_of(analysis.options).host_memory_limit);
-    const double seconds = factor_seconds(work, Device::gpu) +
+    const double seconds = factor_seconds(work, Device::gpu) + host_seconds(work, spill->on_host) +
                            static_cast<double>(spill->host) * cost::spill_seconds_per_byte;
     if (seconds < factor_seconds(work, Device::cpu) && (limit == 0 || spill->host <= limit))
       return placement;
@@ -231,13 +231,31 @@ std::optional<Peaks> predict_spill(const AnalysisData& analysis, const Workload&
   const gpu::PredictedBytes tree = device_tree_bytes(
       analysis, work, placement.device, static_cast<Offset>(placement.room) - Offset(matrix));
   if (matrix + tree.device > placement.room) return std::nullopt;
-  return Peaks{predict_peak(analysis, work, placement.device, Memory::host) + tree.pinned,
-               matrix + tree.device};
+  Peaks peaks{predict_peak(analysis, work, placement.device, Memory::host) + tree.pinned,
+              matrix + tree.device,
+              {}};
+  // The host holds one such front at a time, with squares for the contributions in and out.
+  std::size_t squares = 0;
+  for (const Index f : tree.oversize) {
+    const AssemblyTree& fronts = work.plan.tree;
+    const auto square = [](std::size_t rows) { return rows * rows; };
+    std::size_t entries = square(fronts.own_count(f) + fronts.boundary_count(f));
+    for (const Index child : fronts.children(f)) entries += square(fronts.boundary_count(child));
+    squares = std::max(squares, entries * (work.plan.symmetric ? 1 : 2));
+    peaks.on_host += work_of_front(work.plan, f);
+  }
+  if (squares > 0)
+    peaks.host += (squares + analysis.input.pattern.by_row.nnz()) * work.scalar_bytes;
+  return peaks;
 }
 
 std::string spill_note(Offset bytes) {
   return message({"The device has no room for ", bytes,
                   " bytes of the factors, so solves read those from host memory."});
+}
+
+std::string oversize_note(Offset fronts) {
+  return message({"The host factors the fronts that are too large for the device: ", fronts, "."});
 }
 
 ReportData describe(const InputPattern& input, const Workload& work) {

@@ -55,6 +55,7 @@ std::size_t predict_peak(const AnalysisData& analysis, const Workload& work, Dev
 struct Peaks {
   std::size_t host;
   std::size_t device;
+  FrontWork on_host;  // the fronts that are too large for the device
 };
 
 // The same within a GPU's room, with as much spilled to the host as must be. It is empty where that
@@ -63,5 +64,6 @@ std::optional<Peaks> predict_spill(const AnalysisData& analysis, const Workload&
                                    const Placement& placement);
 
 std::string spill_note(Offset bytes);
+std::string oversize_note(Offset fronts);
 
 }  // namespace frond::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "symbolic/tree/amalgamation.hpp"
+#include "symbolic/tree/chains.hpp"
 
 namespace frond::detail {
 
@@ -20,14 +21,17 @@ EarlierFronts::EarlierFronts(const AssemblyTree& earlier)
   });
 }
 
-// The boundary of a kept subtree is taken for a clique in the factor. That of a bundle is not one.
+// The boundary of a kept subtree is taken for a clique in the factor. That of a bundle or of a
+// link is not one.
 void EarlierFronts::find_roots() {
   for (Index f = 0; f < tree.front_count(); ++f) {
     if (fates[f] != FrontFate::kept && tree.parent[f] != none) touch(tree.parent[f]);
   }
   roots.clear();
   for (Index f = tree.front_count() - 1; f >= 0; --f) {
-    if (may_be_mixed_bundle(tree.own_count(f), tree.boundary_count(f))) touch(f);
+    if (may_be_mixed_bundle(tree.own_count(f), tree.boundary_count(f)) ||
+        may_be_link(tree, f, widest_gpu_front))
+      touch(f);
     if (fates[f] != FrontFate::kept) continue;
     roots.push_back(f);
     f = forest.first_descendant[f];

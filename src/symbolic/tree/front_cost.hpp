@@ -1,6 +1,8 @@
 // What a front costs to factor and to solve with: the model that decides which fronts merge.
 #pragma once
 
+#include <algorithm>
+
 #include "core/costs.hpp"
 
 namespace frond::detail {
@@ -23,6 +25,17 @@ struct FrontCostModel : cost::FrontRates {
 };
 
 inline constexpr FrontCostModel host_front_cost{cost::merging_for_a_core};
-inline constexpr FrontCostModel gpu_front_cost{cost::merging_for_a_gpu};
+
+// Zeros in large factors cost memory too, so there an entry counts for up to 3.5 times as much. On
+// poisson2d:2000 that saves a seventh of the peak, and the factorization is no slower.
+inline FrontCostModel gpu_front_cost(double factor_entries) {
+  FrontCostModel model{cost::merging_for_a_gpu};
+  model.per_factor_entry *= 1 + std::min(2.5, factor_entries / (1 << 25));
+  return model;
+}
+
+// Wider fronts become chains on a GPU (chains.hpp). On poisson3d:110, half of this saved no more
+// memory, and each halving cost 1% of the time.
+inline constexpr int widest_gpu_front = 4096;
 
 }  // namespace frond::detail

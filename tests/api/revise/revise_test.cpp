@@ -1,4 +1,5 @@
 // Analyses that start from an earlier one.
+#include <frond/front_tree.hpp>
 #include <frond/store.hpp>
 
 #include <numeric>
@@ -64,6 +65,32 @@ std::int64_t count_fill(const Entries& a, std::span<const std::int32_t> order) {
     if (!rows.empty()) below[*rows.begin()].insert(std::next(rows.begin()), rows.end());
   }
   return count;
+}
+
+// The top of a random graph is dense. Planning for a GPU needs none.
+TEST(Chains, AreSavedAndRevised) {
+  Entries before = grid_laplacian(120, 0.1);
+  Random random(1);
+  for (int i = 0; i < 12000; ++i) {
+    for (int k = 0; k < 3; ++k) join(before, i, (i + 1 + random.below(11999)) % 12000);
+  }
+  Entries after = before;
+  for (const int i : {14000, 14100, 14200}) join(after, i, i + 122);
+  const Analysis first(before.matrix(), with_fronts(), Device::gpu);
+  const Analysis second = revise(reloaded(first), after.matrix());
+  EXPECT_GT(kept(second.report()), 70);
+  for (const Analysis& analysis : {first, reloaded(second)}) {
+    const FrontTree tree(analysis);
+    int links = 0;
+    for (std::int64_t f = 0; f < tree.front_count(); ++f) {
+      EXPECT_LE(tree.pivot_count(f), 4096);
+      if (tree.parent(f) >= 0 && tree.pivot_count(f) + tree.pivot_count(tree.parent(f)) > 4096)
+        ++links;
+    }
+    EXPECT_GT(links, 0);
+  }
+  const Analysis counted(after.matrix(), Options().permutation(order_of(second)), Device::cpu);
+  EXPECT_NEAR(second.report().factor_nnz(), counted.report().factor_nnz(), 1000);
 }
 
 using Revise = OnEachDevice;

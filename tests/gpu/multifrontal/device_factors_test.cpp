@@ -78,6 +78,20 @@ TYPED_TEST(DeviceFactors, CrowdsOfChildren) {
   }
 }
 
+// A dense root whose large entries lie far from the diagonal.
+TYPED_TEST(DeviceFactors, AStalledRootFindsItsPivots) {
+  constexpr Index size = 600;
+  for (const Method method : this->pivoting_methods()) {
+    SCOPED_TRACE(int(method));
+    this->prepare({1, 1, 1, size}, method, recorded);
+    for (const int seed : {1, 1, 2}) {  // a recording, and replays
+      this->values_ = make_values<TypeParam>(this->pattern_, method, Diagonal::zero, seed);
+      for (Index i = 0; i < size; ++i) this->values_[i * size + (i + size / 2) % size] = 10 * size;
+      this->expect_as_good_as_the_host(this->device_->factor(this->values_, this->strict));
+    }
+  }
+}
+
 // The diagonal shrinks until it fails the threshold: first within the margin, and then beyond it.
 TYPED_TEST(DeviceFactors, AReplayKeepsPivotsWithinTheMargin) {
   const Pivoting usual{.null_tolerance = 1e-30};
@@ -193,10 +207,27 @@ TYPED_TEST(DeviceFactors, FrontsLargeEnoughForTheLibrary) {
       ASSERT_EQ(this->factor(Diagonal::dominant, seed).outcome, FactorSummary::Outcome::complete);
       EXPECT_LE(this->backward_error(*this->device_, Operation::plain, 1), 10 * this->epsilon);
     }
-    if (method != Method::cholesky && std::is_same_v<TypeParam, double>) {
+    if (method != Method::cholesky && !is_complex<TypeParam>) {
       const Pivoting pivoting{.threshold = 0.05};
       this->expect_as_good_as_the_host(this->factor(Diagonal::weak, 1, pivoting), pivoting);
     }
+  }
+}
+
+// Under FROND_CUBLAS=always, the products in single precision are split into halves of little
+// range.
+TYPED_TEST(DeviceFactors, KeepTheirDigitsAtAnyScale) {
+  for (const Method method : this->all_methods()) {
+    this->prepare({7, 6, 6, 4}, method, recorded);
+    for (const int exponent : {-50, 0, 50}) {
+      SCOPED_TRACE(testing::Message() << "method " << int(method) << ", exponent " << exponent);
+      this->values_ = make_values<TypeParam>(this->pattern_, method, Diagonal::dominant, 1);
+      for (TypeParam& value : this->values_) value *= std::ldexp(Real<TypeParam>(1), exponent);
+      ASSERT_EQ(this->device_->factor(this->values_, {}).outcome, FactorSummary::Outcome::complete);
+      EXPECT_LE(this->backward_error(*this->device_, Operation::plain, 1), 10 * this->epsilon);
+    }
+    if (method != Method::cholesky)
+      this->expect_as_good_as_the_host(this->factor(Diagonal::weak, 1));
   }
 }
 

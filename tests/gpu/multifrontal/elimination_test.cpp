@@ -1,6 +1,7 @@
 // The steps of one large front, whatever their outcomes.
 #include "gpu/multifrontal/schedule/elimination.hpp"
 
+#include <numeric>
 #include <optional>
 
 #include "gpu/multifrontal/pivot_ledger.hpp"
@@ -61,6 +62,42 @@ TEST(Elimination, EndsWhenNoPivotPasses) {
     EXPECT_EQ(tried, 700);
     EXPECT_EQ(elimination.eliminated(), 0);
   }
+}
+
+// A column's one pivot is with its partner, and is found only if the two stand side by side.
+TEST(Elimination, AStalledRootBringsPartnersTogether) {
+  constexpr Index size = 1000;
+  const auto partner_of = [](Index column) { return (column + size / 2) % size; };
+  std::vector<Index> columns(size);
+  std::iota(columns.begin(), columns.end(), 0);
+  Elimination elimination(0, size, true, 0);
+  int searches = 0;
+  for (;;) {
+    std::optional<StepTask> step;
+    for (const Action& action : elimination.actions()) {
+      const auto* swap = std::get_if<SwapTask>(&action);
+      for (Index k = 0; swap != nullptr && k < swap->count; ++k) {
+        ASSERT_LT(swap->from[k], swap->to[k]);
+        std::swap(columns[swap->from[k]], columns[swap->to[k]]);
+      }
+      if (const auto* task = std::get_if<StepTask>(&action)) step = *task;
+    }
+    if (step) {
+      const Index* block = &columns[step->begin];
+      Index& k = step->pivots = 0;
+      while (k + 1 < step->width && block[k + 1] == partner_of(block[k])) k += 2;
+      elimination.advance(*step);
+      continue;
+    }
+    if (!elimination.wants_partners()) break;
+    const auto rest = std::span(columns).subspan(elimination.eliminated());
+    std::vector<Partner> partners;
+    for (const Index column : rest)
+      partners.push_back({Index(std::ranges::find(rest, partner_of(column)) - rest.begin()), 1});
+    elimination.pair(partners);
+    ASSERT_EQ(++searches, 1);
+  }
+  EXPECT_EQ(elimination.eliminated(), size);
 }
 
 }  // namespace

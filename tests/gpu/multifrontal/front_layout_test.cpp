@@ -131,7 +131,7 @@ TEST_P(Levels, PutChildrenFirstAndKeepToTheBudget) {
   for (const Offset budget : budgets) {
     SCOPED_TRACE(budget);
     std::vector<int> visits(table_.size());
-    for (const Range batch : make_batches(table_, budget)) {
+    for (const Range batch : make_narrow_batches(table_, budget)) {
       const Range children = table_.children(batch);
       for (Index c = children.begin; c < children.end; ++c) ASSERT_EQ(visits[c], 1);
       for (Index f = batch.begin; f < batch.end; ++f) ++visits[f];
@@ -141,7 +141,7 @@ TEST_P(Levels, PutChildrenFirstAndKeepToTheBudget) {
     }
     EXPECT_EQ(visits, std::vector<int>(table_.size(), 1));
   }
-  EXPECT_TRUE(std::ranges::equal(make_batches(table_, Offset{1} << 40),
+  EXPECT_TRUE(std::ranges::equal(make_narrow_batches(table_, Offset{1} << 40),
                                  std::vector(table_.levels.rbegin(), table_.levels.rend())));
 }
 
@@ -149,7 +149,9 @@ void place_in_one_chunk(FrontTable& table, const ImportedFronts& imported,
                         std::span<const Range> batches, Arithmetic arithmetic) {
   Chunks chunks;
   Arena arena(std::ref(chunks), 0);
-  arena.add_chunk(plan_memory(table, imported, arithmetic, batches).arena_bytes);
+  const MemoryPlan plan = plan_memory(table, imported, arithmetic, batches);
+  arena.follow(plan.places);
+  arena.add_chunk(plan.arena_bytes);
   FrontLayout layout(table, imported, arithmetic, Spiller(arena));
   LiveBlocks live;
   const auto panel_bytes = [&](const Front& front) {
@@ -171,7 +173,7 @@ void place_in_one_chunk(FrontTable& table, const ImportedFronts& imported,
   place_imported(table, imported, arithmetic, Address{1} << 60);
   for (const Index f : imported.fronts) add_factors(table.fronts[f]);
   for (const Index f : imported.roots) add_contribution(f);
-  for (const Range batch : batches) {
+  for (const Range batch : plan.batches.all) {
     const PlacedBatch placed = layout.open(batch);
     std::vector<Address> ending;
     for (const LargeFront& large : placed.large) {
@@ -201,7 +203,8 @@ TEST_P(Levels, FitInThePlannedArenaWithNoOverlap) {
       for (const Method method : {Method::cholesky, Method::ldlh, Method::lu}) {
         SCOPED_TRACE(testing::Message() << budget << ' ' << threshold << ' ' << int(method));
         place_in_one_chunk(table_, ImportedFronts(table_, small_subtrees(plan_->tree, threshold)),
-                           make_batches(table_, budget), {method, method == Method::ldlh ? 16 : 4});
+                           make_narrow_batches(table_, budget),
+                           {method, method == Method::ldlh ? 16 : 4});
       }
     }
   }
@@ -213,6 +216,7 @@ void follow_spills(FrontTable& table, Arithmetic arithmetic, const MemoryPlan& p
   Chunks chunks;
   Arena device(std::ref(chunks), 0);
   Arena host(std::ref(chunks), 0);
+  device.follow(plan.places);
   device.add_chunk(plan.arena_bytes);
   host.add_chunk(plan.host_bytes + 1);
   const ImportedFronts imported(table, {});
@@ -239,9 +243,10 @@ void follow_spills(FrontTable& table, Arithmetic arithmetic, const MemoryPlan& p
     }
   };
   for (const Range batch : plan.batches.all) {
-    layout.open(batch);
+    const bool oversize = layout.open(batch).oversize;
+    EXPECT_EQ(std::ranges::count(plan.oversize, batch.begin), oversize ? 1 : 0);
     for_each_block(batch, [&](Address block, Offset bytes) {
-      EXPECT_EQ(block >> 40, 1) << "a batch works on the device";
+      EXPECT_EQ(block >> 40, oversize ? 2 : 1) << "a batch works in its own memory";
       live.add(block, bytes);
     });
     const Range children = table.children(batch);
@@ -263,20 +268,75 @@ TEST(Spills, FitTheirRoomWithNoOverlapAndGrowAsItShrinks) {
     const Arithmetic arithmetic{method, 8};
     const Offset whole = plan_memory(table, imported, arithmetic).device_bytes(method);
     Offset spilled = 0;
-    for (const Offset percent : {70, 50, 33}) {
+    for (const Offset percent : {70, 50, 33, 8}) {
       SCOPED_TRACE(testing::Message() << int(method) << ' ' << percent);
       const Offset room = whole * percent / 100;
       const std::optional<MemoryPlan> tight = plan_spills(table, imported, arithmetic, room);
       if (!tight) FAIL() << "no plan fits";
       EXPECT_LE(tight->device_bytes(method), room);
       EXPECT_GE(tight->host_bytes, spilled);
+      EXPECT_EQ(tight->oversize.empty(), percent > 8);
       spilled = tight->host_bytes;
       follow_spills(table, arithmetic, *tight);
     }
     EXPECT_GT(spilled, 0);
-    EXPECT_FALSE(plan_spills(table, imported, arithmetic, whole / 100));
+    EXPECT_FALSE(plan_spills(table, imported, arithmetic, whole / 1000));
     EXPECT_FALSE(plan_spills(table, imported, arithmetic, -1));
   }
+}
+
+// Only the sizes: they shrink from a front to its two children as in a cube.
+void add_cube_fronts(AssemblyTree& tree, Index own, Index boundary) {
+  std::vector<Index> children;
+  for (int k = 0; k < 2 && own > 40; ++k) {
+    add_cube_fronts(tree, own / 2, boundary == 0 ? own : (own + boundary) * 2 / 3);
+    children.push_back(tree.front_count() - 1);
+  }
+  for (const Index child : children) tree.parent[child] = tree.front_count();
+  tree.child_list.insert(tree.child_list.end(), children.begin(), children.end());
+  tree.child_offsets.push_back(static_cast<Index>(tree.child_list.size()));
+  tree.first.push_back(tree.first.back() + own);
+  tree.boundary_offsets.push_back(tree.boundary_offsets.back() + boundary);
+  tree.parent.push_back(none);
+}
+
+TEST(Batches, TakeLittleMoreMemoryThanSingleFrontsAndAreFew) {
+  AssemblyTree tree;
+  add_cube_fronts(tree, 12000, 0);
+  FrontTable table(tree);
+  const ImportedFronts imported(table, {});
+  for (const Method method : {Method::cholesky, Method::ldlh, Method::lu}) {
+    const auto arena = [&](std::span<const Range> batches) {
+      return plan_memory(table, imported, {method, 8}, batches).arena_bytes;
+    };
+    const MemoryPlan chosen = plan_memory(table, imported, {method, 8});
+    EXPECT_LE(chosen.arena_bytes, arena(make_narrow_batches(table, 0)) * 6 / 5);
+    EXPECT_LT(chosen.arena_bytes, arena(make_narrow_batches(table, Offset{1} << 40)));
+    EXPECT_LT(std::ssize(chosen.batches.all), table.size() / 8);
+  }
+}
+
+// The second loan outlives the first, and would leave a gap above it that the factors cannot use.
+TEST(Arena, BooksTheLastLoansAtTheTop) {
+  constexpr Offset unit = Arena::alignment;
+  const auto use = [](Arena& arena) {
+    const Address early = arena.borrow(10 * unit);
+    const Address late = arena.borrow(unit);
+    arena.give_back(early);
+    arena.keep(10 * unit);
+    arena.give_back(late);
+  };
+  Chunks chunks;
+  Arena rehearsal(std::ref(chunks), 100 * unit);
+  use(rehearsal);
+  EXPECT_EQ(rehearsal.high_water(), 21 * unit);
+  const Arena::Bookings booked = rehearsal.book(false);
+  EXPECT_EQ(booked.bytes, 11 * unit);
+  Arena arena(std::ref(chunks), 0);
+  arena.follow(booked.places);
+  arena.add_chunk(booked.bytes);
+  use(arena);
+  EXPECT_EQ(chunks.sizes.size(), 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Levels,

@@ -62,6 +62,11 @@ void MockDevice::read_steps(Address from, std::span<StepTask> tasks) {
   std::ranges::copy(on_device, tasks.begin());
 }
 
+void MockDevice::read_partners(Address /*from*/, std::span<Partner> partners) {
+  for (Partner& partner : partners)
+    partner = {Index(random_() % partners.size()), std::uint32_t(random_())};
+}
+
 bool MockDevice::read_eliminated(Range fronts, std::span<Index> eliminated) {
   for (Index f = fronts.begin; f < fronts.end; ++f) {
     eliminated[f - fronts.begin] = uploaded_[f].eliminated;
@@ -204,6 +209,13 @@ void MockDevice::follow(const Launch& launch) {
         update(lane, task);
       }
       break;
+    case Kernel::partners:
+      for (const FinishTask& task : tasks_of<FinishTask>(launch)) {
+        const Range rest{task.begin, table_.fronts[task.front].size()};
+        touch_halves(lane, task.front, rest, rest, false);
+        for (const PivotLedger& ledger : ledgers_.at(task.front)) ledger.expect_up_to_date();
+      }
+      break;
     case Kernel::finish:
       for (const FinishTask& task : tasks_of<FinishTask>(launch)) {
         const Index size = table_.fronts[task.front].size();
@@ -257,16 +269,22 @@ void MockDevice::solve_panel(const Product& product) {
   touch_halves(product.lane, c.front, rows, panel.columns, true);
 }
 
+void MockDevice::multiply(int lane, Entry target, Index rows, Index columns, Range pivots) {
+  const Index j = target.column;
+  ASSERT_EQ(target.row, j);
+  expect_rows(target.front, pivots, table_.fronts[target.front].size() - j - rows);
+  touch(lane, {target.front, target.half, {j, j + rows}, {j, j + columns}, true});
+  ledgers_.at(target.front)
+      .at(target.half)
+      .update({0, target.front, j, j + columns, pivots.begin, pivots.end});
+}
+
 void MockDevice::follow(const Product& product) {
   if (product.by_inverse) return solve_panel(product);
   const Entry a = entry_at(product.a);
   const Entry b = entry_at(product.b);
   const Entry c = entry_at(product.c);
-  const Range rows{c.row, c.row + product.rows};
-  const Range columns{c.column, c.column + product.columns};
   const Range pivots{a.column, a.column + product.depth};
-  ASSERT_EQ(c.row, c.column);
-  expect_rows(c.front, pivots, table_.fronts[c.front].size() - rows.end);
   ASSERT_EQ(product.c_stride, c.stride);
   ASSERT_EQ(a.half, c.half);
   ASSERT_EQ(b.half, arithmetic_.method == Method::cholesky ? 0 : 1 - c.half);
@@ -274,11 +292,54 @@ void MockDevice::follow(const Product& product) {
     ASSERT_TRUE(operand.front == c.front && operand.row == c.row &&
                 operand.column == pivots.begin && operand.stride == product.stride);
   }
-  touch(product.lane, {c.front, a.half, rows, pivots, false});
-  touch(product.lane, {c.front, b.half, columns, pivots, false});
-  touch(product.lane, {c.front, c.half, rows, columns, true});
-  ledgers_.at(c.front).at(c.half).update(
-      {0, c.front, columns.begin, columns.end, pivots.begin, pivots.end});
+  touch(product.lane, {c.front, a.half, {c.row, c.row + product.rows}, pivots, false});
+  touch(product.lane, {c.front, b.half, {c.row, c.row + product.columns}, pivots, false});
+  multiply(product.lane, c, product.rows, product.columns, pivots);
+}
+
+// The arena counts as a front of one column, with a row for each 256 bytes.
+void MockDevice::touch_copy(int lane, const Split& split, bool writes) {
+  const auto begin = static_cast<Index>(split.copy % (Address{1} << 38) / 256);
+  const auto chunk = static_cast<Index>(split.copy >> 38);
+  touch(lane, {-chunk, 0, {begin, begin + Index(split.bytes() / 256)}, {0, 1}, writes});
+}
+
+void MockDevice::follow(const Split& split) {
+  const Entry corner = entry_at(split.lower);
+  const Front& front = table_.fronts[corner.front];
+  ASSERT_EQ(split.upper - split.lower, front.upper - front.lower);
+  ASSERT_LE(split.depth, split_pivots);
+  touch_halves(main_lane, corner.front, {corner.row, corner.row + split.rows},
+               {corner.column, corner.column + split.depth}, false);
+  touch_copy(main_lane, split, true);
+  std::erase_if(splits_, [&](const auto& old) {
+    return old.first.copy < split.copy + split.bytes() &&
+           split.copy < old.first.copy + old.first.bytes();
+  });
+  splits_.emplace_back(split, corner);
+}
+
+void MockDevice::follow(const SplitProduct& product) {
+  const auto found = std::ranges::find_if(splits_, [&](const auto& each) {
+    return each.first.copy + offsetof(SplitScales, alpha) == product.alpha;
+  });
+  ASSERT_NE(found, splits_.end());
+  const auto& [split, corner] = *found;
+  Entry c = entry_at(product.c);
+  const Index above = c.column - std::exchange(c.row, c.column);
+  const Index row = c.row - corner.row;
+  const Index rows = split.rows - row;
+  const Index below = product.rows - above - rows;
+  const Front& front = table_.fronts[c.front];
+  ASSERT_TRUE(c.front == corner.front && row >= 0 && rows > 0);
+  ASSERT_TRUE(std::min(above, below) >= 0 && std::max(above, below) < Split::row_multiple);
+  ASSERT_TRUE(below == 0 || c.row + rows == front.size());
+  ASSERT_LE(rows + below + (c.row < front.summed ? c.row : 0), c.stride);
+  ASSERT_TRUE(product.a == split.line(c.half, row - above) &&
+              product.b == split.line(1 - c.half, row));
+  ASSERT_EQ(product.c_stride, c.stride);
+  touch_copy(product.lane, split, false);
+  multiply(product.lane, c, rows, product.columns, {corner.column, corner.column + split.depth});
 }
 
 Index MockDevice::check(const ImportedFronts& imported) {
@@ -289,6 +350,11 @@ Index MockDevice::check(const ImportedFronts& imported) {
       follow(*launch);
     } else if (const auto* product = std::get_if<Product>(&command)) {
       follow(*product);
+      ++products;
+    } else if (const auto* split = std::get_if<Split>(&command)) {
+      follow(*split);
+    } else if (const auto* of_halves = std::get_if<SplitProduct>(&command)) {
+      follow(*of_halves);
       ++products;
     } else if (const auto* wait = std::get_if<Wait>(&command)) {
       if (wait->lane == main_lane) unjoined_[wait->other].clear();

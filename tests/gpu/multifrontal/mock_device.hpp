@@ -19,7 +19,9 @@ class MockDevice final : public gpu::RecordingDevice {
 
   void run(Range changed) override;
   void read_steps(gpu::Address from, std::span<gpu::StepTask> tasks) override;
+  void read_partners(gpu::Address from, std::span<gpu::Partner> partners) override;
   bool read_eliminated(Range fronts, std::span<Index> eliminated) override;
+  bool factor_oversize(Index /*front*/) override { return false; }
 
   // Goes through the finished program. Returns how many products it has.
   Index check(const gpu::ImportedFronts& imported);
@@ -57,6 +59,10 @@ class MockDevice final : public gpu::RecordingDevice {
   void follow(const gpu::Launch& launch);
   void solve_panel(const gpu::Product& product);
   void follow(const gpu::Product& product);
+  void follow(const gpu::Split& split);
+  void follow(const gpu::SplitProduct& product);
+  void touch_copy(int lane, const gpu::Split& split, bool writes);
+  void multiply(int lane, Entry target, Index rows, Index columns, Range pivots);
   [[nodiscard]] Entry entry_at(gpu::Address address) const;
 
   const gpu::FrontTable& table_;
@@ -71,6 +77,7 @@ class MockDevice final : public gpu::RecordingDevice {
   std::map<Index, std::vector<PivotLedger>> ledgers_;  // for each half of each large front
   std::vector<int> contributions_;                     // how often a kernel made each whole
   std::vector<OpenPanel> panels_;
+  std::vector<std::pair<gpu::Split, Entry>> splits_;  // those still whole, each with its corner
   std::array<std::vector<Access>, gpu::lane_count> unjoined_;
 };
 

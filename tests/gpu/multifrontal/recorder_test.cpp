@@ -45,6 +45,7 @@ void check_sections(const std::vector<Section>& sections, std::span<const Comman
       int lane = main_lane;
       if (const auto* launch = std::get_if<Launch>(&command)) lane = launch->lane;
       if (const auto* product = std::get_if<Product>(&command)) lane = product->lane;
+      if (const auto* product = std::get_if<SplitProduct>(&command)) lane = product->lane;
       ASSERT_TRUE(lane == main_lane || forked.contains(lane));
       const auto* wait = std::get_if<Wait>(&command);
       if (wait && wait->lane == main_lane) forked.erase(wait->other);
@@ -69,11 +70,13 @@ Index record(const AssemblyTree& tree, Method method, int failing_percent, Index
                                   << in_sections);
   FrontTable table(tree);
   const ImportedFronts imported(table, small_subtrees(tree, front_threshold));
-  const Arithmetic arithmetic{method, 8, library};
-  const Batches batches(table, imported, make_batches(table));
+  const Arithmetic arithmetic{method, library.split ? 4 : 8, library};
+  const MemoryPlan memory = plan_memory(table, imported, arithmetic);
+  const Batches& batches = memory.batches;
   Address chunks = 0;
   Arena arena([&](Offset /*bytes*/) { return ++chunks << 40; }, 0);
-  arena.add_chunk(plan_memory(table, imported, arithmetic).arena_bytes);
+  arena.follow(memory.places);
+  arena.add_chunk(memory.arena_bytes);
   FrontLayout layout(table, imported, arithmetic, Spiller(arena));
 
   MockDevice device(table, arithmetic, failing_percent, front_threshold + (in_sections ? 1 : 0));
@@ -135,7 +138,7 @@ TEST(Recorder, GivesUpBeforeAFrontThatItCannotPayFor) {
     FrontTable table(plan->tree);
     const ImportedFronts imported(table, small_subtrees(plan->tree, 0));
     const Arithmetic arithmetic{Method::ldlh, 8, {}};
-    const Batches batches(table, imported, make_batches(table));
+    const Batches batches(table, imported, make_batches(table, true));
     Address chunks = 0;
     Arena arena([&](Offset /*bytes*/) { return ++chunks << 40; }, 0);
     FrontLayout layout(table, imported, arithmetic, Spiller(arena));
@@ -151,6 +154,13 @@ TEST(Recorder, GivesUpBeforeAFrontThatItCannotPayFor) {
 
 TEST(Recorder, NoProductRacesWithAnotherLane) {
   EXPECT_GT(record_every_way(tall_tree()), 0);
+}
+
+TEST(Recorder, NoSplitCopyIsOverwrittenWhileItIsRead) {
+  EXPECT_GT(record_every_way(tall_tree(), {.split = true}), 0);
+  const LibraryUse forced{
+      .rows = 1, .pivots = 1, .contribution_pivots = 1, .panel_rows = 1, .split = true};
+  EXPECT_GT(record_every_way(plan_for(make_pattern({14, 13, 12, 2}), true)->tree, forced), 0);
 }
 
 TEST(Recorder, PanelsGoToTheLibraryFromAnySize) {

@@ -85,8 +85,9 @@ inline std::vector<Index> planned_rows(const AssemblyTree& tree, Index f) {
   return rows;
 }
 
-// Post-order, and boundaries that are just what elimination gives.
-inline void check_tree(const AssemblyTree& tree, const Rows& below) {
+// Post-order, and boundaries that are just what elimination gives. In `chains`, a front also hands
+// on what its children have for later ones.
+inline void check_tree(const AssemblyTree& tree, const Rows& below, bool chains = false) {
   ASSERT_EQ(tree.n(), below.size());
   std::vector<Index> stack;
   for (Index f = 0; f < tree.front_count(); ++f) {
@@ -101,6 +102,8 @@ inline void check_tree(const AssemblyTree& tree, const Rows& below) {
       ASSERT_EQ(tree.parent[child], f);
       for (Index r = 0; r < tree.boundary_count(child); ++r) {
         ASSERT_EQ(rows.at(tree.relative(child)[r]), tree.boundary(child)[r]);
+        if (chains && tree.boundary(child)[r] >= tree.first[f + 1])
+          expected.insert(tree.boundary(child)[r]);
       }
     }
     for (Index k = tree.first[f]; k < tree.first[f + 1]; ++k) {

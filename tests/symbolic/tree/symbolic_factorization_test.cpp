@@ -6,6 +6,7 @@
 #include "core/tasks.hpp"
 #include "symbolic/pattern_graph.hpp"
 #include "symbolic/tree/brute_force.hpp"
+#include "symbolic/tree/chains.hpp"
 #include "symbolic/tree/column_counts.hpp"
 
 namespace frond::detail::brute_force {
@@ -124,12 +125,34 @@ TEST(SymbolicFactorization, AgreesWithBruteForce) {
     const Array<Index> order = shuffled(n, random);
     const Array<Index> rows = seed % 4 == 1 ? shuffled(n, random) : Array<Index>();
     const Plan plan = plan_of(pattern, {order, rows, {}, symmetric},
-                              seed % 3 == 0 ? gpu_front_cost : host_front_cost);
+                              seed % 3 == 0 ? gpu_front_cost(0) : host_front_cost);
     check_plan(pattern, plan);
     Array<Index> row_order = order;
     for (Index& row : row_order) row = rows.empty() ? row : rows[row];
     expect_cost(plan, eliminate(pattern.by_row, row_order, order));
   }
+}
+
+TEST(Chains, AreNarrowAndHandOnOnlyWhatTheyHaveTouched) {
+  Index links = 0;
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    const auto n = static_cast<Index>(20 + random() % 150);
+    const bool symmetric = seed % 2 == 0;
+    const TwoWayPattern pattern =
+        pattern_of(random_rows(n, n * static_cast<Index>(2 + seed % 5) / 2, n, symmetric, random));
+    const Array<Index> order = shuffled(n, random);
+    Plan plan = plan_of(pattern, {order, {}, {}, symmetric}, gpu_front_cost(0));
+    const Index width = seed % 3 == 0 ? 8 : 16;
+    links -= plan.tree.front_count();
+    with_threads(2, [&] { split_wide_fronts(plan, width); });
+    links += plan.tree.front_count();
+    for (Index f = 0; f < plan.tree.front_count(); ++f) EXPECT_LE(plan.tree.own_count(f), width);
+    check_tree(plan.tree, eliminate(pattern.by_row, plan.row_order, plan.column_order), true);
+    check_maps(pattern.by_row, plan);
+  }
+  EXPECT_GT(links, 200);
 }
 
 TEST(SymbolicFactorization, IsTheSameOnAnyNumberOfThreads) {
@@ -289,7 +312,7 @@ TEST(Amalgamation, KeepsDegenerateShapesSparse) {
   const Array<Index> order = identity(n);
   for (const Rows& rows : {diagonal, tridiagonal, arrow(n, n - 1)}) {
     const TwoWayPattern pattern = pattern_of(rows);
-    for (const FrontCostModel& cost : {host_front_cost, gpu_front_cost}) {
+    for (const FrontCostModel& cost : {host_front_cost, gpu_front_cost(0)}) {
       const Plan plan = plan_of(pattern, {order, {}, {}, true}, cost, 2);
       check_plan(pattern, plan);
       Offset stored = 0;

@@ -19,19 +19,19 @@ FROND_INLINE int strip_part() {
 // shuffles.
 template <class R>
 FROND_INLINE void warp_product(R& c0, R& c1, R a, R b) {
-#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
-  double sums[2] = {c0, c1};
-  warp_product(sums[0], sums[1], double{a}, double{b});
-  c0 = static_cast<R>(sums[0]);
-  c1 = static_cast<R>(sums[1]);
-#else
+  if constexpr (quick_tensor_cores) {
+    double sums[2] = {c0, c1};
+    warp_product(sums[0], sums[1], double{a}, double{b});
+    c0 = static_cast<R>(sums[0]);
+    c1 = static_cast<R>(sums[1]);
+  } else {
 #pragma unroll 1
-  for (int k = 0; k < 4; ++k) {
-    const R left = from_lane(a, 4 * strip_row() + k);
-    c0 += left * from_lane(b, 8 * strip_part() + k);
-    c1 += left * from_lane(b, 8 * strip_part() + 4 + k);
+    for (int k = 0; k < 4; ++k) {
+      const R left = from_lane(a, 4 * strip_row() + k);
+      c0 += left * from_lane(b, 8 * strip_part() + k);
+      c1 += left * from_lane(b, 8 * strip_part() + 4 + k);
+    }
   }
-#endif
 }
 
 template <class R>

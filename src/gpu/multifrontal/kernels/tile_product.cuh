@@ -1,5 +1,6 @@
 // A thread block takes A B^T, or A B^H, from a tile in its registers, while the operands stream
-// through shared memory. Double precision uses the tensor cores.
+// through shared memory. Double precision uses the tensor cores, and so does single where they are
+// quick.
 #pragma once
 
 #include <cuda_pipeline.h>
@@ -11,11 +12,11 @@ namespace frond::detail::gpu {
 // `tensor_product` for real or complex entries, with c in two rows of two.
 template <class S>
 FROND_INLINE void multiply_fragment(S* top, S* bottom, const S (&a)[4], S b0, S b1) {
-  if constexpr (std::is_same_v<S, double>) {
+  if constexpr (std::floating_point<S>) {
     tensor_product(top[0], top[1], bottom[0], bottom[1], a, b0, b1);
   } else {
-    const double re[4] = {a[0].re, a[1].re, a[2].re, a[3].re};
-    const double im[4] = {a[0].im, a[1].im, a[2].im, a[3].im};
+    const RealOf<S> re[4] = {a[0].re, a[1].re, a[2].re, a[3].re};
+    const RealOf<S> im[4] = {a[0].im, a[1].im, a[2].im, a[3].im};
     tensor_product(top[0].re, top[1].re, bottom[0].re, bottom[1].re, re, b0.re, b1.re);
     tensor_product(top[0].im, top[1].im, bottom[0].im, bottom[1].im, re, b0.im, b1.im);
     tensor_product(top[0].re, top[1].re, bottom[0].re, bottom[1].re, im, -b0.im, -b1.im);
@@ -100,7 +101,7 @@ class TileProduct {
   static FROND_INLINE void multiply(S (&sums)[4][8], const S* a, const S* b, bool conjugated) {
     const int group = lane_id() / 4;
     const int member = lane_id() % 4;
-    if constexpr (std::is_same_v<RealOf<S>, double>) {
+    if constexpr (std::is_same_v<RealOf<S>, double> || quick_tensor_cores) {
       a += member * stride + group;
       b += member * stride + group;
 #pragma unroll

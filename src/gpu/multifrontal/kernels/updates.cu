@@ -26,7 +26,9 @@ FROND_INLINE TileProduct<S> start_product(const ColumnTask& task, const Front& f
 }
 
 template <class S>
-inline constexpr int resident_blocks = sizeof(S) > 8 ? 2 : 4;
+inline constexpr int resident_blocks = sizeof(S) > 8            ? 2
+                                       : std::floating_point<S> ? 4
+                                                                : 3;
 
 template <class S>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<S>)

@@ -8,6 +8,26 @@ namespace {
 
 // Rounds in a front that can delay. Later ones find few pivots, and each costs a chain of steps.
 constexpr int max_rounds = 3;
+// One thread block finishes so many columns of a root in a few milliseconds.
+constexpr Index most_unpaired = 256;
+
+// Each column that is still free, from the largest entry down, and its partner if that is too.
+// Those left alone come last.
+std::vector<Index> paired_order(std::span<const Partner> partners) {
+  std::vector<Index> columns(partners.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  std::ranges::stable_sort(columns, std::greater(), [&](Index j) { return partners[j].key; });
+  std::vector<Index> order;
+  std::vector<bool> taken(partners.size());
+  for (const Index j : columns) {
+    const Index i = partners[j].row;
+    if (i == j || taken[i] || taken[j]) continue;
+    taken[i] = taken[j] = true;
+    order.insert(order.end(), {j, i});
+  }
+  std::ranges::copy_if(columns, std::back_inserter(order), [&](Index j) { return !taken[j]; });
+  return order;
+}
 
 }  // namespace
 
@@ -73,14 +93,53 @@ void Elimination::open_inside(std::size_t level) {
 }
 
 bool Elimination::another_round() {
-  Window& whole = windows_.back();
+  const Window& whole = windows_.back();
   if (whole.parked == 0 || eliminated_ == round_start_ || (!root_ && rounds_ == max_rounds)) {
     return false;
   }
+  if (wants_partners() && whole.parked > eliminated_ - round_start_) return false;
+  start_round();
+  return true;
+}
+
+void Elimination::start_round() {
   ++rounds_;
   round_start_ = eliminated_;
-  whole.parked = 0;
-  return true;
+  windows_.back().parked = 0;
+}
+
+bool Elimination::wants_partners() const {
+  return root_ && windows_.back().parked > most_unpaired && paired_at_ < eliminated_;
+}
+
+void Elimination::pair(std::span<const Partner> partners) {
+  actions_.clear();
+  paired_at_ = eliminated_;
+  const std::vector<Index> order = paired_order(partners);
+  std::vector<Index> held(order.size());  // the column that is now in each place
+  std::iota(held.begin(), held.end(), 0);
+  std::vector<Index> place = held;
+  SwapTask swap{0, front_, eliminated_, 0, {}, {}};
+  const auto flush = [&] {
+    if (swap.count > 0) actions_.emplace_back(swap);
+    swap.count = 0;
+  };
+  for (Index k = 0; k < std::ssize(order); ++k) {
+    const Index other = place[order[k]];
+    if (other == k) continue;
+    const auto is_in_use = [&](Index j) {
+      return j == eliminated_ + k || j == eliminated_ + other;
+    };
+    if (swap.count == block_width || std::any_of(swap.to, swap.to + swap.count, is_in_use)) flush();
+    swap.from[swap.count] = eliminated_ + k;
+    swap.to[swap.count++] = eliminated_ + other;
+    held[other] = held[k];
+    place[held[k]] = other;
+  }
+  flush();
+  start_round();
+  open_inside(windows_.size() - 1);
+  plan_step();
 }
 
 void Elimination::plan_step() {

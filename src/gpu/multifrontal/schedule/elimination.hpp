@@ -10,6 +10,10 @@
 //
 // A column that fails is parked at the end of its window, and moves outwards as windows close.
 // Parked columns are tried again in later rounds, and are delayed if they never pass.
+//
+// A root cannot delay. If many of its columns find no pivot in their blocks, each is brought next
+// to its partner, the row of its largest entry, before another round. The largest of all then
+// passes.
 #pragma once
 
 #include <array>
@@ -21,6 +25,12 @@
 #include "gpu/multifrontal/schedule/descriptors.hpp"
 
 namespace frond::detail::gpu {
+
+// Where a column that is left of a root has its largest entry, counted from the first of them.
+struct Partner {
+  Index row;
+  std::uint32_t key;  // which orders as the sizes of the entries do
+};
 
 // Puts back the columns of a step that were not accepted.
 struct RestoreTask : StepTask {};
@@ -40,7 +50,13 @@ class Elimination {
   // Goes on from the outcome of that step.
   void advance(const StepTask& step);
 
+  // Once the elimination has ended: whether it would go on, given the partners of the other
+  // columns.
+  [[nodiscard]] bool wants_partners() const;
+  void pair(std::span<const Partner> partners);
+
   [[nodiscard]] Index front() const { return front_; }
+  [[nodiscard]] Address step_scratch() const { return step_scratch_; }
   [[nodiscard]] Index eliminated() const { return eliminated_; }
 
  private:
@@ -56,6 +72,7 @@ class Elimination {
   void park(std::span<const Index> columns, Window& window);
   void open_inside(std::size_t level);
   bool another_round();
+  void start_round();
   void plan_step();
 
   Index front_;
@@ -64,6 +81,7 @@ class Elimination {
   std::array<Window, window_widths.size() + 1> windows_;  // the last is the whole front
   Index eliminated_ = 0;
   Index round_start_ = 0;
+  Index paired_at_ = none;  // how many were eliminated when partners were last given
   int rounds_ = 1;
   std::vector<Action> actions_;
 };

@@ -31,6 +31,25 @@ std::size_t small_class(const Front& front, const Arithmetic& arithmetic) {
   return k;
 }
 
+// Two fronts can look ahead at once in this. More fill the device without doing so.
+Offset split_room_bytes(const FrontTable& table, std::span<const LargeFront> fronts,
+                        const Arithmetic& arithmetic) {
+  const LibraryUse& library = arithmetic.library;
+  Offset sum = 0;
+  Offset most = 0;
+  for (const LargeFront& each : library.split ? fronts : fronts.first(0)) {
+    const Front& front = table.fronts[each.front];
+    if (front.size() < library.rows ||
+        front.summed < std::min(library.pivots, library.contribution_pivots))
+      continue;
+    const Range pivots{0, std::min(front.summed, split_pivots)};
+    const Offset bytes = arithmetic.split_of(front, {0, front.size()}, pivots).bytes();
+    sum += bytes;
+    most = std::max(most, bytes);
+  }
+  return std::min(sum, 2 * most);
+}
+
 // Consecutive fronts of a batch, which one thread places.
 struct Run {
   Cursor factors, contributions, scratch;
@@ -86,40 +105,52 @@ FrontLayout::FrontLayout(FrontTable& table, const ImportedFronts& imported, Arit
   spiller_.reset();
 }
 
-PlacedBatch FrontLayout::open(Range batch) {
-  std::vector<Run> runs(divide_up(batch.size(), front_grain));
+PlacedBatch FrontLayout::open(Range batch, std::span<const Index> chosen) {
+  const Index count = chosen.empty() ? batch.size() : static_cast<Index>(chosen.size());
+  std::vector<Run> runs(divide_up(count, front_grain));
   const auto place_all = [&](bool final) {
-    parallel_for(batch.size(), front_grain, [&](Index begin, Index end) {
+    parallel_for(count, front_grain, [&](Index begin, Index end) {
       Run run = runs[begin / front_grain];  // a copy, which shares no cache line with another
-      for (Index f = batch.begin + begin; f < batch.begin + end; ++f) {
+      for (Index k = begin; k < end; ++k) {
+        const Index f = chosen.empty() ? batch.begin + k : chosen[k];
         if (!imported_.has(f)) run.place(table_, f, arithmetic_, final);
       }
       runs[begin / front_grain] = std::move(run);
     });
   };
-  const auto contributions = [&](Offset bytes) {
-    return spiller_.place_contributions(batch, bytes);
-  };
 
   place_all(false);
+  const Run& first = runs.front();
+  const bool oversize = spiller_.is_oversize(
+      batch, first.factors.measured() + first.contributions.measured() + first.scratch.measured());
+  const auto contributions = [&](Offset bytes) {
+    return spiller_.place_contributions(batch, bytes, oversize);
+  };
   share_block(runs, &Run::factors,
-              [&](Offset bytes) { return spiller_.place_factors(batch, bytes); });
+              [&](Offset bytes) { return spiller_.place_factors(batch, bytes, oversize); });
   pending_.push_back({batch, share_block(runs, &Run::contributions, contributions)});
-  scratch_ = share_block(runs, &Run::scratch, [&](Offset bytes) { return arena().borrow(bytes); });
+  scratch_ = share_block(runs, &Run::scratch,
+                         [&](Offset bytes) { return arena().borrow(oversize ? 0 : bytes); });
   place_all(true);
 
   PlacedBatch placed;
+  placed.oversize = oversize;
+  oversize_count_ += oversize ? 1 : 0;
+  if (oversize) return placed;
   for (const Run& run : runs) {
     for (std::size_t k = 0; k < small_classes.size(); ++k)
       append(placed.small[k], run.placed.small[k]);
     append(placed.unfinished, run.placed.unfinished);
     append(placed.large, run.placed.large);
   }
+  placed.split_room.bytes = split_room_bytes(table_, placed.large, arithmetic_);
+  placed.split_room.base = copies_ = arena().borrow(placed.split_room.bytes);
   return placed;
 }
 
 std::vector<Move> FrontLayout::close(Range batch) {
   arena().give_back(scratch_);
+  arena().give_back(std::exchange(copies_, 0));
   const Range children = table_.children(batch);
   std::erase_if(pending_, [&](const Pending& block) {
     const bool used_up = block.batch.begin >= children.begin && block.batch.end <= children.end;

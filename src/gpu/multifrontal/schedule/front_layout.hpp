@@ -11,6 +11,7 @@
 #include "gpu/multifrontal/schedule/front_table.hpp"
 #include "gpu/multifrontal/schedule/imported_fronts.hpp"
 #include "gpu/multifrontal/schedule/spiller.hpp"
+#include "gpu/multifrontal/schedule/split_products.hpp"
 #include "numeric/factors.hpp"
 
 namespace frond::detail::gpu {
@@ -24,6 +25,18 @@ struct Arithmetic {
   [[nodiscard]] bool has_d() const { return method == Method::ldlh || method == Method::ldlt; }
   [[nodiscard]] Index halves() const { return lu() ? 2 : 1; }
   [[nodiscard]] FactorLayout factor_layout() const { return {lu(), has_d(), scalar_bytes}; }
+
+  // The copy of a front's rows in the columns of some pivots, for split products.
+  [[nodiscard]] Split split_of(const Front& front, Range rows, Range pivots) const {
+    const Offset corner = (rows.begin + Offset{pivots.begin} * front.stride) * scalar_bytes;
+    return {front.lower + corner,
+            front.upper + corner,
+            front.stride,
+            rows.size(),
+            pivots.size(),
+            scalar_bytes > Offset{sizeof(float)},
+            lu()};
+  }
 };
 
 // Small fronts are launched in classes, so that one SM holds many of the smallest.
@@ -48,6 +61,8 @@ struct PlacedBatch {
   std::array<std::vector<Index>, small_classes.size()> small;
   std::vector<Index> unfinished;  // the small fronts that leave their contributions to a task
   std::vector<LargeFront> large;
+  SplitRoom split_room;
+  bool oversize = false;  // it is one front, which is in none of the lists
 };
 
 class FrontLayout {
@@ -61,9 +76,11 @@ class FrontLayout {
   [[nodiscard]] Arithmetic arithmetic() const { return arithmetic_; }
   [[nodiscard]] Arena& arena() const { return spiller_.device(); }
   [[nodiscard]] Spiller& spiller() { return spiller_; }
+  [[nodiscard]] Index oversize_count() const { return oversize_count_; }
 
-  // Places the device's fronts in `batch`, each to eliminate all it can.
-  PlacedBatch open(Range batch);
+  // Places the device's fronts in `batch`, or only some that are `chosen`, each to eliminate all it
+  // can.
+  PlacedBatch open(Range batch, std::span<const Index> chosen = {});
   // Frees what the open batch no longer needs, with the contributions of its children. Returns
   // the moves that must follow its work.
   std::vector<Move> close(Range batch);
@@ -79,6 +96,8 @@ class FrontLayout {
   Arithmetic arithmetic_;
   Spiller spiller_;
   Address scratch_ = 0;
+  Address copies_ = 0;
+  Index oversize_count_ = 0;
   std::vector<Pending> pending_;
 };
 

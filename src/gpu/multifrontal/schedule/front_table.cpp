@@ -7,9 +7,7 @@
 namespace frond::detail::gpu {
 namespace {
 
-// Wide levels run while most of the factor's room is still free, so contributions of two thirds of
-// its size hardly raise the peak. Below the floor, fewer launches matter more than memory.
-constexpr double budget_share = 2.0 / 3;
+// Contributions of so many entries are always allowed: fewer launches then matter more than memory.
 constexpr Offset budget_floor = Offset{1} << 26;
 
 // A crowd costs two launches, which is about what so many children do one after another.
@@ -29,50 +27,91 @@ Index list_children(const AssemblyTree& tree, std::span<const Index> children, I
   return static_cast<Index>(std::min<Offset>(small, CrowdColumn::most_members));
 }
 
-// Sums of the contributions' sizes over ranges of fronts, and perhaps of the factors' too.
-class ContributionSums {
+// Sums of the entries in the fronts' panels and contributions, over ranges of fronts.
+class Sizes {
  public:
-  explicit ContributionSums(const FrontTable& table, bool with_factors = false)
-      : before_(prefix_sums<Offset>(
-            table.size(),
-            [&](Index f) {
-              const Front& front = table.fronts[f];
-              const Offset factors = Offset{front.own} * (front.own + front.boundary);
-              return ContributionLayout(front.boundary).size() + (with_factors ? factors : 0);
-            },
-            front_grain)) {}
-  Offset operator()(Range range) const { return before_[range.end] - before_[range.begin]; }
+  explicit Sizes(const FrontTable& table)
+      : table_(table),
+        panels_(sums(
+            [](const Front& front) { return Offset{front.own} * (front.own + front.boundary); })),
+        contributions_(
+            sums([](const Front& front) { return ContributionLayout(front.boundary).size(); })) {}
+
+  [[nodiscard]] Offset panels(Range range) const {
+    return panels_[range.end] - panels_[range.begin];
+  }
+  [[nodiscard]] Offset contributions(Range range) const {
+    return contributions_[range.end] - contributions_[range.begin];
+  }
+  // The contributions that a batch reads and writes.
+  [[nodiscard]] Offset traded(Range batch) const {
+    return contributions(batch) + contributions(table_.children(batch));
+  }
 
  private:
-  Array<Offset> before_;
+  template <class Size>
+  [[nodiscard]] Array<Offset> sums(const Size& size) const {
+    return prefix_sums<Offset>(
+        table_.size(), [&](Index f) { return size(table_.fronts[f]); }, front_grain);
+  }
+
+  const FrontTable& table_;
+  Array<Offset> panels_;
+  Array<Offset> contributions_;
 };
 
-std::vector<Range> batches_within(Offset budget, const FrontTable& table,
-                                  const ContributionSums& contributions) {
-  const auto fits = [&](Range range) {
-    for (; range.size() > 0; range = table.children(range)) {
-      if (contributions(range) + contributions(table.children(range)) > budget) return false;
-    }
-    return true;
-  };
-
+// `fits(batch, held)` is told what the arena holds beside the contributions that the batch trades:
+// the panels up to its own, and the contributions that wait for later batches. It is asked of a
+// single front too, but cannot refuse that.
+template <class Fits>
+std::vector<Range> batches_that(const FrontTable& table, const Sizes& sizes, const Fits& fits) {
   // Built backwards: a forest's roots, and then what lies below them.
   std::vector<Range> batches;
   std::vector<Range> forests(table.levels.begin(), table.levels.begin() + !table.levels.empty());
+  Offset held = sizes.panels({0, table.size()});
+  if (!forests.empty()) held += sizes.contributions(forests.back());
+  const auto take = [&](Range& roots) {
+    batches.push_back(roots);
+    held -= sizes.panels(roots);
+    roots = table.children(roots);
+  };
+  const auto all_fit = [&](Range level) {
+    for (Offset left = held; level.size() > 0; level = table.children(level)) {
+      if (!fits(level, std::exchange(left, left - sizes.panels(level)))) return false;
+    }
+    return true;
+  };
   while (!forests.empty()) {
     Range roots = forests.back();
     forests.pop_back();
-    for (; roots.size() == 1; roots = table.children(roots)) batches.push_back(roots);
-    if (fits(roots)) {
-      for (; roots.size() > 0; roots = table.children(roots)) batches.push_back(roots);
+    held -= sizes.contributions(roots);
+    for (; roots.size() == 1; take(roots)) fits(roots, held);
+    if (all_fit(roots)) {
+      while (roots.size() > 0) take(roots);
     } else {
       const Index middle = roots.begin + roots.size() / 2;
       forests.push_back({roots.begin, middle});
       forests.push_back({middle, roots.end});
+      held += sizes.contributions(roots);
     }
   }
   std::reverse(batches.begin(), batches.end());
   return batches;
+}
+
+// They may raise it by one part in `slack_parts` of the factors.
+std::vector<Range> batches_near_the_peak(const FrontTable& table, bool copies_panels,
+                                         Offset slack_parts) {
+  const Sizes sizes(table);
+  Offset peak = sizes.panels({0, table.size()});
+  const Offset slack = peak / slack_parts;
+  const auto fits = [&](Range batch, Offset held) {
+    const Offset temporary = sizes.traded(batch) + (copies_panels ? sizes.panels(batch) : 0);
+    if (batch.size() == 1) peak = std::max(peak, held + temporary);
+    return sizes.traded(batch) <= budget_floor || held + temporary <= peak + slack;
+  };
+  batches_that(table, sizes, fits);  // which finds the peak
+  return batches_that(table, sizes, fits);
 }
 
 }  // namespace
@@ -124,34 +163,21 @@ FrontTable::FrontTable(const AssemblyTree& tree, const TreePart& part)
   }
 }
 
-std::vector<Range> make_batches(const FrontTable& table, Offset budget) {
-  return batches_within(budget, table, ContributionSums(table));
-}
-
 std::vector<Range> make_narrow_batches(const FrontTable& table, Offset budget) {
-  return batches_within(budget, table, ContributionSums(table, true));
+  const Sizes sizes(table);
+  return batches_that(table, sizes, [&](Range batch, Offset /*held*/) {
+    return sizes.traded(batch) + sizes.panels(batch) + sizes.panels(table.children(batch)) <=
+           budget;
+  });
 }
 
-std::vector<Range> make_batches(const FrontTable& table) {
-  const ContributionSums contributions(table);
-  // No grouping can go below the largest family.
-  struct Sizes {
-    Offset factor = 0;
-    Offset family = 0;
+std::vector<Range> make_batches(const FrontTable& table, bool copies_panels) {
+  // A sixteenth saved 14% of the peak of maxwell, and cost 13% of its time.
+  return batches_near_the_peak(table, copies_panels, 8);
+}
 
-    Sizes operator+(Sizes other) const {
-      return {factor + other.factor, std::max(family, other.family)};
-    }
-    Sizes& operator+=(Sizes other) { return *this = *this + other; }
-  };
-  const auto sizes_of = [&](Index f) {
-    const Front& front = table.fronts[f];
-    return Sizes{Offset{front.own} * (front.own + front.boundary),
-                 contributions({f, f + 1}) + contributions(table.children({f, f + 1}))};
-  };
-  const auto sizes = sum_over<Sizes>(table.size(), sizes_of, front_grain);
-  const auto share = static_cast<Offset>(budget_share * static_cast<double>(sizes.factor));
-  return batches_within(std::max({budget_floor, share, 2 * sizes.family}), table, contributions);
+std::vector<Range> make_wide_batches(const FrontTable& table) {
+  return batches_near_the_peak(table, false, 2);
 }
 
 }  // namespace frond::detail::gpu

@@ -34,14 +34,17 @@ struct FrontTable {
 };
 
 // Batches of fronts to factor together, children before parents. Each is a level of a group of
-// subtrees, and the groups follow in post-order. They are as wide as can be while the contributions
-// of two neighbouring batches hold at most `budget` entries.
-std::vector<Range> make_batches(const FrontTable& table, Offset budget);
+// subtrees, and the groups follow in post-order. They are as wide as can be without raising the
+// peak of memory that the top fronts set, each alone. So the first are wide, while most of the
+// factors' room is free. `copies_panels` says that a batch needs as much scratch as it has factors.
+std::vector<Range> make_batches(const FrontTable& table, bool copies_panels);
 
-// The same, with their factors counted too.
+// The same with a peak that may be higher by half of the factors, for work that narrow batches
+// would hold up: a selected inverse, and a program that should wait for imports as late as it can.
+std::vector<Range> make_wide_batches(const FrontTable& table);
+
+// As wide as can be while the factors and contributions of two neighbouring batches hold at most
+// `budget` entries.
 std::vector<Range> make_narrow_batches(const FrontTable& table, Offset budget);
-
-// The first, with a budget in proportion to the factor.
-std::vector<Range> make_batches(const FrontTable& table);
 
 }  // namespace frond::detail::gpu

@@ -8,10 +8,11 @@ namespace frond::detail::gpu {
 namespace {
 
 // A contribution is brought up to date after this many pivots.
-constexpr Index contribution_pivots = 2048;
+constexpr Index contribution_pivots = 1024;
 // The columns of one product: as many as the next window needs.
 constexpr Index product_columns = Elimination::window_widths.back();
 static_assert(contribution_pivots % product_columns == 0, "it must find whole panels");
+static_assert(split_pivots == product_columns, "one copy must hold the pivots of an update");
 
 // A block column keeps its lane, so the products of a contribution stay in order.
 int side_lane(const ColumnTask& task, int half) {
@@ -31,12 +32,12 @@ Offset library_workspace_bytes(const FrontTable& table, const LibraryUse& librar
   return std::any_of(table.fronts.begin(), table.fronts.end(), is_tall) ? 1 << 20 : 0;
 }
 
-LargeFronts::LargeFronts(FrontTable& table, std::span<const LargeFront> fronts,
-                         Arithmetic arithmetic, Program& program)
-    : table_(table), arithmetic_(arithmetic), program_(program) {
+LargeFronts::LargeFronts(FrontTable& table, const PlacedBatch& batch, Arithmetic arithmetic,
+                         Program& program)
+    : table_(table), arithmetic_(arithmetic), program_(program), split_room_(batch.split_room) {
   const LibraryUse& library = arithmetic.library;
-  states_.reserve(fronts.size());
-  for (const auto [f, step_scratch] : fronts) {
+  states_.reserve(batch.large.size());
+  for (const auto [f, step_scratch] : batch.large) {
     const Front& front = table.fronts[f];
     states_.push_back({.elimination = {f, front.summed, front.boundary == 0, step_scratch},
                        .by_library = front.boundary >= library.rows &&
@@ -162,7 +163,7 @@ void LargeFronts::prepare_steps() {
     updates.launch(program_, Kernel::update);
 
     more |= take_next<SwapTask>([&](const State& state, const SwapTask& task) {
-      settle(state, task.to[task.count - 1] + 1);
+      settle(state, *std::max_element(task.to, task.to + task.count) + 1);
       swaps.add(task, 1 + divide_up(front_of(state).size(), strip_rows));
     });
     swaps.launch(program_, Kernel::swap);
@@ -199,6 +200,24 @@ void LargeFronts::advance() {
   }
 }
 
+std::vector<Elimination*> LargeFronts::launch_partners() {
+  TaskBatch<FinishTask> batch;
+  std::vector<Elimination*> stalled;
+  for (State& state : states_) {
+    Elimination& elimination = state.elimination;
+    if (!elimination.wants_partners()) continue;
+    const Index columns = front_of(state).summed;
+    settle(state, columns);
+    batch.add({0, elimination.front(), elimination.eliminated(), elimination.step_scratch()},
+              columns - elimination.eliminated());
+    state.next = 0;
+    active_.push_back(&state);
+    stalled.push_back(&elimination);
+  }
+  batch.launch(program_, Kernel::partners);
+  return stalled;
+}
+
 void LargeFronts::add_update(State& state, ColumnTask task, TaskBatch<ColumnTask>& batch) {
   const Front& front = front_of(state);
   const LibraryUse& library = arithmetic_.library;
@@ -208,14 +227,21 @@ void LargeFronts::add_update(State& state, ColumnTask task, TaskBatch<ColumnTask
       !library.load()) {
     return batch.add(task, trapezoid_tiles(rows, task.column_end - task.column_begin));
   }
+  // A copy serves the contribution too, while it is there.
+  const bool contributes = library.split && state.by_library && task.rows_left_out == 0 &&
+                           task.column_end == front.summed && task.pivot_begin == state.contributed;
+  if (contributes) await_gathering();
+  const Operands operands = operands_of(front, {task.column_begin, task.column_begin + rows},
+                                        {task.pivot_begin, task.pivot_end});
   // The next window goes on the main lane, and last, so that the others do not wait for it.
   for (Index k = divide_up(task.column_end - task.column_begin, product_columns) - 1; k >= 0; --k) {
     ColumnTask block = task;
     const Index j = block.column_begin += k * product_columns;
     block.column_end = std::min(j + product_columns, task.column_end);
     if (k > 0) state.settled = j;
+    if (k == 0 && contributes) contribute(state, task.pivot_end, operands);
     for (int half = 0; half < arithmetic_.halves(); ++half) {
-      multiply(block, half, entry(front, half, j, j), front.stride,
+      multiply(block, operands, half, entry(front, half, j, j), front.stride,
                k == 0 ? main_lane : side_lane(block, half));
     }
   }
@@ -228,37 +254,61 @@ void LargeFronts::settle(const State& state, Index column_end) {
   for (State& each : states_) each.settled = front_of(each).summed;
 }
 
+void LargeFronts::await_gathering() {
+  if (std::exchange(gathering_, false)) program_.join();
+}
+
 void LargeFronts::contribute(State& state) {
   const Index pivots = state.elimination.eliminated();
-  if (!state.by_library || state.contributed == pivots) return;
-  if (std::exchange(gathering_, false)) program_.join();
+  const Front& front = front_of(state);
+  while (state.by_library && state.contributed < pivots) {
+    await_gathering();
+    const Index end =
+        arithmetic_.library.split ? std::min(pivots, state.contributed + split_pivots) : pivots;
+    contribute(state, end,
+               operands_of(front, {front.summed, front.size()}, {state.contributed, end}));
+  }
+}
+
+void LargeFronts::contribute(State& state, Index pivot_end, const Operands& operands) {
   const Front& front = front_of(state);
   const ContributionLayout layout(front.boundary);
   for (Index j = 0; j < front.boundary; j += layout.block_columns()) {
     const Index begin = front.summed + j;
     const Index end = std::min(begin + layout.block_columns(), front.size());
-    const ColumnTask task{0, state.elimination.front(), begin, end, state.contributed, pivots};
+    const ColumnTask task{0, state.elimination.front(), begin, end, state.contributed, pivot_end};
     for (int half = 0; half < arithmetic_.halves(); ++half) {
       const Offset place = half * layout.size() + layout.column(j) + j;
-      multiply(task, half, front.contribution + place * arithmetic_.scalar_bytes, layout.stride(j),
-               side_lane(task, half));
+      multiply(task, operands, half, front.contribution + place * arithmetic_.scalar_bytes,
+               layout.stride(j), side_lane(task, half));
     }
   }
-  state.contributed = pivots;
+  state.contributed = pivot_end;
 }
 
-void LargeFronts::multiply(const ColumnTask& task, int half, Address target, Index target_stride,
-                           int lane) {
+LargeFronts::Operands LargeFronts::operands_of(const Front& front, Range rows, Range pivots) {
+  if (!arithmetic_.library.split) return {std::nullopt, rows.begin};
+  return {program_.split(arithmetic_.split_of(front, rows, pivots), split_room_), rows.begin};
+}
+
+void LargeFronts::multiply(const ColumnTask& task, const Operands& operands, int half,
+                           Address target, Index target_stride, int lane) {
   const Front& front = table_.fronts[task.front];
-  program_.multiply({.lane = lane,
-                     .rows = front.size() - task.rows_left_out - task.column_begin,
-                     .columns = task.column_end - task.column_begin,
-                     .depth = task.pivot_end - task.pivot_begin,
-                     .a = entry(front, half, task.column_begin, task.pivot_begin),
-                     .b = entry(front, 1 - half, task.column_begin, task.pivot_begin),
-                     .stride = front.stride,
-                     .c = target,
-                     .c_stride = target_stride});
+  const Product product{.lane = lane,
+                        .rows = front.size() - task.rows_left_out - task.column_begin,
+                        .columns = task.column_end - task.column_begin,
+                        .depth = task.pivot_end - task.pivot_begin,
+                        .a = entry(front, half, task.column_begin, task.pivot_begin),
+                        .b = entry(front, 1 - half, task.column_begin, task.pivot_begin),
+                        .stride = front.stride,
+                        .c = target,
+                        .c_stride = target_stride};
+  if (!operands.copy) return program_.multiply(product);
+  const bool aligned = task.column_begin < front.summed
+                           ? front.size() >= aligned_rows
+                           : front.boundary >= ContributionLayout::wide_rows;
+  program_.multiply(operands.copy->product(product, half, task.column_begin - operands.first_row,
+                                           aligned && task.rows_left_out == 0));
 }
 
 void LargeFronts::finish(Arena& arena, TaskBatch<ColumnTask>& contributions) {

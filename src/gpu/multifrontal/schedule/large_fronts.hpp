@@ -8,6 +8,7 @@
 // diagonal block alone, and one TRSM solves for all the rows below.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,8 +27,7 @@ Offset library_workspace_bytes(const FrontTable& table, const LibraryUse& librar
 class LargeFronts {
  public:
   // Starts with their extend-add.
-  LargeFronts(FrontTable& table, std::span<const LargeFront> fronts, Arithmetic arithmetic,
-              Program& program);
+  LargeFronts(FrontTable& table, const PlacedBatch& batch, Arithmetic arithmetic, Program& program);
 
   // Goes as far as the next launch of steps. Returns their tasks, with the outcome that no pivot
   // fails, and where they lie on the device; there are none once all eliminations have ended.
@@ -38,6 +38,10 @@ class LargeFronts {
   Steps launch_steps();
   // Goes on from the outcomes in those tasks.
   void advance();
+
+  // Once all have ended: starts the search for partners in the roots that want them, and returns
+  // those. Each goes on when its elimination has been given them from its scratch.
+  std::vector<Elimination*> launch_partners();
 
   // Finishes the roots, sets what each front eliminated, and starts the contributions: either on
   // the side lanes, or as tasks in `contributions`.
@@ -53,6 +57,12 @@ class LargeFronts {
     std::size_t next = 0;   // among the elimination's actions
   };
 
+  // Where products read a front's rows from `first_row` on: in a split copy, or else in its panels.
+  struct Operands {
+    std::optional<Split> copy;
+    Index first_row;
+  };
+
   void gather_children();
   template <class Task, class Add>
   bool take_next(const Add& add);
@@ -62,14 +72,19 @@ class LargeFronts {
   void close_panels();
   void add_update(State& state, ColumnTask task, TaskBatch<ColumnTask>& batch);
   void settle(const State& state, Index column_end);
+  void await_gathering();
   void contribute(State& state);
-  void multiply(const ColumnTask& task, int half, Address target, Index target_stride, int lane);
+  void contribute(State& state, Index pivot_end, const Operands& operands);
+  Operands operands_of(const Front& front, Range rows, Range pivots);
+  void multiply(const ColumnTask& task, const Operands& operands, int half, Address target,
+                Index target_stride, int lane);
   [[nodiscard]] Front& front_of(const State& state) const;
   [[nodiscard]] Address entry(const Front& front, int half, Index i, Index j) const;
 
   FrontTable& table_;
   Arithmetic arithmetic_;
   Program& program_;
+  SplitRoom split_room_;
   std::vector<State> states_;
   std::vector<State*> active_;
   std::vector<StepTask> steps_;

@@ -13,6 +13,8 @@ struct MemoryPlan {
   Offset arena_bytes = 0;
   Offset host_bytes = 0;  // of the arena in pinned memory
   Offset task_bytes = 0;
+  std::vector<Arena::Loan> places = {};  // for the device's arena to follow
+  std::vector<Index> oversize = {};      // the fronts that are left to the host
 
   // With room for a few delayed pivots, which should not cost a chunk as large as a whole level.
   [[nodiscard]] static Offset with_slack(Offset bytes, Method method) {
@@ -31,8 +33,8 @@ MemoryPlan plan_memory(FrontTable& table, const ImportedFronts& imported, Arithm
 // For a device that holds everything.
 MemoryPlan plan_memory(FrontTable& table, const ImportedFronts& imported, Arithmetic arithmetic);
 
-// For one that has only `room` bytes, with as little spilled as can be. Returns nothing if some
-// front is too large for that.
+// For one that has only `room` bytes, with as little spilled as can be. Fronts are left to the
+// host only if nothing else helps. Returns nothing if too many would be.
 std::optional<MemoryPlan> plan_spills(FrontTable& table, const ImportedFronts& imported,
                                       Arithmetic arithmetic, Offset room);
 

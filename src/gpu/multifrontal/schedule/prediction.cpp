@@ -12,7 +12,7 @@ PredictedBytes predict_device_bytes(const Plan& plan, Method method, std::size_t
                                     std::span<const Index> host_roots, const LibraryUse& library,
                                     double slowdown, Offset room) {
   FrontTable table(plan.tree);
-  const Arithmetic arithmetic{method, static_cast<Offset>(scalar_bytes)};
+  const Arithmetic arithmetic{method, static_cast<Offset>(scalar_bytes), library};
   const ImportedFronts imported(table, host_roots);
   const MemoryPlan whole = plan_memory(table, imported, arithmetic);
   const std::size_t from_host =
@@ -39,8 +39,10 @@ PredictedBytes predict_device_bytes(const Plan& plan, Method method, std::size_t
   const Offset spare = (vectors_left_by_spills - vectors_left_free) * plan.tree.n() * scalar_bytes;
   const auto spilling = plan_spills(table, imported, arithmetic, room - fixed - crowds - spare);
   if (!spilling) return {std::size_t(fixed + fronts)};
-  return {std::size_t(fixed + crowds + spilling->device_bytes(method)),
-          std::size_t(MemoryPlan::with_slack(spilling->host_bytes, method))};
+  PredictedBytes bytes{std::size_t(fixed + crowds + spilling->device_bytes(method)),
+                       std::size_t(MemoryPlan::with_slack(spilling->host_bytes, method))};
+  for (const Index f : spilling->oversize) bytes.oversize.push_back(table.tree_index[f]);
+  return bytes;
 }
 
 }  // namespace frond::detail::gpu

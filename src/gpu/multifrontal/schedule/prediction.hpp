@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <limits>
 #include <span>
+#include <vector>
 
 #include "gpu/cards/library_use.hpp"
 #include "numeric/factors.hpp"
@@ -13,7 +14,8 @@ namespace frond::detail::gpu {
 
 struct PredictedBytes {
   std::size_t device;
-  std::size_t pinned = 0;  // in host memory
+  std::size_t pinned = 0;            // in host memory
+  std::vector<Index> oversize = {};  // the tree's fronts that are left to the host
 };
 
 // The peaks that the device's factors take from their executors if no pivot is delayed. They spill

@@ -39,6 +39,16 @@ void Program::add(const Command& command, int lane) {
   commands_.push_back(command);
 }
 
+Split Program::split(Split panels, SplitRoom& room) {
+  if (room.used + panels.bytes() > room.bytes) {
+    join();
+    room.used = 0;
+  }
+  panels.copy = room.base + std::exchange(room.used, room.used + panels.bytes());
+  add(panels, main_lane);
+  return panels;
+}
+
 void Program::join() {
   for (int lane = 0; lane < lane_count; ++lane) {
     if (std::exchange(busy_[lane], false)) add(Wait{main_lane, lane}, main_lane);

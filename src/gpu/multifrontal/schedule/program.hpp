@@ -10,6 +10,7 @@
 
 #include "core/array.hpp"
 #include "gpu/multifrontal/schedule/spiller.hpp"
+#include "gpu/multifrontal/schedule/split_products.hpp"
 #include "gpu/runtime/lane_numbers.hpp"
 
 namespace frond::detail::gpu {
@@ -25,6 +26,7 @@ enum class Kernel {  // see kernels/kernels.hpp
   swap,
   step,
   invert_diagonal,
+  partners,
   finish,
   contribute,
 };
@@ -49,7 +51,7 @@ struct Checkpoint {
   double fraction;
 };
 
-using Command = std::variant<Launch, Product, Wait, Move, Checkpoint>;
+using Command = std::variant<Launch, Product, Split, SplitProduct, Wait, Move, Checkpoint>;
 
 // The commands since the last stage factor these fronts, and leave their children's contributions
 // intact.
@@ -81,6 +83,9 @@ class Program {
     return launch.tasks;
   }
   void multiply(const Product& product) { add(product, product.lane); }
+  void multiply(const SplitProduct& product) { add(product, product.lane); }
+  // Places the copy in `room`, after a join if it must overwrite others.
+  Split split(Split panels, SplitRoom& room);
   // A copy that this starts is on no lane, and only a landing waits for it.
   void move(const Move& move) { add(move, main_lane); }
   // Makes the main lane wait for the others.

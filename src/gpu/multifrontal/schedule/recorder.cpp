@@ -49,8 +49,12 @@ bool Recorder::record_late() {
   return record(batches_.late());
 }
 
-bool Recorder::record_alone(Index front) {
-  if (!record(Range{front, front + 1})) return false;
+bool Recorder::record_alone(std::span<const Index> fronts) {
+  const Range extent{fronts.front(), fronts.back() + 1};
+  const PlacedBatch placed = layout_.open(extent, fronts);
+  for (const Index f : fronts) device_.run({f, f + 1});
+  if (!eliminate_batch(extent, placed)) return false;
+  layout_.close(extent);
   run();
   return true;
 }
@@ -78,6 +82,20 @@ bool Recorder::record(Range batch) {
   const PlacedBatch placed = layout_.open(batch);
   change(batch);
   for (const Move& recall : layout_.spiller().recalls()) program_.move(recall);
+  if (!(placed.oversize ? eliminate_oversize(batch) : eliminate_batch(batch, placed))) return false;
+  move(layout_.close(batch));
+  if (sections_) move(layout_.spiller().land());
+  return true;
+}
+
+bool Recorder::eliminate_oversize(Range batch) {
+  run();
+  if (!device_.factor_oversize(batch.begin)) return false;
+  change(batch);
+  return true;
+}
+
+bool Recorder::eliminate_batch(Range batch, const PlacedBatch& placed) {
   for (int k = small_classes.size() - 1, used = 0; k >= 0; --k) {
     if (placed.small[k].empty()) continue;
     const bool alone = std::ssize(placed.small[k]) == batch.size();
@@ -88,8 +106,9 @@ bool Recorder::record(Range batch) {
   end_section(placed, false);
 
   TaskBatch<ColumnTask> contributions;
-  LargeFronts large(table_, placed.large, layout_.arithmetic(), program_);
+  LargeFronts large(table_, placed, layout_.arithmetic(), program_);
   eliminate(large);
+  while (pair_in_roots(large)) eliminate(large);
   if (exploring_ && !read_small(batch, placed)) return false;
   large.finish(layout_.arena(), contributions);
   for (const LargeFront& each : placed.large) {
@@ -108,8 +127,6 @@ bool Recorder::record(Range batch) {
   program_.join();
   end_section(placed, false);
   if (!sections_) add_crowds(placed);
-  move(layout_.close(batch));
-  if (sections_) move(layout_.spiller().land());
   return true;
 }
 
@@ -162,6 +179,18 @@ void Recorder::eliminate(LargeFronts& large) {
     }
     large.advance();
   }
+}
+
+// Returns whether any goes on.
+bool Recorder::pair_in_roots(LargeFronts& large) {
+  const std::vector<Elimination*> stalled = large.launch_partners();
+  for (Elimination* root : stalled) {
+    run();
+    std::vector<Partner> partners(table_.fronts[root->front()].summed - root->eliminated());
+    device_.read_partners(root->step_scratch(), partners);
+    root->pair(partners);
+  }
+  return !stalled.empty();
 }
 
 bool Recorder::read_small(Range batch, const PlacedBatch& placed) {

@@ -22,9 +22,12 @@ class RecordingDevice {
 
   // These wait for the main lane.
   virtual void read_steps(Address from, std::span<StepTask> tasks) = 0;
+  virtual void read_partners(Address from, std::span<Partner> partners) = 0;
   // What the small fronts among `fronts` eliminated, which they have noted in their descriptors on
   // the device too. False if the elimination overflowed.
   virtual bool read_eliminated(Range fronts, std::span<Index> eliminated) = 0;
+  // Has the host factor a front, and sets what that eliminated. False if the factorization failed.
+  virtual bool factor_oversize(Index front) = 0;
 
  protected:
   ~RecordingDevice() = default;
@@ -46,15 +49,15 @@ class Recorder {
 
   // From now on it pays for delays from `budget`, which must outlive it.
   void pay_from(DelayBudget& budget) { budget_ = &budget; }
-  // Whether it gave up because that was spent, and not on an overflow.
+  // Whether it gave up because that was spent, and not on a failed elimination.
   [[nodiscard]] bool too_costly() const { return too_costly_; }
 
   // Each records its batches and starts them, and returns false if it gave up.
   // Between the two, the imported fronts must be placed.
   bool record_early() { return record(batches_.early()); }
   bool record_late();
-  // The same for one front, whose children are done.
-  bool record_alone(Index front);
+  // The same for some fronts of one batch, ascending, whose children are done.
+  bool record_alone(std::span<const Index> fronts);
 
   // A hash of the pivots that failed, which is zero if none did.
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
@@ -62,8 +65,11 @@ class Recorder {
  private:
   bool record(std::span<const Range> batches);
   bool record(Range batch);
+  bool eliminate_batch(Range batch, const PlacedBatch& placed);
+  bool eliminate_oversize(Range batch);
   bool pay_for(Range batch);
   void eliminate(LargeFronts& large);
+  bool pair_in_roots(LargeFronts& large);
   bool read_small(Range batch, const PlacedBatch& placed);
   void add_crowds(const PlacedBatch& placed);
   void end_section(const PlacedBatch& placed, bool large);

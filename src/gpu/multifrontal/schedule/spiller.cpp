@@ -12,14 +12,20 @@ void Spiller::reset() {
   open_ = under_way_ = contributions_ = {};
 }
 
-Address Spiller::place_factors(Range batch, Offset bytes) {
-  if (batch_count_++ >= rule_.batches || bytes == 0) return device_->keep(bytes);
+Address Spiller::place_factors(Range batch, Offset bytes, bool oversize) {
+  if ((batch_count_++ >= rule_.batches && !oversize) || bytes == 0) return device_->keep(bytes);
   spilled_ += bytes;
+  if (oversize) return host_->keep(bytes);
   open_.push_back({Move::Step::recall, batch, device_->borrow(bytes), host_->keep(bytes), bytes});
   return open_.back().device;
 }
 
-Address Spiller::place_contributions(Range batch, Offset bytes) {
+Address Spiller::place_contributions(Range batch, Offset bytes, bool oversize) {
+  if (oversize) {
+    return contributions_
+        .emplace_back(Move{Move::Step::land, batch, 0, host_->borrow(bytes), bytes})
+        .host;
+  }
   const Address block = device_->borrow(bytes);
   if (bytes <= rule_.largest_waiting) return block;
   open_.push_back({Move::Step::recall, batch, block, host_->borrow(bytes), bytes});

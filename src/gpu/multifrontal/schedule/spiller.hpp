@@ -16,6 +16,8 @@ struct SpillRule {
   // No larger block waits on the device: contributions move too, and factors are not copied behind
   // the next batch's work, but before it.
   Offset largest_waiting = std::numeric_limits<Offset>::max();
+  // A batch of one front that takes more than this is the host's to factor, in host memory.
+  Offset largest_front = std::numeric_limits<Offset>::max();
 };
 
 // One step in the life of a block.
@@ -53,9 +55,12 @@ class Spiller {
   [[nodiscard]] Arena& device() const { return *device_; }
   void reset();
 
-  // Each batch calls both, and gets device memory.
-  Address place_factors(Range batch, Offset bytes);
-  Address place_contributions(Range batch, Offset bytes);
+  [[nodiscard]] bool is_oversize(Range batch, Offset bytes) const {
+    return batch.size() == 1 && bytes > rule_.largest_front;
+  }
+  // Each batch calls both, and gets device memory unless it is oversize.
+  Address place_factors(Range batch, Offset bytes, bool oversize);
+  Address place_contributions(Range batch, Offset bytes, bool oversize);
   // What must come before the open batch's work.
   [[nodiscard]] const std::vector<Move>& recalls() const { return open_; }
 

@@ -9,7 +9,7 @@ namespace frond::detail::gpu {
 
 InversePlan::InversePlan(const FrontTable& table, std::span<const Front> fronts,
                          const InverseRules& rules)
-    : batches(make_batches(table)), places(table.size()) {
+    : batches(make_wide_batches(table)), places(table.size()) {
   std::ranges::reverse(batches);
   const auto sums_of = [&](auto size) {
     return prefix_sums<Offset>(

@@ -5,6 +5,8 @@
 
 namespace frond::detail::gpu {
 
+inline constexpr bool quick_tensor_cores = true;
+
 inline void prefetch(const void* /*place*/) {}
 inline void give_way() {
   emulator::yield();
@@ -46,8 +48,8 @@ inline double from_lane(double x, int source) {
   return share_operands({x}).operands[static_cast<unsigned>(source) % emulator::lanes][0];
 }
 
-inline void tensor_product(double& c0, double& c1, double& c2, double& c3, const double (&a)[4],
-                           double b0, double b1) {
+template <class R>
+void tensor_product(R& c0, R& c1, R& c2, R& c3, const R (&a)[4], R b0, R b1) {
   const emulator::Round& round = share_operands({a[0], a[1], a[2], a[3], b0, b1});
   add_product(round, 0, 4, c0, c1);
   add_product(round, 1, 4, c2, c3);
