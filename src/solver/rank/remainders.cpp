@@ -29,7 +29,9 @@ Array<T> Remainders<T>::of(DenseView<T> t, int rounds) const {
   return equation_.read(*equation_.null_rows, t.data());
 }
 
-// Each trial is the remainder of `sizes`, with the signs of a mixture of the left null vectors.
+// Each trial is the remainder of `sizes`, with the signs of a mixture of the left null vectors. The
+// vector of another row could give the same signs every time, under which the terms cancel. So
+// later trials mix only those of the rows that still fall short, and are exact once one is left.
 template <class T>
 std::vector<double> Remainders<T>::bounds(const Real<T>* sizes, std::span<const double> needed,
                                           bool rough) const {
@@ -43,12 +45,18 @@ std::vector<double> Remainders<T>::bounds(const Real<T>* sizes, std::span<const 
   };
   const Equation<T> dual = equation_.dual();
   const Vector<T> t(equation_.system);
-  for (int trial = 0; trial < (needed.size() == 1 ? 1 : most_trials) && !enough(); ++trial) {
-    (void)mix_null_vectors(dual, trial, t.view, work_.view);
+  std::vector<Index> settled;
+  for (int trial = 0; trial < most_trials && !enough(); ++trial) {
+    (void)mix_null_vectors(dual, trial, t.view, work_.view, settled);
     equation_.backend().align(equation_.a.n, t.data(), equation_.dual_is_conjugated(), sizes,
                               epsilon<T>, t.data());
     raise(equation_.read(*equation_.null_rows, t.data()));  // the row's own term
     if (!enough()) raise(of(t.view, 1));
+    if (settled.size() + 1 == needed.size()) break;
+    settled.clear();
+    for (std::size_t k = 0; k < bounds.size(); ++k) {
+      if (needed[k] <= bounds[k]) settled.push_back(equation_.null_rows->list[k]);
+    }
     const double share = std::pow(hopeless, 1.0 / (trial + 1));
     const auto decided = [&](double need, double bound) {
       return need <= bound || bound < share * need;
@@ -59,14 +67,16 @@ std::vector<double> Remainders<T>::bounds(const Real<T>* sizes, std::span<const 
 }
 
 template <class T>
-Array<T> mix_null_vectors(const Equation<T>& equation, int seed, DenseView<T> v,
-                          DenseView<T> work) {
+Array<T> mix_null_vectors(const Equation<T>& equation, int seed, DenseView<T> v, DenseView<T> work,
+                          std::span<const Index> omitted) {
   const System<T>& system = equation.system;
   const bool plain = equation.operation == Operation::plain;
   const NullRows& columns = system.null_rows[plain ? 1 : 0];
   std::vector<T> shares(columns.count());
-  for (Index k = 0; k < columns.count(); ++k)
-    shares[k] = Real<T>(arbitrary(Offset{seed} * system.n() + k));
+  for (Index k = 0; k < columns.count(); ++k) {
+    if (!std::ranges::binary_search(omitted, columns.list[k]))
+      shares[k] = Real<T>(arbitrary(Offset{seed} * system.n() + k));
+  }
   equation.clear(v.data());
   equation.write(columns, shares, v.data());
   equation.backend().weigh(system.n(), v.data(), system.scales.undropped(plain ? 1 : 0), false,
@@ -76,9 +86,10 @@ Array<T> mix_null_vectors(const Equation<T>& equation, int seed, DenseView<T> v,
   return entries;
 }
 
-#define FROND_INSTANTIATE(T)    \
-  template class Remainders<T>; \
-  template Array<T> mix_null_vectors(const Equation<T>&, int, DenseView<T>, DenseView<T>);
+#define FROND_INSTANTIATE(T)                                                              \
+  template class Remainders<T>;                                                           \
+  template Array<T> mix_null_vectors(const Equation<T>&, int, DenseView<T>, DenseView<T>, \
+                                     std::span<const Index>);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail
