@@ -5,7 +5,8 @@
 // PROBLEM is a file of bench_generate. Each rank takes an equal share of the rows, which lie
 // together in the mesh, or with `scattered=true` as the file numbers them. A time is that of the
 // slowest rank, and memory is the largest rise of resident memory from the analysis on.
-// `repeats` counts the refactorizations, and other settings are the solver's.
+// `repeats` counts the refactorizations; with none, the first factorization is timed. Other
+// settings are the solver's.
 #include "harness/meters.hpp"
 #include "harness/system.hpp"
 #include "solver.hpp"
@@ -52,14 +53,18 @@ Problem in_slabs(const Problem& given) {
     order.push_back(i);
   };
   Problem problem{given.traits, {.width = a.width, .columns = {}, .values = {}}};
+  problem.a.columns.reserve(a.columns.size());
+  problem.a.values.reserve(a.values.size());
+  std::vector<std::pair<std::int32_t, const double*>> row;
   for (std::int32_t next = 0, seed = 0; next < a.n(); ++next) {
     while (next == std::ssize(order)) visit(seed++);
     const std::int64_t i = order[next];
-    std::map<std::int32_t, const double*> row;
+    row.clear();
     for (std::int64_t k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
       visit(a.columns[k]);
-      row[place[a.columns[k]]] = &a.values[k * a.width];
+      row.emplace_back(place[a.columns[k]], &a.values[k * a.width]);
     }
+    std::ranges::sort(row);
     for (const auto& [j, value] : row) problem.a.add(j, value[0], value[a.width - 1]);
     problem.a.end_row();
     for (int part = 0; part < a.width && !given.load.empty(); ++part)
@@ -76,11 +81,11 @@ void run(const std::string& path, Settings settings) {
   const Problem problem =
       settings.erase("scattered") > 0 ? read_problem(path) : in_slabs(read_problem(path));
   const auto repeats = settings.extract("repeats");
-  const int refactorizations = repeats ? std::max(std::stoi(repeats.mapped()), 1) : 3;
+  const int refactorizations = repeats ? std::max(std::stoi(repeats.mapped()), 0) : 3;
   const Sparse& a = problem.a;
   const auto start = [&](std::int64_t r) { return static_cast<std::int32_t>(a.n() * r / ranks); };
   Sparse changed = a;
-  change_values(changed);
+  if (refactorizations > 0) change_values(changed);
   const System system(changed, 1, problem.load);
   Rows rows{problem.traits, a.n(), start(rank), rows_of(a, start(rank), start(rank + 1))};
   const std::vector<double> later = rows_of(changed, start(rank), start(rank + 1)).values;
@@ -93,11 +98,13 @@ void run(const std::string& path, Settings settings) {
   const auto factor = [&] { solver->factor(); };
   const auto solve = [&] { solver->solve(own(system.b()), own(system.x())); };
   const double analysis = time_together([&] { solver->analyse(); });
-  const double first = analysis + time_together(factor) + time_together(solve);
+  const double first_factoring = time_together(factor);
+  const double first = analysis + first_factoring + time_together(solve);
   std::ranges::copy(later, rows.a.values.begin());
   std::vector<double> factoring(refactorizations);
   std::vector<double> solving(solves);
   for (double& time : factoring) time = time_together(factor);
+  if (factoring.empty()) factoring = {first_factoring};
   for (double& time : solving) time = time_together(solve);
   const double megabytes = static_cast<double>(memory.peak_bytes()) / 1e6;
   const double most = largest(megabytes);

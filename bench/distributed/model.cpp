@@ -25,6 +25,7 @@ constexpr double scalars_per_row = 12;
 // The first rank also has the whole tree, and whole vectors. Before it factors, it orders.
 constexpr double first_row_bytes = 80;
 constexpr double ordering_entry_bytes = 20;
+constexpr double opposite_entry_bytes = 4;  // of those, which real Cholesky does without
 constexpr double ordering_row_bytes = 150;
 
 struct Rank {
@@ -77,8 +78,9 @@ std::vector<Rank> simulate(const AssemblyTree& tree, int count, double heaviness
       group[blocks.owner(k)].entries +=
           triangle(rows - columns.begin) - triangle(rows - columns.end);
     }
-    // Two panels on their way, and two of scratch.
-    const double buffers = (size == 1 ? 2.0 : 4.0) * rows * std::min(own, blocks.width());
+    // The panels on their way, and two of scratch.
+    const double buffers =
+        (size == 1 ? 2.0 : 2.0 + blocks.slots()) * rows * std::min(own, blocks.width());
     for (Rank& rank : group)
       rank = {factoring, solving, rank.entries, std::max(rank.peak, rank.entries + buffers)};
   }
@@ -101,8 +103,9 @@ void model(const bench::Problem& problem) {
   const double spread = rows + a.nnz() * sides / 2 * (factored_entry_bytes + sizeof(T)) +
                         a.n() * scalars_per_row * sizeof(T);
   const double magnitudes = problem.traits.kind == frond::Kind::cholesky ? 0 : sizeof(double);
+  const double spared = magnitudes == 0 && a.width == 1 ? opposite_entry_bytes : 0;
   const double ordering =
-      a.nnz() * (ordering_entry_bytes + magnitudes) + a.n() * ordering_row_bytes;
+      a.nnz() * (ordering_entry_bytes + magnitudes - spared) + a.n() * ordering_row_bytes;
 
   std::printf("n %d, entries of the factors %lld\n", a.n(),
               static_cast<long long>(plan.factor_nnz));

@@ -4,9 +4,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(frond_ranks OBJECT ${sources})
 target_include_directories(frond_ranks PUBLIC ${PROJECT_SOURCE_DIR}/include
                                        PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(frond_ranks PUBLIC MPI::MPI_CXX)
+target_link_libraries(frond_ranks PUBLIC MPI::MPI_CXX PRIVATE OpenMP::OpenMP_CXX)
 # These direct the work and do little of it.
-set_source_files_properties(backend.cpp factorization.cpp service.cpp state.cpp PROPERTIES
+set_source_files_properties(backend.cpp factorization.cpp rank_blocks.cpp service.cpp state.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 if(FROND_SHARED)

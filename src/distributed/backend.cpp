@@ -1,10 +1,13 @@
 // The first rank's back end. What concerns vectors alone it leaves to the host's, and all else
 // becomes a request to the ranks.
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "core/message.hpp"
 #include "distributed/service.hpp"
 #include "gpu/gpu.hpp"
+#include "numeric/blocks/block_factors.hpp"
 #include "numeric/matrix/keeper.hpp"
 
 namespace frond::detail::mpi {
@@ -23,35 +26,56 @@ void for_each_chunk(Offset columns, const Body& body) {
     body(first, static_cast<Index>(std::min<Offset>(widest_apply, columns - first)));
 }
 
+template <class T>
+void recall_pattern(Service<T>& service) {
+  Operands<T> operands;
+  if (std::ssize(service.pattern->row_entry) != service.pattern->by_row.nnz())
+    service.ask({Task::gather_pattern}, operands);
+}
+
+// The plan that the ranks have, of each layout.
+using LaidOut = std::array<std::weak_ptr<const void>, 3>;
+
 // The ranks have room for one set of factors, which is all that a solver has at a time.
 template <class T>
-class SpreadFactors final : public Factors<T> {
+class SpreadFactors final : public BlockFactors<T> {
  public:
-  // `laid_out` is the plan of this kind that the ranks have.
-  SpreadFactors(Service<T>& service, std::weak_ptr<const Plan>& laid_out,
-                std::shared_ptr<const Plan> plan, Method method)
+  // One of the two plans is null.
+  SpreadFactors(Service<T>& service, LaidOut& laid_out, std::shared_ptr<const Plan> tree,
+                std::shared_ptr<const BlockPlan> blocks, Method method)
       : service_(service),
-
-        laid_out_(laid_out),
-        plan_(std::move(plan)),
+        layout_(blocks                 ? Layout::blocks
+                : method == Method::lu ? Layout::general
+                                       : Layout::symmetric),
+        laid_out_(laid_out[static_cast<int>(layout_)]),
+        tree_(std::move(tree)),
+        blocks_(std::move(blocks)),
         method_(method) {}
   ~SpreadFactors() override { service_.factors().drop(); }
 
   FactorSummary factor(const ScaledValues<T>& a, const Pivoting& pivoting,
                        Progress& progress) override {
-    Operands<T> operands{.scales = {a.row_scale, a.column_scale}, .plan = plan_.get()};
-    forget_pattern();
-    if (laid_out_.lock() != plan_) {
-      laid_out_.reset();
-      service_.ask({.task = Task::lay_out, .method = method_}, operands);
-      laid_out_ = plan_;
-      auto& dealt = const_cast<Plan&>(*plan_);  // which no other solver has
-      dealt.lower = EntryMap();
-      dealt.upper = EntryMap();
-    }
-    service_.ask({.task = Task::factor, .method = method_, .pivoting = pivoting}, operands);
+    if (tree_) forget_pattern();
+    lay_out();
+    Operands<T> operands{.scales = {a.row_scale, a.column_scale}};
+    service_.ask({.task = Task::factor, .layout = layout_, .method = method_, .pivoting = pivoting},
+                 operands);
+    if (method_ == Method::lu && !operands.summary.null_pivots.empty()) recall_pattern(service_);
     progress.advance(1);
     return std::move(operands.summary);
+  }
+  std::optional<FactorSummary> factor_with_old_scales(const ScaledValues<T>& /*a*/,
+                                                      const Pivoting& /*pivoting*/) override {
+    return std::nullopt;
+  }
+
+  [[nodiscard]] SparseFactors<T> export_sparse(
+      Callback<const Factors<T>&> /*frontal*/) const override {
+    refuse({"distributed factors cannot be saved"});
+  }
+  void import_sparse(const SparseFactors<T>& /*from*/, const ScaledValues<T>& /*a*/,
+                     FrontalImport<T> /*frontal*/) override {
+    refuse({"distributed factors cannot be loaded"});
   }
 
   [[nodiscard]] std::size_t scratch_bytes(Offset /*rhs_count*/) const override { return 0; }
@@ -71,6 +95,23 @@ class SpreadFactors final : public Factors<T> {
   }
 
  private:
+  void lay_out() {
+    const auto plan = tree_ ? std::shared_ptr<const void>(tree_) : blocks_;
+    if (laid_out_.lock() == plan) return;
+    laid_out_.reset();
+    if (blocks_) recall_pattern(service_);
+    Operands<T> operands{.plan = tree_.get(), .block_plan = blocks_.get()};
+    service_.ask({.task = Task::lay_out, .layout = layout_}, operands);
+    laid_out_ = plan;
+    if (blocks_) return;                      // a solver may leave those, and come back to them
+    auto& dealt = const_cast<Plan&>(*tree_);  // which no other solver has
+    dealt.lower = EntryMap();
+    dealt.upper = EntryMap();
+#if defined(__GLIBC__)
+    malloc_trim(0);  // the factors have mappings of their own, and would not reuse these pages
+#endif
+  }
+
   void forget_pattern() const {
     (void)service_.partition->rows(Operation::plain);  // which is found once, from the pattern
     TwoWayPattern& pattern = *service_.pattern;
@@ -80,13 +121,15 @@ class SpreadFactors final : public Factors<T> {
   }
 
   Service<T>& service_;
-  std::weak_ptr<const Plan>& laid_out_;
-  std::shared_ptr<const Plan> plan_;
+  Layout layout_;
+  std::weak_ptr<const void>& laid_out_;
+  std::shared_ptr<const Plan> tree_;
+  std::shared_ptr<const BlockPlan> blocks_;
   Method method_;
 };
 
 template <class T>
-class SpreadBackend final : public Backend<T>, public ValueKeeper {
+class SpreadBackend final : public Backend<T>, public ValueKeeper, public BlockKeeper<T> {
   using R = Real<T>;
   using Sizes = typename RowMatrix<T>::Sizes;
 
@@ -99,8 +142,13 @@ class SpreadBackend final : public Backend<T>, public ValueKeeper {
   }
   [[nodiscard]] std::unique_ptr<Factors<T>> make_factors(std::shared_ptr<const Plan> plan,
                                                          Method method) const override {
-    return std::make_unique<SpreadFactors<T>>(service_, laid_out_[method == Method::lu ? 1 : 0],
-                                              std::move(plan), method);
+    return std::make_unique<SpreadFactors<T>>(service_, laid_out_, std::move(plan), nullptr,
+                                              method);
+  }
+  [[nodiscard]] std::unique_ptr<BlockFactors<T>> make_block_factors(
+      std::shared_ptr<const BlockPlan> plan) const override {
+    return std::make_unique<SpreadFactors<T>>(service_, laid_out_, nullptr, std::move(plan),
+                                              Method::lu);
   }
   [[nodiscard]] std::unique_ptr<SubtreeFactors<T>> make_subtree_factors(
       std::shared_ptr<const Plan> /*plan*/, Method /*method*/,
@@ -109,7 +157,7 @@ class SpreadBackend final : public Backend<T>, public ValueKeeper {
   }
 
   [[nodiscard]] Array<double> magnitudes() const override {
-    recall_pattern();
+    recall_pattern(service_);
     return gather(Sizes::magnitudes);
   }
   [[nodiscard]] Array<double> differences(bool conjugated) const override {
@@ -118,7 +166,7 @@ class SpreadBackend final : public Backend<T>, public ValueKeeper {
 
   [[nodiscard]] ValueFacts inspect(const Csr<T>& /*a*/, const Index* mirror) const override {
     const ValueFacts facts = ask({.task = Task::inspect, .choice = mirror != nullptr}).facts;
-    if (facts.first_not_finite != none) recall_pattern();
+    if (facts.first_not_finite != none) recall_pattern(service_);
     return facts;
   }
   void row_norms(const Csr<T>& a, R* norms) const override {
@@ -129,10 +177,14 @@ class SpreadBackend final : public Backend<T>, public ValueKeeper {
   }
   int rescale_rows(const Csr<T>& a, const R* row_scale, const R* column_scale,
                    R* next) const override {
-    const Request request{
-        .task = Task::rescale_rows, .operation = operation_of(a), .choice = next != nullptr};
-    return static_cast<int>(
-        ask(request, {.scales = {row_scale, column_scale}, .reals = next}).number);
+    const Request request{.task = Task::rescale_rows,
+                          .operation = operation_of(a),
+                          .choice = next != nullptr,
+                          .layout = a.row_block != nullptr ? Layout::blocks : Layout::general};
+    return static_cast<int>(ask(request, {.scales = {row_scale, column_scale},
+                                          .reals = next,
+                                          .blocks = {a.row_block, a.column_block}})
+                                .number);
   }
 
   void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) const override {
@@ -193,16 +245,13 @@ class SpreadBackend final : public Backend<T>, public ValueKeeper {
     service_.ask(request, operands);
     return operands;
   }
-  void recall_pattern() const {
-    if (service_.pattern->by_row.columns.empty()) ask({Task::gather_pattern});
-  }
   [[nodiscard]] Array<double> gather(Sizes sizes) const {
     return ask({.task = Task::gather_sizes, .choice = static_cast<int>(sizes)}).sizes;
   }
 
   Service<T>& service_;
   const Backend<T>& host_;
-  mutable std::array<std::weak_ptr<const Plan>, 2> laid_out_;
+  mutable LaidOut laid_out_;
 };
 
 }  // namespace

@@ -1,15 +1,17 @@
-// The elimination in a shared front, right-looking and one panel ahead. A panel's rank has its
-// columns whole, so it pivots as one process does, and needs no message for the threshold test. It
-// broadcasts L and D, and every rank updates its own blocks:
+// The elimination in a shared front, right-looking. A panel's rank has its columns whole, so it
+// pivots as one process does, and needs no message for the threshold test. It broadcasts L and D,
+// and every rank updates its own blocks.
 //
-//   F22 -= L21 (D U12).
-//
-// The rank of the next panel updates and factors that first, so its broadcast overlaps the rest.
+// The panels form a chain, which must not wait for that. So a rank keeps the next few panels'
+// blocks up to date by themselves, and breaks off its pass over the others to factor or to pass on
+// a panel.
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "core/float_mode.hpp"
-#include "distributed/shared_front.hpp"
+#include "distributed/panel_broadcast.hpp"
+#include "distributed/panel_update.hpp"
 #include "numeric/dense/blocked.hpp"
 #include "numeric/dense/pair_pivot.hpp"
 
@@ -19,45 +21,8 @@ namespace {
 using host::Lifetime;
 using host::tile_granule;
 
-// As in a front of one process, a task's rows of L fill half of a small second-level cache.
-constexpr Index tile_rows = 5 * tile_granule;
 // Buffers have room for so many more columns than a panel has, which the next may be handed.
 constexpr Index spare_columns = 16;
-
-// A factored panel as it is broadcast. Offsets are in scalars, and each is a whole cache line.
-template <class T>
-struct Message {
-  Message(T* data, Range columns, Index size, int sides)
-      : data(data),
-        width(round_up(columns.size(), host::line<T>)),
-        top(columns.end / tile_granule * tile_granule),
-        packed_rows(columns.end == size ? 0 : round_up(size, tile_granule) - top),
-        side_scalars(Offset{width} * (packed_rows + width)),
-        scalars(host::line<T> + 4 * width + sides * side_scalars) {}
-
-  // How many pivots, or none if the panel has failed.
-  [[nodiscard]] Index& pivots() const { return *reinterpret_cast<Index*>(data); }
-  // Entries (k, k) and (k + 1, k) of D.
-  [[nodiscard]] T* diagonal() const { return data + host::line<T>; }
-  [[nodiscard]] T* below() const { return diagonal() + width; }
-  // Of the leftover columns.
-  [[nodiscard]] Index* labels(int side) const {
-    return reinterpret_cast<Index*>(below() + (1 + side) * width);
-  }
-  // The rows of L below the panel, from `top` on, in the strips that the update reads.
-  [[nodiscard]] T* strips(int side) const { return below() + 3 * width + side * side_scalars; }
-  // The leftover columns, each from its diagonal down.
-  [[nodiscard]] T* leftovers(int side) const {
-    return strips(side) + Offset{pivots()} * packed_rows;
-  }
-
-  T* data;
-  Index width;
-  Index top;
-  Index packed_rows;
-  Offset side_scalars;
-  Offset scalars;
-};
 
 template <class T>
 class Elimination {
@@ -69,17 +34,24 @@ class Elimination {
         group_(*front.group),
         inherited_labels_(labels),
         size_(front.plan.size()),
-        strip_(shop.kernels.strip_rows) {}
+        strip_(shop.kernels.strip_rows),
+        count_(front.plan.panel_count()),
+        slots_(front.plan.slots()),
+        post_(group_, front.plan, slots_, host::line_bytes) {}
 
   bool run() {
-    const bool complete = sweep();
-    MPI_Waitall(2, requests_.data(), MPI_STATUSES_IGNORE);
-    shop_.all.attempt([&] {
-      for (const Room& room : {messages_[0], messages_[1], scratch_}) {
-        if (room.data != nullptr) shop_.heap.give_back(room.data, room.scalars * sizeof(T));
-      }
-    });
-    return complete;
+    for (advance(); sound_ && retired_ < count_; advance()) {
+      const Range panels{retired_, std::min(arrived_, retired_ + front_.plan.pass_panels())};
+      update(panels, {near_end(), front_.plan.count()}, operands_, [&] { advance(); });
+      if (!sound_) break;
+      std::fill(applied_.begin() + near_end(), applied_.end(), panels.end);
+      retired_ = panels.end;
+    }
+    post_.finish();
+    for (Room& room : messages_) release(room);
+    release(scratch_);
+    release(operands_);
+    return sound_;
   }
 
  private:
@@ -89,67 +61,100 @@ class Elimination {
   };
 
   [[nodiscard]] Message<T> message(Index k) const {
-    return {messages_[k % 2].data, front_.panels[k].columns, size_, shop_.sides()};
+    return {messages_[k % slots_].data, front_.panels[k].columns, size_, shop_.sides()};
   }
+  // The panels before this one can be begun while the oldest is still being applied.
+  [[nodiscard]] Index near_end() const { return std::min(retired_ + slots_, count_); }
 
-  bool sweep() {
-    const Index count = front_.plan.panel_count();
-    if (!begin_panel(0, -front_.inherited)) return false;
-    for (Index k = 0; k < count; ++k) {
-      // The sender need not wait for its message to arrive.
-      if (!front_.has(k)) MPI_Wait(&requests_[k % 2], MPI_STATUS_IGNORE);
-      Panel<T>& panel = front_.panels[k];
-      panel.pivots = message(k).pivots();
-      if (panel.pivots == none) return false;
-      const bool last = k + 1 == count;
-      if (!last && !begin_panel(k + 1, panel.leftovers().begin)) return false;
-      update(k, {last ? count : k + 2, front_.plan.count()});
+  // Takes the chain of panels as far as it can go. It waits only if there is nothing to apply.
+  void advance() {
+    post_.let_messages_move();
+    while (sound_ && arrived_ < near_end()) {
+      const Index k = arrived_;
+      const bool idle = k == retired_;
+      if (!begun_ && !post_.is_free(k, idle)) break;
+      if (!std::exchange(begun_, true)) begin_panel(k);
+      if (!sound_ || !post_.has_arrived(idle)) break;
+      const Message<T> in = message(k);
+      post_.send(k, in.data, in.scalars / host::line<T>);
+      front_.panels[k].pivots = in.pivots();
+      sound_ = in.pivots() != none;
+      begun_ = false;
+      ++arrived_;
     }
-    return true;
+    for (Index k = arrived_; sound_ && k < near_end(); ++k) catch_up(k);
   }
 
-  // Factors panel k, if it lies here, and starts its broadcast.
-  bool begin_panel(Index k, Index first) {
+  // Factors panel k if it lies here, and otherwise asks for it.
+  void begin_panel(Index k) {
+    const Index first = k == 0 ? -front_.inherited : front_.panels[k - 1].leftovers().begin;
     front_.panels[k].columns = {first, front_.plan.columns(k).end};
-    MPI_Wait(&requests_[k % 2], MPI_STATUS_IGNORE);
-    if (!make_room(k)) return false;
+    sound_ = make_room(k);
+    if (!sound_) return;
     const Message<T> out = message(k);
-    if (front_.has(k)) {
-      if (k > 0) update(k - 1, {k, k + 1});
-      out.pivots() = none;
-      shop_.all.attempt([&] { factor_panel(k); });
-    }
-    MPI_Ibcast(out.data, static_cast<int>(out.scalars / host::line<T>), line_type_,
-               front_.plan.owner(k), group_.comm(), &requests_[k % 2]);
-    return true;
+    if (!front_.has(k)) return post_.receive(k, out.data, out.scalars / host::line<T>);
+    catch_up(k);
+    out.pivots() = none;
+    shop_.all.attempt([&] { factor_panel(k); });
+  }
+
+  // Applies all that has arrived to the block of a near panel.
+  void catch_up(Index k) {
+    if (!front_.has(k) || applied_[k] == arrived_) return;
+    update({std::exchange(applied_[k], arrived_), arrived_}, {k, k + 1}, scratch_, [] {});
+  }
+
+  // `pause` must stay outside `attempt`, since a rank that has failed still passes panels on.
+  void update(Range panels, Range blocks, Room& room, Callback<> pause) {
+    std::array<Message<T>, most_slots> messages;
+    for (Index k = panels.begin; k < panels.end; ++k) messages[k - panels.begin] = message(k);
+    std::optional<UpdatePass<T>> pass;
+    shop_.all.attempt(
+        [&] { pass.emplace(shop_, front_, std::span(messages).first(panels.size()), blocks); });
+    if (!pass) return;
+    reserve(room, pass->scratch_scalars());
+    if (!shop_.all.troubled())
+      pass->run(room.data, {pointers_[0].data(), pointers_[1].data()}, pause);
+  }
+
+  void release(Room& room) {
+    const Room old = std::exchange(room, {});
+    if (old.data != nullptr)
+      shop_.all.attempt([&] { shop_.heap.give_back(old.data, old.scalars * sizeof(T)); });
+  }
+  void reserve(Room& room, Offset scalars) {
+    if (scalars <= room.scalars) return;
+    release(room);
+    room.scalars = scalars;
+    shop_.all.attempt([&] { room.data = shop_.template take<T>(scalars, Lifetime::passing); });
   }
 
   // Every rank sees a panel outgrow the buffers at the same step, and so all can agree on it.
   bool make_room(Index k) {
     const Range columns = front_.panels[k].columns;
-    if (message(k).scalars <= messages_[k % 2].scalars && columns.size() <= widest_) return true;
+    if (message(k).scalars <= messages_[k % slots_].scalars && columns.size() <= widest_)
+      return true;
     widest_ = std::max(widest_, columns.size() + spare_columns);
-    const auto reserve = [&](Room& room, Offset scalars) {
-      if (scalars <= room.scalars) return;
-      const Room old = std::exchange(room, {nullptr, scalars});
-      shop_.all.attempt([&] {
-        if (old.data != nullptr) shop_.heap.give_back(old.data, old.scalars * sizeof(T));
-        room.data = shop_.template take<T>(scalars, Lifetime::passing);
-      });
+    const auto reserve_slot = [&](Index panel, Index width) {
+      const Index end = front_.plan.columns(panel).end;
+      reserve(messages_[panel % slots_],
+              Message<T>(nullptr, {end - width, end}, size_, shop_.sides()).scalars);
     };
-    reserve(
-        messages_[k % 2],
-        Message<T>(nullptr, {columns.end - widest_, columns.end}, size_, shop_.sides()).scalars);
-    // For the pivot search in any panel up to the widest, and for the update's right operands.
+    reserve_slot(k, widest_);
+    for (Index later = 1; k == 0 && later < near_end(); ++later)
+      reserve_slot(later, front_.plan.width() + spare_columns);
+    // For the pivot search in any panel up to the widest.
     const Offset height = round_up(front_.inherited + size_ + widest_, tile_granule);
-    Offset scalars = shop_.sides() * height * widest_;
-    for (Index width = 1; width <= widest_; ++width) {
-      scalars = std::max<Offset>(
-          scalars, host::blocked_scratch_bytes(shop_.method, height, width, sizeof(T)) / sizeof(T));
-    }
-    reserve(scratch_, scalars);
+    std::size_t bytes = 0;
+    for (Index width = 1; width <= widest_; ++width)
+      bytes = std::max(bytes, host::blocked_scratch_bytes(shop_.method, height, width, sizeof(T)));
+    reserve(scratch_, bytes / sizeof(T));
     shop_.all.attempt([&] {
-      for (int s = 0; s < shop_.sides(); ++s) columns_[s].resize(std::max(size_, widest_ + 1));
+      applied_.resize(count_);
+      for (int s = 0; s < shop_.sides(); ++s) {
+        columns_[s].resize(widest_ + 1);
+        pointers_[s].resize(size_);
+      }
     });
     return !group_.any(shop_.failed());
   }
@@ -286,75 +291,6 @@ class Elimination {
       shop_.heap.give_back(block.data[s] + block.bytes() / sizeof(T), before - block.bytes());
   }
 
-  // The strips of D U12, transposed, that the columns of one block need.
-  void scale_strips(const Message<T>& in, Range columns, int side, T* right) const {
-    const Index pivots = in.pivots();
-    const auto opposite = [&](T x) { return host::mirror(shop_.method, x); };
-    for (Index i = columns.begin, live = 0; i < columns.end; i += live) {
-      const Index skip = i % strip_;
-      live = std::min(strip_ - skip, columns.end - i);
-      const T* l = in.strips(shop_.sides() - 1 - side) + Offset{i - skip - in.top} * pivots + skip;
-      T* to = right + Offset{i - skip} * pivots + skip;
-      for (Index j = 0; j < pivots; ++j, l += strip_, to += strip_) {
-        const T diagonal = in.diagonal()[j];
-        const bool first = in.below()[j] != T{};
-        if (!first && (j == 0 || in.below()[j - 1] == T{})) {
-          for (Index r = 0; r < live; ++r) to[r] = diagonal * opposite(l[r]);
-          continue;
-        }
-        const T coupling = first ? opposite(in.below()[j]) : in.below()[j - 1];
-        const T* mate = first ? l + strip_ : l - strip_;
-        for (Index r = 0; r < live; ++r)
-          to[r] = diagonal * opposite(l[r]) + coupling * opposite(mate[r]);
-      }
-    }
-  }
-
-  // Applies panel k to those of the `blocks` that lie here.
-  void update(Index k, Range blocks) {
-    const Message<T> in = message(k);
-    const Index pivots = in.pivots();
-    while (blocks.size() > 0 && !front_.has(blocks.begin)) ++blocks.begin;
-    if (pivots == 0 || blocks.size() <= 0 || shop_.all.troubled()) return;
-    const Index top = front_.plan.columns(blocks.begin).begin / tile_granule * tile_granule;
-    for (int s = 0; s < shop_.sides(); ++s) {
-      parallel_tiles(blocks.size(), [&](Offset t) {
-        const auto b = static_cast<Index>(blocks.begin + t);
-        if (!front_.has(b)) return;
-        const FloatModeScope scope(mode_);
-        const Range columns = front_.plan.columns(b);
-        scale_strips(in, columns, s, scratch_.data);
-        for (Index j = columns.begin; j < columns.end; ++j)
-          columns_[s][j] = front_.blocks[b].column(s, j);
-      });
-      const host::Product<T> product{in.strips(s) - Offset{in.top} * pivots, scratch_.data,
-                                     Offset{pivots} * strip_, strip_, pivots};
-      // The lowest rows have the most work, and come first.
-      const Index tiles = divide_up(size_ - top, tile_rows);
-      parallel_tiles(tiles, [&](Offset t) {
-        const FloatModeScope scope(mode_);
-        const auto begin = static_cast<Index>(top + (tiles - 1 - t) * tile_rows);
-        const Range rows{begin, std::min(begin + tile_rows, size_)};
-        for (Index b = blocks.begin; b < blocks.end; ++b) {
-          const Range columns = front_.plan.columns(b);
-          if (columns.begin >= rows.end) break;
-          if (!front_.has(b)) continue;
-          shop_.kernels.update(product, columns_[s].data(), rows,
-                               {columns.begin, std::min(columns.end, rows.end)});
-          if (thread_index() == 0) let_messages_move();
-        }
-      });
-    }
-  }
-
-  // MPI moves a message only while it is being called.
-  void let_messages_move() {
-    for (MPI_Request& request : requests_) {
-      int done = 0;
-      if (request != MPI_REQUEST_NULL) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    }
-  }
-
   const Workshop<T>& shop_;
   SharedFront<T>& front_;
   const Ranks& group_;
@@ -362,12 +298,21 @@ class Elimination {
   Index size_;
   Index strip_;
   FloatMode mode_ = FloatMode::current().flushing();
-  ItemType line_type_{host::line_bytes};
-  std::array<MPI_Request, 2> requests_{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
-  std::array<Room, 2> messages_;  // of the even panels and of the odd ones
-  Room scratch_;
-  Index widest_ = 0;  // of the panels that there is room for
-  std::array<std::vector<T*>, 2> columns_;
+  Index count_;  // of the panels
+  Index slots_;
+  PanelBroadcast post_;
+  std::array<Room, most_slots> messages_;
+  Room scratch_;                             // for the near panels
+  Room operands_;                            // for the pass over the other blocks
+  Index widest_ = 0;                         // of the panels that there is room for
+  std::array<std::vector<T*>, 2> columns_;   // of the panel that is being factored
+  std::array<std::vector<T*>, 2> pointers_;  // to the columns that are being updated
+
+  bool sound_ = true;           // until a panel fails, or finds no room
+  Index retired_ = 0;           // how many panels have been applied to all blocks
+  Index arrived_ = 0;           // and how many have been factored and passed on
+  bool begun_ = false;          // whether the next has been asked for
+  std::vector<Index> applied_;  // how many the block of each panel has met
 };
 
 }  // namespace

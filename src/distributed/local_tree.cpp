@@ -249,12 +249,14 @@ LocalTree cut_out(const Plan& plan, std::span<const Range> ranks, int rank,
   return Cutter(plan, ranks, rank, places).run();
 }
 
-void deal_out(Ranks& ranks, const Plan* plan, LocalTree& local) {
+void deal_out(Ranks& ranks, const Plan* plan, int holder, LocalTree& local) {
   if (ranks.is_first()) {
     Array<Range> mapping;
     Array<Index> places;
     ranks.attempt([&] {
-      mapping = map_to_ranks(plan->tree, ranks.size(), shares_eagerly());
+      const bool eager = shares_eagerly();
+      mapping = holder == none || eager ? map_to_ranks(plan->tree, ranks.size(), eager)
+                    : Array<Range>(plan->tree.front_count(), Range{holder, holder + 1});
       places.resize(plan->tree.n());
     });
     for (int r = ranks.size() - 1; r >= 0; --r) {

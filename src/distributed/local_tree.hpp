@@ -36,7 +36,8 @@ struct LocalTree {
 LocalTree cut_out(const Plan& plan, std::span<const Range> ranks, int rank,
                   std::span<Index> places);
 
-// Gives each rank its part of the first rank's plan. Collective.
-void deal_out(Ranks& ranks, const Plan* plan, LocalTree& local);
+// Gives each rank its part of the first rank's plan, or all of it to the `holder` unless that is
+// none. Collective.
+void deal_out(Ranks& ranks, const Plan* plan, int holder, LocalTree& local);
 
 }  // namespace frond::detail::mpi

@@ -140,6 +140,12 @@ ColumnBlocks::ColumnBlocks(Index own, Index size, int ranks, Index turn)
   width_ = std::clamp(fitting - fitting % host::tile_granule, host::tile_granule, widest_block);
 }
 
+// A pass with the narrowest panel alone is bound by memory: 16 cores of a Xeon then do 36 Gflop/s
+// each, and 55 with the widest. Few ranks have narrow blocks only in small fronts.
+Index ColumnBlocks::pass_panels() const {
+  return std::clamp(ranks_ / 2, 1, divide_up(widest_block, width_));
+}
+
 // The ranks share the arithmetic and the summing, and each receives every panel. They cannot be
 // quicker than the chain of panels, of which each is updated, factored and sent before the next.
 double shared_time(Index own, Index boundary, int ranks, const Network& network) {

@@ -41,6 +41,17 @@ class ColumnBlocks {
     const Index place = (k < panel_count() ? k : k - cut()) % (2 * ranks_);
     return (std::min(place, 2 * ranks_ - 1 - place) + turn_) % ranks_;
   }
+  // The ranks in the order in which they next have a block, from panel k on.
+  [[nodiscard]] int rank_due(Index k, int place) const {
+    const int along = k % ranks_;
+    const int step = place < ranks_ - along ? along + place : ranks_ - 1 - place;
+    return ((k / ranks_ % 2 == 0 ? step : ranks_ - 1 - step) + turn_) % ranks_;
+  }
+
+  // How many panels a rank applies in one pass over its blocks, if they have come, and how many it
+  // has room for.
+  [[nodiscard]] Index pass_panels() const;
+  [[nodiscard]] Index slots() const { return std::max(2 * pass_panels(), std::min(ranks_, 3)); }
 
  private:
   [[nodiscard]] Index cut() const { return own_ % width_ != 0 ? 1 : 0; }

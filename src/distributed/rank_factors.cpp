@@ -6,29 +6,6 @@
 #include "numeric/delays.hpp"
 
 namespace frond::detail::mpi {
-namespace {
-
-using Outcome = FactorSummary::Outcome;
-
-// A summary without its list of null pivots.
-struct Tally {
-  Outcome outcome;
-  Index failed_column;
-  double failed_pivot;
-  Index negative_count;
-  Index two_by_two_count;
-  Index perturbed_count;
-  Offset delayed_count;
-  double smallest_pivot;
-  double largest_pivot;
-  Offset added_nnz;
-  double added_flops;
-  Index largest_front;
-  Offset spilled_bytes;
-  bool marginal;
-};
-
-}  // namespace
 
 template <class T>
 void RankFactors<T>::drop() {
@@ -39,8 +16,9 @@ void RankFactors<T>::drop() {
 }
 
 template <class T>
-void RankFactors<T>::lay_out(const Plan* plan) {
+void RankFactors<T>::lay_out(const Plan* plan, const Shares& owners, Index first, int holder) {
   drop();
+  own_count_ = owners.counts[ranks_.rank()];
   whole_ = plan;
   if (plan != nullptr) planned_time_ = planned_time(plan->tree);
   ranks_.broadcast(planned_time_);
@@ -52,20 +30,20 @@ void RankFactors<T>::lay_out(const Plan* plan) {
     kernels_ = host::kernels_for<T>(static_cast<host::InstructionSet>(-narrowest));
     local_ = std::make_shared<LocalTree>();
   });
-  deal_out(ranks_, plan, *local_);
+  deal_out(ranks_, plan, holder, *local_);
+  for (Array<Index>& labels : local_->labels) {
+    for (Index& label : labels) label += first;
+  }
 
   ranks_.together([&] {
-    groups_.clear();
-    groups_.reserve(local_->shared.size());
+    for (const SharedPlace& place : local_->shared) groups_.reserve(place.ranks);
     shared_.assign(local_->shared.size(), {});
     shared_place_.assign(tree().front_count(), none);
   });
   for (Index k = 0; k < std::ssize(shared_); ++k) {
     const SharedPlace& place = local_->shared[k];
-    if (groups_.empty() || groups_.back().size() != place.ranks.size())
-      groups_.emplace_back(ranks_, place.ranks);
     shared_[k].front = place.front;
-    shared_[k].group = &groups_.back();
+    shared_[k].group = &groups_.join(ranks_, place.ranks);
     shared_[k].plan = place.blocks(tree());
     shared_place_[place.front] = k;
   }
@@ -73,11 +51,11 @@ void RankFactors<T>::lay_out(const Plan* plan) {
   entries_ =
       Route::in_order(ranks_, matrix_.block().entries,
                       std::array{std::span(local.lower.entry), std::span(local.upper.entry)});
-  lay_out_vectors();
+  lay_out_vectors(owners);
 }
 
 template <class T>
-void RankFactors<T>::lay_out_vectors() {
+void RankFactors<T>::lay_out_vectors(const Shares& owners) {
   Array<Index> homes;
   std::array<Array<Index>, 2> labels;
   ranks_.together([&] {
@@ -94,7 +72,6 @@ void RankFactors<T>::lay_out_vectors() {
       scales_[s].resize(tree().n());
     }
   });
-  const Shares& owners = matrix_.block().rows;
   for (int s = 0; s < sides(); ++s) {
     to_positions_[s] = Route::to_places(ranks_, owners, local_->labels[s], local_->plan.row_order);
     to_homes_[s] = Route::to_places(ranks_, owners, labels[s], homes);
@@ -104,11 +81,18 @@ void RankFactors<T>::lay_out_vectors() {
 template <class T>
 FactorSummary RankFactors<T>::factor(Method method, const Pivoting& pivoting,
                                      const std::array<const R*, 2>& scales) {
+  const FactorSummary own = factor_share(method, pivoting, scales);
+  return combine_summaries(ranks_, {&own, 1},
+                           ranks_.is_first() ? whole_->column_order : std::span<const Index>());
+}
+
+template <class T>
+FactorSummary RankFactors<T>::factor_share(Method method, const Pivoting& pivoting,
+                                           const std::array<const R*, 2>& scales) {
   if (method != std::exchange(method_, method)) drop();
   vector_columns_ = 0;
   for (int s = 0; s < sides(); ++s) {
-    to_positions_[s].template fetch<R>(ranks_, dense(scales[s], matrix_.block().own.size()),
-                                       scales_[s]);
+    to_positions_[s].template fetch<R>(ranks_, dense(scales[s], own_count_), scales_[s]);
   }
   ranks_.together([&] { matrix_.host().reserve(values_, entries_.arrivals().total()); });
   entries_.fetch_in_order(ranks_, matrix_.values(), values_.data());
@@ -136,7 +120,8 @@ FactorSummary RankFactors<T>::factor(Method method, const Pivoting& pivoting,
     const Index boundary = front.plan.size() - own;
     sound = inherit(shop, front, labels);
     if (!sound) continue;
-    if (!budget.pay(own, boundary, front.inherited)) summary.outcome = Outcome::too_costly;
+    if (!budget.pay(own, boundary, front.inherited))
+      summary.outcome = FactorSummary::Outcome::too_costly;
     ranks_.attempt([&] { list_contributions(front, contributions, places); });
     sound = sum_front<T>(shop, front, contributions) && eliminate(shop, front, labels);
     if (!sound || !front.has(front.plan.panel_count() - 1)) continue;
@@ -147,7 +132,7 @@ FactorSummary RankFactors<T>::factor(Method method, const Pivoting& pivoting,
                  method, summary);
   }
   ranks_.together([] {});  // throws on all what one has met
-  return combine(summary);
+  return summary;
 }
 
 // Each rank may spend on delays what one process could, so none gives up where that would not.
@@ -259,55 +244,7 @@ void RankFactors<T>::list_contributions(const SharedFront<T>& front,
   }
 }
 
-template <class T>
-FactorSummary RankFactors<T>::combine(const FactorSummary& own) {
-  const Tally tally{own.outcome,        own.failed_column,    own.failed_pivot,
-                    own.negative_count, own.two_by_two_count, own.perturbed_count,
-                    own.delayed_count,  own.smallest_pivot,   own.largest_pivot,
-                    own.added_nnz,      own.added_flops,      own.largest_front,
-                    own.spilled_bytes,  own.marginal};
-  const std::vector<Tally> tallies = ranks_.gather_lists<Tally>({&tally, 1});
-  FactorSummary whole;
-  whole.null_pivots = ranks_.gather_lists<NullPivot>(own.null_pivots);
-  std::ranges::sort(whole.null_pivots, {}, &NullPivot::row);
-
-  // Of several failures, a spent budget counts first, and then Cholesky's earliest column.
-  const auto precedence = [&](const Tally& part) -> Offset {
-    const Array<Index>& order = whole_->column_order;
-    if (part.outcome == Outcome::too_costly) return -1;
-    if (part.outcome == Outcome::not_positive)
-      return std::ranges::find(order, part.failed_column) - order.begin();
-    return std::ssize(order) + (part.outcome == Outcome::complete ? 1 : 0);
-  };
-  if (const auto worst = std::ranges::min_element(tallies, {}, precedence);
-      worst != tallies.end() && worst->outcome != Outcome::complete) {
-    FactorSummary failure;
-    failure.outcome = worst->outcome;
-    failure.failed_column = worst->failed_column;
-    failure.failed_pivot = worst->failed_pivot;
-    return failure;
-  }
-  for (const Tally& part : tallies) {
-    whole.negative_count += part.negative_count;
-    whole.two_by_two_count += part.two_by_two_count;
-    whole.perturbed_count += part.perturbed_count;
-    whole.delayed_count += part.delayed_count;
-    whole.smallest_pivot = std::min(whole.smallest_pivot, part.smallest_pivot);
-    whole.largest_pivot = std::max(whole.largest_pivot, part.largest_pivot);
-    whole.marginal = whole.marginal || part.marginal;
-    whole.added_nnz += part.added_nnz;
-    whole.spilled_bytes += part.spilled_bytes;
-    whole.added_flops += part.added_flops;
-    whole.largest_front = std::max(whole.largest_front, part.largest_front);
-  }
-  return whole;
-}
-
-#define FROND_INSTANTIATE(T)                                             \
-  template void RankFactors<T>::drop();                                  \
-  template void RankFactors<T>::lay_out(const Plan*);                    \
-  template FactorSummary RankFactors<T>::factor(Method, const Pivoting&, \
-                                                const std::array<const Real<T>*, 2>&);
+#define FROND_INSTANTIATE(T) template class RankFactors<T>;
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::mpi

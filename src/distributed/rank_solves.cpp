@@ -83,61 +83,50 @@ void RankFactors<T>::apply(Operation operation, DenseView<const T> b, DenseView<
 }
 
 template <class T>
-ScaledDeterminant RankFactors<T>::determinant() {
-  ScaledDeterminant own;
-  std::vector<std::array<Index, 2>> places;  // of the pivots in A, under LU
+void RankFactors<T>::add_pivots(OwnPivots& own) const {
   const auto add = [&](Index count, const auto& coupling, const auto& inverse, const auto& label) {
     for (Index k = 0; k < count; ++k) {
-      if (method_ == Method::lu) places.push_back({label(0, k), label(1, k)});
+      if (method_ == Method::lu) own.places.push_back({label(0, k), label(1, k)});
       if (coupling(k) == T{}) {
-        divide_by_inverse(inverse(k), own);
+        divide_by_inverse(inverse(k), own.product);
         continue;
       }
       divide_by_inverse(inverse(k), coupling(k), host::mirror(method_, coupling(k)), inverse(k + 1),
-                        own);
+                        own.product);
       ++k;
     }
   };
-  ranks_.together([&] {
-    FrontCopy<T> copy;
-    for (Index f = 0; f < tree().front_count(); ++f) {
-      if (is_shared(f)) continue;
-      copy.load({subtrees_->factors(), local_->plan, method_}, f);
-      add(
-          copy.pivots, [&](Index k) { return copy.inverse_d[2 * k + 1]; },
-          [&](Index k) { return copy.inverse_d[2 * k]; },
-          [&](int s, Index k) { return local_->labels[s][copy.positions[s][k]]; });
-    }
-    for (const SharedFront<T>& front : shared_) {
-      for (Index p = 0; p < front.plan.panel_count(); ++p) {
-        const Panel<T>& panel = front.panels[p];
-        add(
-            front.has(p) ? panel.pivots : 0,
-            [&](Index k) { return panel.coupling ? panel.coupling[k] : T{}; },
-            [&](Index k) { return front.blocks[p].side(0).column(k)[k]; },
-            [&](int s, Index k) { return panel.labels[s][k]; });
-      }
-    }
-  });
-
-  ScaledDeterminant whole;
-  for (const ScaledDeterminant& part : ranks_.gather_lists<ScaledDeterminant>({&own, 1})) {
-    whole.log_magnitude += part.log_magnitude;
-    whole.phase *= part.phase;
+  FrontCopy<T> copy;
+  for (Index f = 0; f < tree().front_count(); ++f) {
+    if (is_shared(f)) continue;
+    copy.load({subtrees_->factors(), local_->plan, method_}, f);
+    add(
+        copy.pivots, [&](Index k) { return copy.inverse_d[2 * k + 1]; },
+        [&](Index k) { return copy.inverse_d[2 * k]; },
+        [&](int s, Index k) { return local_->labels[s][copy.positions[s][k]]; });
   }
-  if (host::is_hermitian(method_)) whole.phase = whole.phase.real();
-  whole.phase /= std::abs(whole.phase);
-  const auto all = ranks_.gather_lists<std::array<Index, 2>>(places);
-  ranks_.together([&] {
-    Array<Index> column_of_row(all.size());
-    for (const auto& [row, column] : all) column_of_row[row] = column;
-    whole.phase *= permutation_sign(std::move(column_of_row));
-  });
-  return whole;
+  for (const SharedFront<T>& front : shared_) {
+    for (Index p = 0; p < front.plan.panel_count(); ++p) {
+      const Panel<T>& panel = front.panels[p];
+      add(
+          front.has(p) ? panel.pivots : 0,
+          [&](Index k) { return panel.coupling ? panel.coupling[k] : T{}; },
+          [&](Index k) { return front.blocks[p].side(0).column(k)[k]; },
+          [&](int s, Index k) { return panel.labels[s][k]; });
+    }
+  }
+}
+
+template <class T>
+ScaledDeterminant RankFactors<T>::determinant() {
+  OwnPivots own;
+  ranks_.together([&] { add_pivots(own); });
+  return combine_pivots(ranks_, own, method_);
 }
 
 #define FROND_INSTANTIATE(T)                                                        \
   template void RankFactors<T>::apply(Operation, DenseView<const T>, DenseView<T>); \
+  template void RankFactors<T>::add_pivots(OwnPivots&) const;                       \
   template ScaledDeterminant RankFactors<T>::determinant();
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 

@@ -122,4 +122,10 @@ Shares Ranks::shares(Offset count, std::string_view what) {
   return result;
 }
 
+const Ranks& Groups::join(const Ranks& all, Range members) {
+  Ranks& group = made_[{members.begin, members.end}];
+  if (group.size() == 0) group = Ranks(all, members);
+  return group;
+}
+
 }  // namespace frond::detail::mpi

@@ -10,6 +10,7 @@
 #include <frond/error.hpp>
 
 #include <array>
+#include <map>
 #include <optional>
 #include <span>
 
@@ -88,14 +89,14 @@ class Ranks {
     static_assert(std::is_trivially_copyable_v<X>);
     MPI_Bcast(&value, sizeof(X), MPI_BYTE, 0, comm_);
   }
-  // Of a vector or a string. It throws.
+  // Of a vector or a string, from any rank. It throws.
   template <class List>
-  void broadcast_list(List& list) {
+  void broadcast_list(List& list, int from = 0) {
     std::size_t count = list.size();
-    broadcast(count);
+    MPI_Bcast(&count, sizeof count, MPI_BYTE, from, comm_);
     if (count == 0) return list.clear();
     together([&] { list.resize(count); });
-    MPI_Bcast(list.data(), static_cast<int>(count), ItemType(sizeof(list[0])), 0, comm_);
+    MPI_Bcast(list.data(), static_cast<int>(count), ItemType(sizeof(list[0])), from, comm_);
   }
   template <class X>
   void gather(const Shares& shares, const X* part, X* whole) const {
@@ -108,6 +109,12 @@ class Ranks {
     const ItemType item(sizeof(X));
     MPI_Scatterv(whole, shares.counts.data(), shares.starts.data(), item, part,
                  shares.counts[rank_], item, 0, comm_);
+  }
+  // Fills in the other ranks' shares of `whole`, on every rank.
+  template <class X>
+  void complete(const Shares& shares, X* whole) const {
+    MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, whole, shares.counts.data(),
+                   shares.starts.data(), ItemType(sizeof(X)), comm_);
   }
   // The ranks' lists, one after another, on the first rank. It throws.
   template <class X>
@@ -130,6 +137,19 @@ class Ranks {
   int rank_ = 0;
   int size_ = 0;
   std::optional<Trouble> trouble_;
+};
+
+// The groups of consecutive ranks to which this one belongs. Each is made once, since an MPI may
+// have only two thousand communicators.
+class Groups {
+ public:
+  // Takes the memory that `join` needs. It is not collective.
+  void reserve(Range members) { (void)made_[{members.begin, members.end}]; }
+  // Collective over the members.
+  const Ranks& join(const Ranks& all, Range members);
+
+ private:
+  std::map<std::pair<Index, Index>, Ranks> made_;
 };
 
 }  // namespace frond::detail::mpi

@@ -175,10 +175,13 @@ void RowMatrix<T>::diagonal_scale(R* scale) {
 }
 
 template <class T>
-int RowMatrix<T>::rescale_rows(Operation operation, const R* row_scale, R* column_scale, R* next) {
+int RowMatrix<T>::rescale_rows(Operation operation, const R* row_scale, R* column_scale,
+                               const std::array<const Index*, 2>& blocks, R* next) {
   fetch_ghosts(dense(column_scale, block_.order()));
-  double exponent =
-      host_.backend().rescale_rows(own_rows(operation), row_scale, column_scale, next);
+  Csr<T> a = own_rows(operation);
+  a.row_block = blocks[0];
+  a.column_block = blocks[1];
+  double exponent = host_.backend().rescale_rows(a, row_scale, column_scale, next);
   ranks_.raise<double>({&exponent, 1});
   return static_cast<int>(exponent);
 }

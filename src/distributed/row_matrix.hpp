@@ -37,6 +37,11 @@ class RowMatrix {
             extended.stride()};
   }
 
+  template <class X>
+  void fetch_ghosts(DenseView<X> x) {
+    block_.halo.template fetch<X>(ranks_, own(x), x);
+  }
+
   [[nodiscard]] ValueFacts inspect(bool symmetry);
   [[nodiscard]] bool plausibly_definite();
   [[nodiscard]] double largest_entry();
@@ -46,7 +51,9 @@ class RowMatrix {
 
   [[nodiscard]] const R* row_norms(Operation operation);
   void diagonal_scale(R* scale);
-  int rescale_rows(Operation operation, const R* row_scale, R* column_scale, R* next);
+  // The blocks are as in a `Csr`, and those of the columns must have their ghosts.
+  int rescale_rows(Operation operation, const R* row_scale, R* column_scale,
+                   const std::array<const Index*, 2>& blocks, R* next);
   void multiply(Operation operation, DenseView<T> x, DenseView<T> y);
   // The ghosts of b must be zero.
   void residual(Operation operation, double tolerance, DenseView<const T> b, DenseView<T> x,
@@ -58,10 +65,6 @@ class RowMatrix {
   void prepare();
   // With the ghosts' rows empty.
   [[nodiscard]] Csr<T> own_rows(Operation operation) const;
-  template <class X>
-  void fetch_ghosts(DenseView<X> x) {
-    block_.halo.template fetch<X>(ranks_, own(x), x);
-  }
 
   Ranks& ranks_;
   Target<T> host_;

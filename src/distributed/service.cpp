@@ -92,9 +92,15 @@ std::unique_ptr<Target<T>> Service<T>::open_gpu(const Context& context, std::siz
 }
 
 template <class T>
-void Service<T>::turn_to(Method method) {
-  layout_ = method == Method::lu ? 1 : 0;
-  factors_[1 - layout_].drop();
+RankInverse<T>& Service<T>::factors() {
+  if (layout_ == Layout::blocks) return blocks_;
+  return trees_[static_cast<int>(layout_)];
+}
+
+template <class T>
+void Service<T>::turn_to(Layout layout) {
+  if (layout != layout_) factors().drop();
+  layout_ = layout;
 }
 
 template <class T>
@@ -130,15 +136,8 @@ void Service<T>::serve(const Request& request, Operands<T>& operands) {
       matrix.diagonal_scale(scale);
       return gather(scale, operands.reals);
     }
-    case Task::rescale_rows: {
-      const auto [rows, columns, next] = reals();
-      scatter(operands.scales[0], rows);
-      scatter(operands.scales[1], columns);
-      operands.number =
-          matrix.rescale_rows(operation, rows, columns, request.choice != 0 ? next : nullptr);
-      if (request.choice != 0) gather(next, operands.reals);
-      return;
-    }
+    case Task::rescale_rows:
+      return serve_rescale_rows(request, operands);
     case Task::multiply: {
       const auto [b, x, y] = vectors(request.count);
       scatter_all(operands.x, x);
@@ -158,10 +157,11 @@ void Service<T>::serve(const Request& request, Operands<T>& operands) {
     case Task::doubled_residual:
       return serve_doubled_residual(request, operands);
     case Task::lay_out:
-      turn_to(request.method);
-      return factors().lay_out(operands.plan);
+      turn_to(request.layout);
+      if (layout_ == Layout::blocks) return blocks_.lay_out(operands.block_plan, pattern);
+      return trees_[static_cast<int>(layout_)].lay_out(operands.plan, matrix.block().rows);
     case Task::factor: {
-      turn_to(request.method);
+      turn_to(request.layout);
       const auto [rows, columns, unused] = reals();
       scatter(operands.scales[0], rows);
       if (request.method == Method::lu) scatter(operands.scales[1], columns);
@@ -180,6 +180,24 @@ void Service<T>::serve(const Request& request, Operands<T>& operands) {
       operands.determinant = factors().determinant();
       return;
   }
+}
+
+template <class T>
+void Service<T>::serve_rescale_rows(const Request& request, Operands<T>& operands) {
+  const auto [rows, columns, next] = reals();
+  scatter(operands.scales[0], rows);
+  scatter(operands.scales[1], columns);
+  std::array<Array<Index>, 2> blocks;
+  for (int side = 0; side < 2 && request.layout == Layout::blocks; ++side) {
+    ranks.together([&] { blocks[side].assign(matrix.block().order(), none); });
+    scatter(operands.blocks[side], blocks[side].data());
+  }
+  if (request.layout == Layout::blocks)
+    matrix.fetch_ghosts(dense(blocks[1].data(), matrix.block().order()));
+  operands.number =
+      matrix.rescale_rows(request.operation, rows, columns, {blocks[0].data(), blocks[1].data()},
+                          request.choice != 0 ? next : nullptr);
+  if (request.choice != 0) gather(next, operands.reals);
 }
 
 template <class T>

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "core/settings.hpp"
-#include "distributed/rank_factors.hpp"
+#include "distributed/rank_blocks.hpp"
 #include "solver/partition.hpp"
 
 namespace frond::detail::mpi {
@@ -31,14 +31,18 @@ enum class Task {
   determinant,
 };
 
+// A solver has up to three plans at a time, but only one set of factors.
+enum class Layout { symmetric, general, blocks };
+
 struct Request {
   Task task = Task::done;
   Operation operation = Operation::plain;
   // Of the vectors; or, for `doubled_residual`, how many components are measured.
   Index count = 1;
   double tolerance = 0;
-  // What `inspect` compares, which sizes are gathered, or whether a residual is kept.
+  // What `inspect` compares, which sizes are gathered, or whether a residual or a scale is kept.
   int choice = 0;
+  Layout layout = Layout::general;
   Method method = Method::lu;
   Pivoting pivoting = {};
 };
@@ -55,7 +59,10 @@ struct Operands {
   const Index* components = nullptr;
   std::span<ResidualNorms> norms = {};
   std::span<ComponentNorms> component_norms = {};
+  // The block of each row and of each column, to which scaling is confined.
+  std::array<const Index*, 2> blocks = {};
   const Plan* plan = nullptr;
+  const BlockPlan* block_plan = nullptr;
 
   double number = 0;
   ValueFacts facts = {};
@@ -72,7 +79,8 @@ class Service {
       : ranks(ranks),
         matrix(ranks, Context::cpu().with_threads(context.threads()), limits.host_memory_limit),
         gpu(open_gpu(context, limits.device_memory_limit)),
-        factors_{{{ranks, matrix, gpu.get()}, {ranks, matrix, gpu.get()}}} {}
+        trees_{RankFactors<T>(setting()), RankFactors<T>(setting())},
+        blocks_(setting()) {}
 
   // Collective. The first rank runs `body` while the others serve it. All throw if it does.
   void lead(Callback<> body);
@@ -83,7 +91,7 @@ class Service {
   [[nodiscard]] std::array<DenseView<T>, 3> vectors(Index columns);
 
   // Those of the last factorization.
-  [[nodiscard]] RankFactors<T>& factors() { return factors_[layout_]; }
+  [[nodiscard]] RankInverse<T>& factors();
 
   Ranks& ranks;
   RowMatrix<T> matrix;
@@ -94,6 +102,7 @@ class Service {
 
  private:
   void serve(const Request& request, Operands<T>& operands);
+  void serve_rescale_rows(const Request& request, Operands<T>& operands);
   void serve_doubled_residual(const Request& request, Operands<T>& operands);
   [[nodiscard]] std::array<Real<T>*, 3> reals();
   template <class X>
@@ -103,11 +112,13 @@ class Service {
 
   [[nodiscard]] std::unique_ptr<Target<T>> open_gpu(const Context& context,
                                                     std::size_t limit) const;
-  void turn_to(Method method);
+  [[nodiscard]] RankSetting<T> setting() { return {ranks, groups_, matrix, gpu.get()}; }
+  void turn_to(Layout layout);
 
-  // A solver has up to two plans, a symmetric one and one for LU, but only one set of factors.
-  std::array<RankFactors<T>, 2> factors_;
-  int layout_ = 0;
+  Groups groups_;
+  std::array<RankFactors<T>, 2> trees_;
+  RankBlocks<T> blocks_;
+  Layout layout_ = Layout::symmetric;
   Buffer<T> vectors_;
   Index vector_columns_ = 0;
 };
@@ -115,9 +126,9 @@ class Service {
 // The first rank's back end, whose calls must come within `lead`. The service must outlive it.
 //
 // The first rank is to hold little more than the others while they factor. So the back end frees
-// the maps of a plan's entries once it has dealt them out, and all of the pattern but its offsets.
+// the maps of a tree's entries once it has dealt them out, and all of the pattern but its offsets.
 // The policy reads that only after it has asked for magnitudes, to plan or to match, or has met an
-// entry that is not finite. It is then gathered again.
+// entry that is not finite or a null pivot of LU. It is then gathered again.
 template <class T>
 TargetParts<T> make_target(Service<T>& service);
 

@@ -3,17 +3,19 @@
 #include <algorithm>
 
 #include "core/message.hpp"
+#include "distributed/lent_cores.hpp"
 #include "numeric/matrix/symmetry.hpp"
 #include "solver/rank/thresholds.hpp"
 #include "solver/solver.hpp"
 #include "solver/workspace.hpp"
-#include "symbolic/blocks/transversal.hpp"
-#include "symbolic/blocks/triangular_form.hpp"
 
 namespace frond::detail::mpi {
 namespace {
 
-// The ranks share one tree of fronts, in the matrix's own precision.
+// One process gains from a second core from about so many entries on.
+constexpr Index least_nnz_to_lend = 100'000;
+
+// The ranks share exact factors, in the matrix's own precision.
 template <class T>
 Options supported(const Options& options, Offset n) {
   const Settings& settings = data_of(options);
@@ -21,9 +23,6 @@ Options supported(const Options& options, Offset n) {
       {settings.fill_level >= 0, "incomplete factors"},
       {settings.schur != nullptr, "Schur complement"},
       {settings.apply_only, "option apply_only"},
-      {settings.fronts == Use::never || settings.ordering == Ordering::markowitz,
-       "elimination without fronts"},
-      {settings.block_triangular == Use::always, "block triangular form"},
       {settings.factor_precision == Precision::single && !is_single<T>,
        "factors in a lower precision"}};
   for (const auto& [asked, what] : unsupported) {
@@ -33,30 +32,7 @@ Options supported(const Options& options, Offset n) {
       (!settings.permutation || std::ssize(*settings.permutation) != n)) {
     refuse({"the ordering is 'given', so the first rank needs a permutation of all ", n, " rows"});
   }
-  return Options(options)
-      .fronts(Use::always)
-      .block_triangular(Use::never)
-      .factor_precision(is_single<T> ? Precision::single : Precision::double_);
-}
-
-// Fronts have a symmetric structure, and so can fill a nearly triangular matrix of which one
-// process would factor only some small blocks. That is refused where it would cost gigabytes.
-void check_fill(const TwoWayPattern& pattern, Offset factor_nnz) {
-  constexpr Offset ruinous_entries = 100'000'000;
-  constexpr Offset least_gain = 100;
-  if (pattern.symmetric ||
-      factor_nnz < std::max(ruinous_entries, least_gain * pattern.by_row.nnz()))
-    return;
-  const TriangularForm form =
-      find_triangular_form(pattern.by_row, find_transversal(pattern).row_of_column);
-  std::vector<Offset> orders(form.block_count);
-  for (const Index block : form.block_of_column) ++orders[block];
-  Offset if_dense = 0;
-  for (const Offset order : orders) if_dense += order * order;
-  if (if_dense > factor_nnz / least_gain) return;
-  refuse({"the matrix is nearly triangular, and distributed factors would have ", factor_nnz,
-          " entries where one process needs at most ", if_dense + pattern.by_row.nnz(),
-          ": factor it on one process, or set block_triangular to 'never' to go on"});
+  return Options(options).factor_precision(is_single<T> ? Precision::single : Precision::double_);
 }
 
 template <class T>
@@ -105,10 +81,8 @@ void State<T>::analyse(const MatrixView<T>& rows, const Options& options) {
     data->input.base = block.base;
     if (ranks.is_first()) service.pattern = &data->input.pattern;
     block.gather(ranks, service.pattern);
+    plan(*data);
     service.lead([&] {
-      plan(*data);
-      if (data_of(options).block_triangular == Use::automatic)
-        check_fill(data->input.pattern, data->planning->factor_nnz());
       Solver<T>& solver = data_of(solver_.emplace(Analysis(data)));
       solver.work_through(make_target(service));
       service.partition = &solver.system()->partition;
@@ -116,9 +90,35 @@ void State<T>::analyse(const MatrixView<T>& rows, const Options& options) {
   });
 }
 
-// As the analysis of one process does. It is for `factor` to report a value that is not finite.
 template <class T>
 void State<T>::plan(AnalysisData& data) {
+  Array<double> magnitudes;
+  service.lead([&] { magnitudes = choose_kind(data); });
+  const auto order = [&] {
+    if (data.exact_kind != Kind::lu) {
+      if (data_of(data.options).fronts == Use::never)
+        refuse({"a distributed factorization has no symmetric elimination without fronts"});
+      data.options.fronts(Use::always);
+    }
+    const Settings& settings = data_of(data.options);
+    PlanningGoal goal{data.exact_kind, settings.matching, is_complex<T>, false};
+    goal.fronts = FrontChoice::by_cost;
+    // The list of opposite entries is a fifth of this rank's peak. Without it, a plan takes each
+    // entry from the other triangle, which real Cholesky may. The solver only asks if there is one.
+    Array<Index>& opposites = data.input.pattern.row_entry;
+    const bool spared = !is_complex<T> && goal.kind == Kind::cholesky && opposites.size() > 1;
+    if (spared) opposites = Array<Index>();
+    data.planning = make_planning(data.input, magnitudes, goal, settings);
+    if (spared) opposites.assign(1, none);
+  };
+  if (data.input.nnz < least_nnz_to_lend) return service.lead(order);
+  run_on_lent_cores(ranks, context_.threads(), order);
+}
+
+// As the analysis of one process does. It is for `factor` to report a value that is not finite.
+// Returns the magnitudes, if a matching may need them.
+template <class T>
+Array<double> State<T>::choose_kind(AnalysisData& data) {
   const Settings& settings = data_of(data.options);
   const Kind asked = settings.kind;
   const bool symmetric = data.input.pattern.symmetric;
@@ -140,8 +140,7 @@ void State<T>::plan(AnalysisData& data) {
     if (kind != Kind::cholesky && settings.matching != Matching::none) magnitudes = a.magnitudes();
   }
   data.exact_kind = kind;
-  data.planning = make_planning(data.input, magnitudes,
-                                {kind, settings.matching, is_complex<T>, false}, settings);
+  return magnitudes;
 }
 
 template <class T>
@@ -307,9 +306,9 @@ Report State<T>::report() {
   ReportData data;
   service.lead([&] { data = data_of(solver_->report()); });
   for (std::int64_t* count :
-       {&data.n, &data.nnz, &data.factor_nnz, &data.front_count, &data.largest_front,
-        &data.tree_depth, &data.delayed_pivots, &data.two_by_two_pivots, &data.perturbed_pivots,
-        &data.null_pivots, &data.attempts, &data.reanalyses}) {
+       {&data.n, &data.nnz, &data.factor_nnz, &data.block_count, &data.front_count,
+        &data.largest_front, &data.tree_depth, &data.delayed_pivots, &data.two_by_two_pivots,
+        &data.perturbed_pivots, &data.null_pivots, &data.attempts, &data.reanalyses}) {
     ranks.broadcast(*count);
   }
   ranks.broadcast(data.kind);

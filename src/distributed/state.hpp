@@ -45,6 +45,7 @@ class State {
   void run(Callback<> body) const { with_threads(context_.threads(), body); }
   void check_factored() const;
   void plan(AnalysisData& data);
+  Array<double> choose_kind(AnalysisData& data);
   bool check(DenseView<const T> b, DenseView<const T> x);
   void solve_chunk(DenseView<const T> b, DenseView<T> x, Operation operation, Offset label,
                    StatusData& whole);

@@ -4,6 +4,7 @@
 
 #include "distributed/spread.hpp"
 #include "support/devices.hpp"
+#include "support/reducible.hpp"
 
 namespace {
 
@@ -68,28 +69,17 @@ TEST(Failures, ABadMatrixOnOneRank) {
 
 TEST(Failures, WhatIsNotBuiltIsRefused) {
   const Spread<double> a(grid_flow(4).matrix());
-  for (const Options& options :
-       {Options().fill_level(0), Options().fronts(Use::never),
-        Options().block_triangular(Use::always), Options().apply_only(true),
-        Options().factor_precision(Precision::single)}) {
+  for (const Options& options : {Options().fill_level(0), Options().apply_only(true),
+                                 Options().factor_precision(Precision::single)}) {
     expect_refusal("has no", [&] { Factors(MPI_COMM_WORLD, a.view(), options); });
   }
+  const Spread<double> symmetric(grid_laplacian(4, 1).matrix());
+  expect_refusal("without fronts",
+                 [&] { Factors(MPI_COMM_WORLD, symmetric.view(), Options().fronts(Use::never)); });
   // No machine has so many GPUs.
   EXPECT_TRUE(throws(ErrorCode::device_fault, "no GPU can be used", [&] {
     Factors(MPI_COMM_WORLD, a.view(), {}, is_last() ? Context::gpu(200) : Context::cpu());
   }));
-}
-
-TEST(Failures, ATriangleThatFrontsWouldFillIsRefused) {
-  Random random(1);
-  Entries triangle{40'000};
-  for (int i = 0; i < triangle.n; ++i) {
-    for (int k = 0; k < 4 && i > 0; ++k) triangle(i, random.below(i)) = 0.2;
-    triangle(i, i) = 1;
-  }
-  const Spread<double> a(triangle.matrix());
-  expect_refusal("nearly triangular",
-                 [&] { Factors(MPI_COMM_WORLD, a.view(), Options().ordering(Ordering::amd)); });
 }
 
 TEST(Failures, BadCallsLoseNothing) {
@@ -181,34 +171,46 @@ bool run_through(const Matrix<double>& a, const Spread<double>& spread, const Op
   return true;
 }
 
+// One tree with delayed and null pivots, small blocks beside frontal ones, and one cut block.
+std::vector<std::pair<Entries, Options>> one_of_each_layout(int side) {
+  Entries tree = grid_kkt(side);
+  append(tree, grid_laplacian(3, 0));
+  Random random(1);
+  Entries blocks = acyclic(20, random);
+  append(blocks, time_steps(2, side));
+  return {{tree, Options().matching(Matching::none)},
+          {blocks, Options().fronts(Use::always)},
+          {grid_flow(side), Options().fronts(Use::never)}};
+}
+
 TEST(Failures, TheMemoryLimitOfOneRank) {
   const EagerSharing eager;
-  const Matrix<double> a = grid_kkt(24).matrix();
-  const Spread<double> spread(a);
-  int failures = 0;
-  for (std::int64_t limit = 1000;
-       !run_through(a, spread, Options().host_memory_limit(is_last() ? limit : 0), -1);
-       limit += limit / 2) {
-    ++failures;
+  for (auto& [entries, options] : one_of_each_layout(24)) {
+    const Matrix<double> a = entries.matrix();
+    const Spread<double> spread(a);
+    int failures = 0;
+    for (std::int64_t limit = 1000;
+         !run_through(a, spread, options.host_memory_limit(is_last() ? limit : 0), -1);
+         limit += limit / 4) {
+      ++failures;
+    }
+    EXPECT_GT(failures, 10);
   }
-  EXPECT_GT(failures, 10);
 }
 
 // FROND_EVERY_ALLOCATION makes it try each, which takes minutes.
 TEST(Failures, AnAllocationOnOneRank) {
   const EagerSharing eager;
-  Entries entries = grid_kkt(6);
-  append(entries, grid_laplacian(3, 0));
-  const Matrix<double> a = entries.matrix();
-  const Spread<double> spread(a);
   const long step = std::getenv("FROND_EVERY_ALLOCATION") != nullptr ? 1 : 13;
-  for (const int rank : {0, rank_count() - 1}) {
-    long allocation = rank_count();
-    while (!run_through(a, spread, Options().matching(Matching::none),
-                        this_rank() == rank ? allocation : -1)) {
-      allocation += step;
+  for (const auto& [entries, options] : one_of_each_layout(6)) {
+    const Matrix<double> a = entries.matrix();
+    const Spread<double> spread(a);
+    for (const int rank : {0, rank_count() - 1}) {
+      long allocation = rank_count();
+      while (!run_through(a, spread, options, this_rank() == rank ? allocation : -1))
+        allocation += step;
+      EXPECT_GT(allocation, 100);
     }
-    EXPECT_GT(allocation, 100);
   }
 }
 

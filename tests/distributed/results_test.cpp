@@ -1,80 +1,14 @@
 // The distributed factorization gives the results of one process.
+#include <sched.h>
+
 #include <algorithm>
 #include <filesystem>
-#include <optional>
 
-#include "distributed/spread.hpp"
+#include "distributed/comparison.hpp"
 #include "support/devices.hpp"
 
 namespace frond::test {
 namespace {
-
-constexpr Operation operations[] = {Operation::plain, Operation::transpose, Operation::adjoint};
-
-struct Trial {
-  Options options = {};
-  Split split = Split::even;
-  Storage storage = Storage::full;
-  int threads = 1;
-  int columns = 3;
-  Device device = Device::cpu;
-};
-
-// Factors both ways, and solves a consistent system. Returns the distributed report.
-template <class T>
-Report compare(const Matrix<T>& a, const Trial& trial = {}) {
-  const Spread<T> spread(a, trial.split, trial.storage != Storage::full);
-  distributed::Factorization<T> factors(MPI_COMM_WORLD, spread.view().stored_as(trial.storage),
-                                        trial.options,
-                                        Context(trial.device).with_threads(trial.threads));
-  EXPECT_EQ(factors.n(), a.n());
-  EXPECT_EQ(factors.first_row(), spread.first);
-  const Status status = factors.factor(spread.values);
-  EXPECT_TRUE(same_everywhere(status));
-  Report report = factors.report();
-  const bool usable = status || status.code() == StatusCode::singular;
-  const std::int64_t rank = usable ? factors.rank() : 0;
-  const Inertia inertia = usable && factors.has_inertia() ? factors.inertia() : Inertia{};
-  const Determinant<T> determinant = usable ? factors.determinant() : Determinant<T>{};
-  EXPECT_EQ(usable ? std::ssize(factors.null_rows()) : a.n(), a.n() - rank);
-
-  // The last rank checks, so that all that it compares has come to it.
-  std::optional<Factorization<T>> alone;
-  if (this_rank() == rank_count() - 1) {
-    alone.emplace(Analysis(a, trial.options, Context::cpu().with_threads(1)));
-    EXPECT_EQ(status.code(), alone->factor(a.values()).code()) << status.message();
-    EXPECT_EQ(report.kind(), alone->report().kind());
-    EXPECT_EQ(report.nnz(), a.nnz());
-  }
-  if (!usable) return report;
-  if (alone) {
-    EXPECT_EQ(rank, alone->rank());
-    EXPECT_EQ(inertia, alone->has_inertia() ? alone->inertia() : Inertia{});
-    const double rounding = std::numeric_limits<decltype(std::abs(T{}))>::epsilon();
-    const double doubt = rounding * (a.n() + alone->condition_estimate());
-    if (status && doubt < 0.1) {
-      // The n logarithms are added in another order.
-      const double summing = a.n() * 0x1p-53 * std::abs(determinant.log_magnitude);
-      EXPECT_NEAR(determinant.log_magnitude, alone->determinant().log_magnitude,
-                  100 * doubt + summing);
-      EXPECT_LE(std::abs(determinant.sign - alone->determinant().sign), std::min(1.0, 100 * doubt));
-    }
-  }
-  for (const Operation operation : operations) {
-    const int columns = operation == Operation::plain ? trial.columns : 1;
-    const DenseMatrix<T> b = product(a, random_block<T>(a.n(), columns), operation);
-    DenseMatrix<T> x;
-    const Status solved = spread.solve(factors, b, x, operation);
-    EXPECT_TRUE(same_everywhere(solved));
-    if (!alone) continue;
-    DenseMatrix<T> other(a.n(), columns);
-    EXPECT_EQ(solved.code(), alone->solve(b, other, operation).code()) << solved.message();
-    if (solved) {
-      EXPECT_LE(backward_error(a, b, x, operation), is_single<T> ? 5e-5 : 1e-13);
-    }
-  }
-  return report;
-}
 
 enum class Shape { definite, hermitian, symmetric, general };
 
@@ -112,7 +46,8 @@ Entries far_pivots(int n) {
   return a;
 }
 
-const Options unaided = Options().matching(Matching::none).ordering(Ordering::nd);
+const Options unaided =
+    Options().matching(Matching::none).ordering(Ordering::nd).fronts(Use::always);
 
 TEST(Distributed, EveryKindInEveryScalar) {
   const EagerSharing eager;
@@ -189,8 +124,10 @@ TEST(Distributed, NullPivotsInEveryPanel) {
     }
   }
   for (const Kind kind : {Kind::ldlt, Kind::lu})
-    EXPECT_EQ(compare(a.matrix(), {.options = Options().kind(kind), .columns = 1}).null_pivots(),
-              130);
+    EXPECT_EQ(
+        compare(a.matrix(), {.options = Options().kind(kind).fronts(Use::always), .columns = 1})
+            .null_pivots(),
+        130);
 }
 
 TEST(Distributed, PerturbedPivotsAreNotDelayed) {
@@ -218,14 +155,8 @@ TEST(Distributed, TheFactorsAloneAreAccurate) {
     distributed::Factorization<Complex> factors(MPI_COMM_WORLD, spread.view(),
                                                 Options(unaided).pivot_threshold(0.4));
     EXPECT_TRUE(factors.factor(spread.values));
-    for (const Operation operation : operations) {
-      const DenseMatrix<Complex> b =
-          random_block<Complex>(a.n(), 1 + 2 * static_cast<int>(operation));
-      DenseMatrix<Complex> x = b;
-      factors.apply(spread.part(x.view()), spread.part(x.view()), operation);
-      spread.complete(x);
-      EXPECT_LE(backward_error(a, b, x, operation), 1e-12) << static_cast<int>(shape);
-    }
+    for (const Operation operation : operations)
+      EXPECT_LE(error_of_apply(a, spread, factors, operation), 1e-12) << static_cast<int>(shape);
   }
 }
 
@@ -240,7 +171,8 @@ TEST(Distributed, RanksWithoutRows) {
   for (const bool shares : {false, true}) {
     const EagerSharing eager(shares);
     for (const Split split : {Split::first_has_none, Split::first_has_all, Split::even}) {
-      compare(grid_flow(12).matrix(), {.split = split});
+      for (const Use fronts : {Use::always, Use::never})
+        compare(grid_flow(12).matrix(), {Options().fronts(fronts), split});
       for (const int n : {0, 1, 2}) {
         Entries tiny{n};
         for (int i = 0; i < n; ++i) tiny(i, n - 1 - i) = 2 + i;
@@ -324,7 +256,7 @@ TEST(Distributed, SingularMatrices) {
   append(floating, Entries{3});
   const Matrix<double> a = floating.matrix();
   for (const Kind kind : {Kind::automatic, Kind::lu})
-    EXPECT_EQ(compare(a, {Options().kind(kind)}).null_pivots(), 5);
+    EXPECT_EQ(compare(a, {Options().kind(kind).fronts(Use::always)}).null_pivots(), 5);
 
   const Spread<double> spread(a);
   distributed::Factorization<double> factors(MPI_COMM_WORLD, spread.view());
@@ -378,6 +310,35 @@ TEST(Distributed, OptionsOfPivotingAndScaling) {
     EXPECT_LE(backward_error(a, b, x), 1e-13);
   }
   EXPECT_GT(levels, 0);
+}
+
+TEST(Distributed, TheFirstRankPlansOnTheCoresOfTheOthers) {
+  cpu_set_t given;
+  sched_getaffinity(0, sizeof given, &given);
+  // As a launcher would, bind each rank to a core.
+  cpu_set_t bound;
+  CPU_ZERO(&bound);
+  for (int core = 0, k = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &given) && k++ == this_rank() % CPU_COUNT(&given)) CPU_SET(core, &bound);
+  }
+  sched_setaffinity(0, sizeof bound, &bound);
+  cpu_set_t seen = bound;
+  const Options options = Options().progress([&](Phase phase, double /*done*/) {
+    if (phase == Phase::analyse) sched_getaffinity(0, sizeof seen, &seen);
+    return true;
+  });
+  const Spread<double> spread(grid_laplacian(160, 1).matrix());
+  distributed::Factorization<double> factors(MPI_COMM_WORLD, spread.view(), options);
+  EXPECT_EQ(CPU_COUNT(&seen), this_rank() == 0 ? std::min(rank_count(), CPU_COUNT(&given)) : 1);
+  sched_getaffinity(0, sizeof seen, &seen);
+  EXPECT_TRUE(CPU_EQUAL(&seen, &bound));
+  sched_setaffinity(0, sizeof given, &given);
+  EXPECT_TRUE(factors.factor(spread.values));
+
+  const Options cancelling = Options().progress([](Phase, double done) { return done == 0; });
+  EXPECT_TRUE(throws(ErrorCode::cancelled, "cancelled", [&] {
+    distributed::Factorization<double>(MPI_COMM_WORLD, spread.view(), cancelling);
+  }));
 }
 
 // The public matrices, in the folder that FROND_MATRICES names.

@@ -2,6 +2,7 @@
 // scaled: it holds the solution, or for the transpose the right-hand side.
 #include "numeric/blocks/block_factors.hpp"
 #include "numeric/blocks/block_sweeps.hpp"
+#include "numeric/matrix/keeper.hpp"
 #include "numeric/scalar/ldl.hpp"
 #include "numeric/scalar/lu.hpp"
 #include "numeric/target.hpp"
@@ -247,6 +248,8 @@ std::unique_ptr<BlockFactors<T>> make_host_block_factors(const Backend<T>& backe
                                                          Method method) {
   if (method != Method::lu)
     return std::make_unique<host::ScalarLdl<T>>(backend.executor(), by_row, plan, method);
+  if (const auto* keeper = dynamic_cast<const BlockKeeper<T>*>(&backend))
+    return keeper->make_block_factors(std::move(plan));
   auto sweeps = std::make_unique<host::HostSweeps<T>>(backend.executor(), by_row, *plan);
   return make_block_factors<T>(backend, std::move(plan), std::move(sweeps));
 }

@@ -2,9 +2,15 @@
 // ranks. The `ResidentMatrix` on it holds none, and a `Csr` with null values stands for them.
 #pragma once
 
+#include <memory>
+
 #include "core/array.hpp"
 
 namespace frond::detail {
+
+struct BlockPlan;
+template <class T>
+class BlockFactors;
 
 // A second base of such a `Backend`. Each array has a number for each entry, by rows.
 class ValueKeeper {
@@ -16,6 +22,17 @@ class ValueKeeper {
 
  protected:
   ~ValueKeeper() = default;
+};
+
+// A third, since the host's factors of a `BlockPlan` would need the values. These are of LU.
+template <class T>
+class BlockKeeper {
+ public:
+  [[nodiscard]] virtual std::unique_ptr<BlockFactors<T>> make_block_factors(
+      std::shared_ptr<const BlockPlan> plan) const = 0;
+
+ protected:
+  ~BlockKeeper() = default;
 };
 
 }  // namespace frond::detail

@@ -9,10 +9,6 @@ namespace {
 
 using Outcome = FactorSummary::Outcome;
 
-// The planned pivot is taken if it is this share of the largest entry of its row, and else any of
-// the second share. Higher ones cost fill, and lower ones steps of refinement.
-constexpr double planned_share = 0.1;
-constexpr double stand_in_share = 0.25;
 // The rows of a shuffled triangle lie anywhere, and are fetched so many steps before their turn.
 constexpr Index rows_ahead = 8;
 
@@ -27,9 +23,7 @@ class ScalarLu<T>::Search {
       : lu_(lu),
         a_(a),
         pivoting_(pivoting),
-        share_(static_cast<R>(pivoting.threshold < usual_threshold
-                                  ? pivoting.threshold
-                                  : std::max(planned_share, pivoting.threshold))),
+        rule_(pivoting),
         budget_(lu.plan_.scalar, lu.pattern_.nnz(), pivoting, progress),
         step_of_(lu.step_of_.data()),
         w_(lu.work_.data()),
@@ -250,23 +244,6 @@ class ScalarLu<T>::Search {
     }
   }
 
-  // The planned column if it is large enough, or else the large one that is due soonest.
-  [[nodiscard]] Index choose_column(Index k, R largest) const {
-    const auto passes = [&](Index j, R share) {
-      const R size = size_of(w_[j]);
-      return size >= share * largest && size > pivoting_.null_tolerance &&
-             size >= pivoting_.perturbation;
-    };
-    const Index planned = lu_.columns_.data()[k];
-    if (passes(planned, share_)) return planned;
-    const R share = std::max(share_, R{stand_in_share});
-    Index best = none;
-    for (const Index j : open_) {
-      if (passes(j, share) && (best == none || step_of_[j] < step_of_[best])) best = j;
-    }
-    return best;
-  }
-
   // Leaves w zero in the block.
   void take_pivot(Index k) {
     R largest = 0;
@@ -276,7 +253,7 @@ class ScalarLu<T>::Search {
       largest = std::max(largest, size_of(w_[j]));
     }
     Index* columns = lu_.columns_.data();
-    Index column = choose_column(k, largest);
+    Index column = rule_.choose(w_, open_, largest, columns[k], step_of_);
     if (column == none && pivoting_.perturbation > 0) {
       column = columns[k];
       w_[column] = raised(w_[column], static_cast<R>(pivoting_.perturbation));
@@ -326,7 +303,7 @@ class ScalarLu<T>::Search {
   ScalarLu& lu_;
   const ScaledValues<T>& a_;
   const Pivoting& pivoting_;
-  R share_;
+  RowPivotRule<T> rule_;
   SearchBudget budget_;
   Index* step_of_;
   T* w_;

@@ -64,6 +64,46 @@ class SearchBudget {
   Offset unreported_ = 0;
 };
 
+// Which column of a row of LU becomes its pivot.
+template <class T>
+class RowPivotRule {
+  using R = Real<T>;
+
+ public:
+  explicit RowPivotRule(const Pivoting& pivoting)
+      : pivoting_(pivoting),
+        share_(static_cast<R>(pivoting.threshold < usual_threshold
+                                  ? pivoting.threshold
+                                  : std::max(planned_share, pivoting.threshold))) {}
+
+  // The planned column if it is large enough, or else the large one whose step is due soonest, or
+  // none. `largest` is the size of the row's largest entry in the `open` columns.
+  [[nodiscard]] Index choose(const T* row, std::span<const Index> open, R largest, Index planned,
+                             const Index* step_of) const {
+    const auto passes = [&](Index j, R share) {
+      const R size = size_of(row[j]);
+      return size >= share * largest && size > pivoting_.null_tolerance &&
+             size >= pivoting_.perturbation;
+    };
+    if (passes(planned, share_)) return planned;
+    const R share = std::max(share_, R{stand_in_share});
+    Index best = none;
+    for (const Index j : open) {
+      if (passes(j, share) && (best == none || step_of[j] < step_of[best])) best = j;
+    }
+    return best;
+  }
+
+ private:
+  // The planned pivot is taken if it is this share of the largest entry of its row, and else any of
+  // the second share. Higher ones cost fill, and lower ones steps of refinement.
+  static constexpr double planned_share = 0.1;
+  static constexpr double stand_in_share = 0.25;
+
+  const Pivoting& pivoting_;
+  R share_;
+};
+
 // A perturbed pivot: at least as large as `least`, with the phase that it had.
 template <class T>
 T raised(T pivot, Real<T> least) {

@@ -4,67 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "support/devices.hpp"
 #include "support/lapack.hpp"
-#include "support/problems.hpp"
+#include "support/reducible.hpp"
 
 namespace frond::test {
 namespace {
 
 constexpr Operation operations[] = {Operation::plain, Operation::transpose, Operation::adjoint};
-
-Entries shuffled(const Entries& a, Random& random) {
-  const std::vector<int> rows = random.permutation(a.n);
-  const std::vector<int> columns = random.permutation(a.n);
-  Entries result{a.n};
-  for (const auto& [at, value] : a.values) result(rows[at.first], columns[at.second]) = value;
-  return result;
-}
-
-// Irreducible blocks of mixed sizes, each coupled to earlier ones. One in `singular_one_in` has
-// rows that sum to zero. Entries have few bits, so that such a block is exactly singular.
-Entries chain_of_blocks(Random& random, int singular_one_in, int& block_count) {
-  Entries a;
-  const auto number = [&] {
-    return Complex(random.pick({-1., -.5, .5, 1.}), random.below(3) - 1.);
-  };
-  block_count = 2 + random.below(14);
-  for (int block = 0; block < block_count; ++block) {
-    const int first = a.n;
-    const int size = random.pick({1, 1, 1, 2, 3, 8, 9, 17, 40});
-    const bool singular = singular_one_in > 0 && random.one_in(singular_one_in);
-    a.n += size;
-    for (int i = first; i < a.n; ++i) {
-      a(i, i) += singular ? 0 : 4;
-      for (const int j : {first + (i + 1 - first) % size, first + random.below(size)}) {
-        const double weight = random.pick({1., 2.});
-        a(i, j) -= weight;
-        a(i, i) += weight;
-      }
-      if (!singular && size > 1) a(i, first + random.below(size)) += number();
-      for (int k = first > 0 ? random.below(3) : 0; k > 0; --k)
-        a(i, random.below(first)) = number();
-    }
-  }
-  return shuffled(a, random);
-}
-
-// Each row has three entries in earlier columns, chosen at random.
-Entries acyclic(int n, Random& random) {
-  Entries a{n};
-  for (int i = 0; i < n; ++i) {
-    a(i, i) = 1;
-    for (int k = 0; k < 3 && i > 0; ++k) a(i, random.below(i)) -= 0.25;
-  }
-  return a;
-}
-
-int seed_count() {
-  const char* wanted = std::getenv("FROND_SEEDS");
-  return wanted != nullptr ? std::stoi(wanted) : 25;
-}
 
 class Reducible : public OnEachDevice {
  protected:
@@ -183,13 +131,7 @@ TEST_P(Reducible, SingularTriangleDoesNotFill) {
 }
 
 TEST_P(Reducible, TimeStepsAreFactoredOneByOne) {
-  const Entries step = grid_flow(24);
-  Entries entries;
-  for (int k = 0; k < 12; ++k) {
-    append(entries, step);
-    for (int i = entries.n - step.n; k > 0 && i < entries.n; ++i) entries(i, i - step.n) = -0.01;
-  }
-  const Matrix<double> a = entries.matrix();
+  const Matrix<double> a = time_steps(12, 24).matrix();
   const Analysis analysis(a, in_blocks(0), context());
   Factorization<double> f(analysis);
   ASSERT_TRUE(succeeds(f.factor(a.values())));
@@ -284,28 +226,10 @@ TEST_P(Reducible, GrowthAlongTheChainCostsNoRank) {
 // Its inverse overflows. It is large and mostly symmetric, so the whole is planned at first.
 TEST_P(Reducible, AChainOfRegularBlocksHasFullRankHoweverStrongItsCouplings) {
   constexpr int size = 6;
-  Entries entries{11000 * size};
-  for (int i = 0; i < entries.n; ++i) {
-    for (int k = 0; k < size; ++k) entries(i, i - i % size + k) = 1;
-    entries(i, i) += size;
-    if (i >= size) entries(i, i - size) = -1000;
-  }
-  const Matrix<double> a = entries.matrix();
+  const Matrix<double> a = strongly_coupled(11000, size).matrix();
   Factorization<double> f = analysed(a, {});
   ASSERT_TRUE(succeeds(f.factor(a.values()))) << f.report();
   EXPECT_NEAR(f.determinant().log_magnitude / 11000, std::log(2.0) + size * std::log(size), 1e-9);
-}
-
-// Each row has three earlier columns, and one in twenty lacks its diagonal.
-Entries triangle_with_gaps(int n, bool zeros_stored) {
-  Random random(1);
-  Entries entries{n};
-  for (int i = 0; i < n; ++i) {
-    for (int k = 0; k < 3 && i > 0; ++k) entries(i, random.below(i)) = -random.between(0.2, 0.4);
-    const bool gap = random.one_in(20);
-    if (!gap || zeros_stored) entries(i, i) = gap ? 0 : 1;
-  }
-  return entries;
 }
 
 TEST(ReducibleOnTheHost, ATriangleWithGapsInItsDiagonalStaysSparse) {
@@ -355,12 +279,8 @@ TEST_P(Reducible, IntegralConstraintsOnAChainStaySparse) {
   EXPECT_TRUE(solves(f, a));
 }
 
-// A few entries above the diagonal make most of it one block.
 TEST(NearlyTriangular, DoesNotFill) {
-  Random random(4);
-  Entries entries = acyclic(15000, random);
-  for (int k = 0; k < 300; ++k) entries(random.below(50), 14000 + random.below(1000)) = 0.001;
-  const Matrix<double> a = entries.matrix();
+  const Matrix<double> a = nearly_triangular().matrix();
   Factorization<double> f(Analysis(a, {}, Device::cpu));
   ASSERT_TRUE(succeeds(f.factor(a.values())));
   EXPECT_EQ(f.report().ordering(), Ordering::markowitz);
