@@ -33,7 +33,7 @@ std::int64_t Analysis::n() const {
 
 std::span<const std::int32_t> Analysis::permutation() const {
   const detail::Planning& planning = *data_->planning;
-  return planning.incomplete ? planning.incomplete->column_order : planning.column_order();
+  return planning.incomplete ? planning.incomplete->column_order() : planning.column_order();
 }
 
 const Options& Analysis::options() const {

@@ -63,7 +63,8 @@ FrontTree::FrontTree(const Analysis& analysis) : analysis_(analysis) {
   std::call_once(whole.made, [&] {
     detail::guarded([&] {
       if (planning.blocks) whole.of_block = detail::whole_boundaries(*planning.blocks);
-      if (planning.incomplete) whole.incomplete = detail::find_fronts(*planning.incomplete);
+      if (planning.incomplete)
+        whole.incomplete = detail::find_fronts(*planning.incomplete->on_host());
     });
   });
 }
@@ -101,7 +102,7 @@ std::span<const std::int32_t> FrontTree::boundary(std::int64_t front) const {
 
 std::span<const std::int32_t> FrontTree::row_permutation() const {
   const detail::Planning& planning = detail::planning_of(analysis_);
-  return planning.incomplete ? planning.incomplete->row_order : planning.row_order();
+  return planning.incomplete ? planning.incomplete->on_host()->row_order : planning.row_order();
 }
 
 template <Scalar T>

@@ -129,9 +129,9 @@ inline constexpr double product_entry_seconds = 5e-12;
 // Below this, the launches of one iteration take longer than the host's whole iteration.
 inline constexpr Index least_incomplete_entries_for_gpu = 200'000;
 
-// The series takes 1.4 to 2.4 times the iterations on the symmetric problems of the gallery, and 4
+// The series takes 1.1 to 2.1 times the iterations on the symmetric problems of the gallery, and 4
 // to 8 times on `upwind`, where a dearer GMRES step and the risk of stagnation count too.
-inline constexpr double symmetric_series_iterations = 1.7;
+inline constexpr double symmetric_series_iterations = 1.4;
 inline constexpr double general_series_iterations = 30;
 
 // ---- When the fallback solver gives up iterating (solver/iterative/forecast.cpp), in seconds.

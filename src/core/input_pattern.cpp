@@ -385,8 +385,15 @@ InputPattern read_pattern(const PatternView& view) {
   return input;
 }
 
+void move_to_host(InputPattern& input) {
+  if (!input.on_device) return;
+  input.pattern = input.on_device->on_host();
+  input.on_device.reset();
+}
+
 void pad_to_symmetric(InputPattern& input) {
   if (input.pattern.symmetric) return;
+  move_to_host(input);
   const Pattern& old = input.pattern.by_row;
   input.lone_triangle = is_upper(old) || is_lower(old);
   if (input.in_order()) {

@@ -42,12 +42,13 @@ Components Partition::side(int index, bool on_host) const {
   found_ = true;
   if (count_ == 1) return {};
   const bool resident = !on_host && executor_->memory() == Memory::device;
-  return {(resident ? resident_.data() : labels_.data()) + Offset{index} * pattern_.n(), count_};
+  return {(resident ? resident_.data() : labels_.data()) + Offset{index} * input_.n(), count_};
 }
 
 void Partition::find() const {
-  const Index n = pattern_.n();
-  const Array<Index> first = first_columns(pattern_);
+  const Pattern& pattern = input_.on_host().by_row;
+  const Index n = pattern.n();
+  const Array<Index> first = first_columns(pattern);
   // Part 0 takes the lone columns and the empty rows.
   Array<char> has_others = filled<char>(n, 0);
   for_each_index(n, item_grain, [&](Index j) {
@@ -60,7 +61,7 @@ void Partition::find() const {
   };
   Array<Index> labels(2 * std::size_t(n));
   const bool lone = sum_over<Offset>(n, [&](Index i) {
-                      labels[i] = pattern_.row(i).empty() ? 0 : part_of(pattern_.row(i).front());
+                      labels[i] = pattern.row(i).empty() ? 0 : part_of(pattern.row(i).front());
                       labels[std::size_t(n) + i] = part_of(i);
                       return labels[i] == 0 || part_of(i) == 0 ? 1 : 0;
                     }) > 0;

@@ -7,7 +7,7 @@
 #include <memory>
 #include <mutex>
 
-#include "core/pattern.hpp"
+#include "core/input_pattern.hpp"
 #include "numeric/executor.hpp"
 #include "numeric/matrix/residual_norms.hpp"
 
@@ -17,8 +17,8 @@ namespace frond::detail {
 class Partition {
  public:
   // The pattern must outlive it.
-  Partition(std::shared_ptr<Executor> executor, const Pattern& pattern)
-      : executor_(std::move(executor)), pattern_(pattern) {}
+  Partition(std::shared_ptr<Executor> executor, const InputPattern& input)
+      : executor_(std::move(executor)), input_(input) {}
 
   // Spares the search, for a matrix that is known to be one system.
   void assume_connected() { found_ = true; }
@@ -37,7 +37,7 @@ class Partition {
   void find() const;
 
   std::shared_ptr<Executor> executor_;
-  const Pattern& pattern_;
+  const InputPattern& input_;
   mutable std::mutex mutex_;
   mutable bool found_ = false;
   mutable Index count_ = 1;

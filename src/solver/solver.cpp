@@ -12,8 +12,8 @@ namespace frond::detail {
 namespace {
 
 Status not_finite_entry(const InputPattern& input, Index entry) {
-  const Offset row = row_of_entry(input.pattern.by_row, entry) + input.base;
-  const Offset column = input.pattern.by_row.columns[entry] + input.base;
+  const Offset row = row_of_entry(input.on_host().by_row, entry) + input.base;
+  const Offset column = input.on_host().by_row.columns[entry] + input.base;
   return Status({StatusCode::not_finite, row,
                  message({"the entry in row ", row, ", column ", column, " is not finite"})});
 }
@@ -41,8 +41,9 @@ Status Solver<T>::factor(DenseView<const T> values) {
   const gpu::Annotation range("factor");
   Status status;
   const auto body = [&] { status = factor_anywhere(values); };
-  // After the first time, a GPU leaves the host little to do. Waking a team can take milliseconds.
-  if (device_ == Device::gpu && system_) {
+  // Once it has the pattern, a GPU leaves the host little to do. Waking a team can take
+  // milliseconds.
+  if (device_ == Device::gpu && (system_ || input().on_device)) {
     guarded([&] { with_threads_on_call(team_size(context_, factor_work()), body); });
   } else {
     run_guarded(context_, factor_work(), body);
@@ -170,7 +171,7 @@ Report Solver<T>::report() const {
     if (!system_) return Report(std::move(report));
     const FactorSummary& summary = system_->summary;
     report.peak_host_bytes = system_->target.peak_bytes(Memory::host);
-    report.peak_device_bytes = system_->target.peak_bytes(Memory::device);
+    report.peak_device_bytes += system_->target.peak_bytes(Memory::device);
     if (summary.spilled_bytes > 0) report.notes.push_back(spill_note(summary.spilled_bytes));
     if (summary.oversize_fronts > 0) report.notes.push_back(oversize_note(summary.oversize_fronts));
     report.delayed_pivots = summary.delayed_count;

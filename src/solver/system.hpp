@@ -44,7 +44,7 @@ struct System {
       : target(std::move(parts)),
         matrix(target, input),
         scales(target, input.n()),
-        partition(target.executor(), input.pattern.by_row) {}
+        partition(target.executor(), input) {}
 
   [[nodiscard]] Index n() const { return matrix.input().n(); }
   [[nodiscard]] bool complete() const {

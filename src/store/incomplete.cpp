@@ -53,14 +53,14 @@ bool IncompleteState<T>::save_factors(const IncompleteSolver<T>& solver, Writer&
 template <class T>
 void IncompleteState<T>::load_factors(const Reader& file, IncompleteSolver<T>& solver) {
   const Fields fields(file, "factors");
-  const IncompletePlan& plan = *solver.plan_;
+  const LocatedPlan& plan = *solver.plan_;
   solver.recipe_ = static_cast<Recipe>(fields.choice("method", recipes));
   solver.shift_ = fields.size("shift");
   file.check(file.count<T>("incomplete.entries") == plan.entries(), "incomplete.entries",
              "has the wrong length");
   System<T>& system = *solver.system_;
   solver.factors_ = make_host_incomplete_factors<T>(
-      system.target.executor(), solver.plan_,
+      system.target.executor(), plan.on_host(),
       choose_inversion(plan, 0, solver.kind(), Device::cpu, 0, solver.fixed_settings()));
   file.read("incomplete.entries", host::import_incomplete(*solver.factors_, solver.recipe_).data());
   system.inverse = solver.factors_.get();

@@ -9,7 +9,7 @@
 namespace frond::detail::store {
 
 inline bool is_padded(const InputPattern& input) {
-  return input.pattern.by_row.nnz() > input.nnz;
+  return input.padded_nnz() > input.nnz;
 }
 
 void save_pattern(const InputPattern& input, Writer& file);

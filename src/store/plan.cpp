@@ -54,14 +54,14 @@ class PlanLoader {
   }
 
   Planning incomplete() && {
-    auto plan = std::make_shared<IncompletePlan>();
-    plan->symmetric = !file_.has(name_ + ".upper.offsets");
-    check(!plan->symmetric || is_symmetric(), "is symmetric, unlike its matrix");
-    plan->lower = triangle(name_ + ".lower", true);
-    plan->upper = plan->symmetric ? transposed(plan->lower) : triangle(name_ + ".upper", false);
-    plan->natural = is_identity(rows_) && is_identity(columns_);
-    adopt_orders(*plan);
-    return {kind_, false, nullptr, {}, std::move(plan)};
+    IncompletePlan plan;
+    plan.symmetric = !file_.has(name_ + ".upper.offsets");
+    check(!plan.symmetric || is_symmetric(), "is symmetric, unlike its matrix");
+    plan.lower = triangle(name_ + ".lower", true);
+    plan.upper = plan.symmetric ? transposed(plan.lower) : triangle(name_ + ".upper", false);
+    plan.natural = is_identity(rows_) && is_identity(columns_);
+    adopt_orders(plan);
+    return {kind_, false, nullptr, {}, std::make_shared<const LocatedPlan>(std::move(plan))};
   }
 
   Planning exact() && {
@@ -194,7 +194,8 @@ void save_planning(const Planning& planning, const std::string& name, Writer& fi
   record.text("kind", to_string(planning.kind));
   if (const std::optional<Lineage>& lineage = planning.lineage)
     file.add(name + ".lineage", Record().real("kept", lineage->kept).real("wear", lineage->wear));
-  if (const IncompletePlan* plan = planning.incomplete.get()) {
+  if (planning.incomplete) {
+    const IncompletePlan* plan = planning.incomplete->on_host().get();
     file.add(name, record.text("ordering", to_string(plan->ordering)));
     save_orders(plan->row_order, plan->column_order, name, file);
     save_triangle(plan->lower, name + ".lower", file);
@@ -216,7 +217,7 @@ void save_planning(const Planning& planning, const std::string& name, Writer& fi
 
 std::shared_ptr<const Planning> load_planning(const Reader& file, const std::string& name,
                                               const InputPattern& input, bool incomplete) {
-  PlanLoader loader(file, name, input.pattern);
+  PlanLoader loader(file, name, input.on_host());
   Planning planning = incomplete ? std::move(loader).incomplete() : std::move(loader).exact();
   if (file.has(name + ".lineage")) {
     const Fields fields(file, name + ".lineage");

@@ -115,8 +115,8 @@ TriangularSolver<T>::TriangularSolver(const MatrixView<T>& a, Triangle triangle,
     auto analysis = std::make_shared<AnalysisData>(
         AnalysisData{own, beside(a.values().memory(), context),
                      triangle_of(whole, triangle, diagonal), nullptr});
-    analysis->planning = incomplete_planning(
-        Kind::lu, make_incomplete_plan(analysis->input, data_of(own), Kind::lu, false, {}));
+    analysis->planning = incomplete_planning(analysis->input, data_of(own), Kind::lu,
+                                             incomplete_request(data_of(own), Kind::lu, false, {}));
     data_ = std::make_unique<TriangularData<T>>(analysis, whole.value_count);
   });
   (void)update(a.values());

@@ -19,6 +19,8 @@ PreconditionerChoice::PreconditionerChoice(const MatrixView<T>& a, const Options
     check_sizes(a.pattern());
     MatrixTraits traits{a.pattern().n(), a.pattern().nnz(),
                         place_incomplete(a.pattern().nnz(), context).device != Device::cpu};
+    traits.set_up_on_gpu =
+        may_stay_on_device(a.pattern(), data_of(Options(options).fill_level(0)), context);
     if (a.values().memory() == Memory::host && a.pattern().memory() == Memory::host &&
         data_of(options).fill_level < 0) {
       const VectorTarget<T> host(

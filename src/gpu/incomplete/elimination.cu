@@ -2,13 +2,19 @@
 //
 //   for each k < i in row i:   wait for row k,   l_ik = b_ik / d_k,   b_i* -= l_ik u_k*.
 //
-// The symmetric recipes take l_ik from u_ki, and update the upper part alone.
+// The symmetric recipes take l_ik from u_ki, and update the upper part alone. A row that fits is
+// kept in shared memory meanwhile. It applies each pivot as soon as that is done, and as its pivots
+// are sorted by level, few are left when the last one comes.
 #include "gpu/incomplete/rows.cuh"
 
 namespace frond::detail::gpu {
 namespace {
 
-constexpr int loading_lanes = 4;  // to a row
+constexpr int loading_lanes = 4;    // to a row
+constexpr int staged_bytes = 4608;  // of a warp: 384 entries in double precision
+// So many runs of 32 updates are loaded and searched for together, to overlap their latencies.
+constexpr int runs_at_once = 4;
+constexpr int least_resident_blocks = 4;
 
 template <class S>
 FROND_INLINE RealOf<S> larger_part(S x) {
@@ -66,115 +72,221 @@ __global__ void load_rows(RowElimination<T> job, Csr<T> a, Attempt attempt) {
   job.done[i] = 0;
 }
 
+// A row of one triangle, in shared or in global memory.
+template <class S>
+struct RowPart {
+  const Index* columns;
+  S* values;
+  Index count;
+};
+
+template <class S>
+struct Stage {
+  static constexpr Index capacity = staged_bytes / (sizeof(S) + sizeof(Index));
+
+  S values[capacity];
+  S diagonal;
+  Index columns[capacity];
+};
+
+// An entry of a pivot's row, on its way into the row that is eliminated.
+template <class S>
+struct Update {
+  int watcher;  // the lane that has the pivot
+  Index column;
+  S value;
+  Index place;
+};
+
+template <class Body>
+FROND_INLINE void for_lanes(Index count, const Body& body) {
+  for (Offset e = lane_id(); e < count; e += warp_size) body(static_cast<Index>(e));
+}
+
 template <class T>
 class RowEliminator {
   using S = Native<T>;
 
  public:
-  FROND_INLINE RowEliminator(const RowElimination<T>& job, Recipe recipe, Index i)
+  FROND_INLINE RowEliminator(const RowElimination<T>& job, Recipe recipe, Index i, Stage<S>& stage)
       : job_(job),
         recipe_(recipe),
         i_(i),
-        lower_(entries_of(job.lower, i)),
-        upper_(entries_of(job.upper, i)) {}
+        lower_(part_of(job.lower, job.lower_values)),
+        upper_(part_of(job.upper, job.upper_values)),
+        diagonal_(&stage.diagonal) {
+    if (lane_id() == 0) *diagonal_ = load(job.diagonal + i);
+    if (updates_rows(recipe) && lower_.count > 0) {
+      const Index used = move_to(stage, 0, upper_);
+      if (!is_symmetric(recipe)) move_to(stage, used, lower_);
+    }
+    __syncwarp();
+  }
 
   FROND_INLINE void eliminate(double least_pivot) const {
-    const Real<T> least = static_cast<Real<T>>(least_pivot) * larger_part(load(job_.diagonal + i_));
-    if (recipe_ != Recipe::triangle) {
-      for (Index e = lower_.begin; e < lower_.end; ++e) {
-        if ((e - lower_.begin) % warp_size == 0) await_rows(e);
-        apply_pivot(e);
-      }
+    const Real<T> least = static_cast<Real<T>>(least_pivot) * larger_part(*diagonal_);
+    for (Offset e = 0; e < lower_.count && recipe_ != Recipe::triangle; e += warp_size) {
+      apply_pivots(static_cast<Index>(e));
     }
-    const S given = load(job_.diagonal + i_);
-    const S pivot = is_hermitian(recipe_) ? S(real_part(given)) : given;
+    const S pivot = is_hermitian(recipe_) ? S(real_part(*diagonal_)) : *diagonal_;
     const S inverse = reciprocal(pivot);
     const Real<T> size = recipe_ == Recipe::cholesky ? real_part(pivot) : larger_part(pivot);
-    const S zero = pivot * S(0) + inverse * S(0) + times_zero(job_.lower_values, lower_) +
-                   times_zero(job_.upper_values, upper_);  // unless the row is not finite
+    const S zero = pivot * S(0) + inverse * S(0) + put_back(lower_, job_.lower, job_.lower_values) +
+                   put_back(upper_, job_.upper, job_.upper_values);  // unless the row is not finite
     if (!(size > least && zero == S(0))) job_.state->sound = 0;
-    __syncwarp();
     if (lane_id() == 0) store(job_.diagonal + i_, inverse);
   }
 
  private:
-  // The rows of the next 32 entries of L.
-  FROND_INLINE void await_rows(Index e) const {
-    const Index k = job_.lower.columns[e + min(lane_id(), lower_.end - 1 - e)];
-    const volatile Index* done = job_.done + k;
-    while (*done == 0) __nanosleep(20);
-    __threadfence();
-    __syncwarp();
+  FROND_INLINE RowPart<S> part_of(SparseRows rows, T* values) const {
+    const Span row = entries_of(rows, i_);
+    return {rows.columns + row.begin, reinterpret_cast<S*>(values) + row.begin,
+            row.end - row.begin};
   }
 
-  FROND_INLINE void apply_pivot(Index e) const {
-    const Index k = job_.lower.columns[e];
+  // Returns how much of the stage is then used.
+  static FROND_INLINE Index move_to(Stage<S>& stage, Index used, RowPart<S>& part) {
+    if (part.count > Stage<S>::capacity - used) return used;
+    for_lanes(part.count, [&](Index e) {
+      stage.columns[used + e] = part.columns[e];
+      stage.values[used + e] = part.values[e];
+    });
+    part = {stage.columns + used, stage.values + used, part.count};
+    return used + part.count;
+  }
+
+  // Returns this lane's sum of the values times zero.
+  FROND_INLINE S put_back(const RowPart<S>& part, SparseRows rows, T* values) const {
+    S* home = part_of(rows, values).values;
+    S sum = 0;
+    for_lanes(part.count, [&](Index e) {
+      const S value = part.values[e];
+      if (home != part.values) home[e] = value;
+      sum += value * S(0);
+    });
+    return sum;
+  }
+
+  // Those of the 32 entries of L from `first` on. Each lane watches one, and loads what it needs.
+  FROND_INLINE void apply_pivots(Index first) const {
     const bool symmetric = is_symmetric(recipe_);
+    const int count = min(warp_size, lower_.count - first);
+    const Index own = first + min(lane_id(), count - 1);
+    const Index k = lower_.columns[own];
     Span source = entries_of(job_.upper, k);
     if (symmetric) source.begin = find_column(job_.upper.columns, source, i_);
-    const S entry =
-        symmetric ? load_fresh(job_.upper_values + source.begin) : load(job_.lower_values + e);
-    const S multiplier = conjugate_if(is_hermitian(recipe_), entry) * load_fresh(job_.diagonal + k);
-    __syncwarp();
-    if (lane_id() == 0) store(job_.lower_values + e, multiplier);
-    if (updates_rows(recipe_))
-      subtract({symmetric ? lower_.end : e + 1, lower_.end}, source, multiplier);
-    __syncwarp();
-  }
-
-  // From what is left of L's row, the diagonal and U's row.
-  FROND_INLINE void subtract(Span left, Span source, S multiplier) const {
-    const auto update = [&](T* values, Index target, Index from) {
-      if (target == none || from == none) return;
-      store(values + target,
-            minus_product(load(values + target), multiplier, load_fresh(job_.upper_values + from)));
-    };
-    const Index* columns = job_.upper.columns;
-    const Offset length = Offset{left.end - left.begin} + (upper_.end - upper_.begin) + 1;
-    if (source.end - source.begin <= searched_length_ratio * length) {
-      for_lanes(source, [&](Index from) {
-        const Index j = columns[from];
-        const Index found =
-            find_column(j < i_ ? job_.lower.columns : columns, j < i_ ? left : upper_, j);
-        T* values = j < i_ ? job_.lower_values : job_.upper_values;
-        update(j == i_ ? job_.diagonal : values, j == i_ ? i_ : found, from);
-      });
-      return;
+    S factor = 0;
+    bool ready = lane_id() >= count;
+    for (int next = 0, end = 0; next < count; next = end) {
+      while (true) {
+        ready = ready || *static_cast<const volatile Index*>(job_.done + k) != 0;
+        const unsigned waiting = __ballot_sync(all_lanes, !ready);
+        end = waiting == 0 ? count : __ffs(waiting) - 1;
+        if (end > next) break;
+        __nanosleep(20);
+      }
+      __threadfence();
+      __syncwarp();
+      if (lane_id() >= next && lane_id() < end) {
+        const S entry = symmetric ? load_fresh(job_.upper_values + source.begin) : S(1);
+        factor = conjugate_if(is_hermitian(recipe_), entry) * load_fresh(job_.diagonal + k);
+      }
+      if (updates_rows(recipe_)) subtract_rows(first, next, end, source, factor);
     }
-    const auto in_source = [&](Index j) { return find_column(columns, source, j); };
-    for_lanes(left,
-              [&](Index e) { update(job_.lower_values, e, in_source(job_.lower.columns[e])); });
-    if (lane_id() == 0) update(job_.diagonal, i_, in_source(i_));
-    for_lanes(upper_, [&](Index e) { update(job_.upper_values, e, in_source(columns[e])); });
+    if (lane_id() < count) lower_.values[own] = symmetric ? factor : lower_.values[own] * factor;
   }
 
-  template <class Body>
-  static FROND_INLINE void for_lanes(Span entries, const Body& body) {
-    for (Offset e = Offset{entries.begin} + lane_id(); e < entries.end; e += warp_size) {
-      body(static_cast<Index>(e));
+  // The rows of the pivots that the lanes [next, end) watch. Under LU, a multiplier is its `factor`
+  // times the entry of L, which is scaled only afterwards.
+  FROND_INLINE void subtract_rows(Index first, int next, int end, Span source, S factor) const {
+    for (Index taken = 0; next < end;) {
+      Update<S> updates[runs_at_once];
+#pragma unroll
+      for (Update<S>& update : updates) {
+        update = {next < end ? next : none, none, S(0), 0};
+        if (next == end) continue;
+        const bool more = load_update(first + next, from_lane(source, next), taken, update);
+        taken = more ? taken + warp_size : 0;
+        next += more ? 0 : 1;
+      }
+      find_places(updates);
+#pragma unroll
+      for (const Update<S>& update : updates) {
+        if (update.watcher == none) break;
+        S multiplier = from_lane(factor, update.watcher);
+        if (!is_symmetric(recipe_)) multiplier = lower_.values[first + update.watcher] * multiplier;
+        if (S* target = target_of(update))
+          *target = minus_product(*target, multiplier, update.value);
+        __syncwarp();
+      }
     }
   }
 
-  static FROND_INLINE S times_zero(const T* values, Span entries) {
-    S sum = 0;
-    for_lanes(entries, [&](Index e) { sum += load(values + e) * S(0); });
-    return sum;
+  // This lane's update by the pivot of L's entry e, after so many were `taken`. Returns whether
+  // there are more than the warp's.
+  FROND_INLINE bool load_update(Index e, Span source, Index taken, Update<S>& update) const {
+    const Index left = is_symmetric(recipe_) ? 0 : lower_.count - e - 1;
+    const Index own = left + 1 + upper_.count;
+    const bool searched = (source.end - source.begin) / searched_length_ratio > own;
+    const Index count = searched ? own : source.end - source.begin;
+    if (lane_id() < count - taken) {
+      const Index step = taken + lane_id();
+      Index from = source.begin + step;
+      if (searched) {
+        const Index j = step < left    ? lower_.columns[e + 1 + step]
+                        : step == left ? i_
+                                       : upper_.columns[step - left - 1];
+        from = find_column(job_.upper.columns, source, j);
+      }
+      if (from != none) {
+        update.column = job_.upper.columns[from];
+        update.value = load_fresh(job_.upper_values + from);
+      }
+    }
+    return count - taken > warp_size;
+  }
+
+  [[nodiscard]] FROND_INLINE RowPart<S> part_with(Index j) const {
+    return j < i_ && !is_symmetric(recipe_) ? lower_ : upper_;
+  }
+
+  // Binary searches in step, for the last entries that are not beyond the columns.
+  FROND_INLINE void find_places(Update<S> (&updates)[runs_at_once]) const {
+    const Index longest = max(upper_.count, is_symmetric(recipe_) ? 0 : lower_.count);
+    for (Index step = longest > 1 ? 1 << (31 - __clz(longest - 1)) : 0; step > 0; step /= 2) {
+#pragma unroll
+      for (Update<S>& update : updates) {
+        const RowPart<S> part = part_with(update.column);
+        const Index probe = update.place + step;
+        if (probe < part.count && part.columns[probe] <= update.column) update.place = probe;
+      }
+    }
+  }
+
+  // Null if the update is dropped.
+  [[nodiscard]] FROND_INLINE S* target_of(const Update<S>& update) const {
+    if (update.column == i_) return diagonal_;
+    const RowPart<S> part = part_with(update.column);
+    const bool kept = part.count > 0 && part.columns[update.place] == update.column;
+    return kept ? part.values + update.place : nullptr;
   }
 
   const RowElimination<T>& job_;
   Recipe recipe_;
   Index i_;
-  Span lower_;
-  Span upper_;
+  RowPart<S> lower_;
+  RowPart<S> upper_;
+  S* diagonal_;
 };
 
 // After a bad pivot the other rows are only marked as done.
 template <class T>
-__global__ void __launch_bounds__(row_block_threads)
+__global__ void __launch_bounds__(row_block_threads, least_resident_blocks)
     eliminate(RowElimination<T> job, Attempt attempt) {
+  Stage<Native<T>>& stage = dynamic_shared<Stage<Native<T>>>()[warp_id()];
   for_each_in_order(&job.state->ticket, job.n, [&](Index i) {
-    const RowEliminator<T> row(job, attempt.recipe, i);
     const unsigned sound = *static_cast<volatile unsigned*>(&job.state->sound);
+    const RowEliminator<T> row(job, attempt.recipe, i, stage);
     if (from_lane(sound, 0) != 0) row.eliminate(attempt.least_pivot);
     __syncwarp();
     if (lane_id() != 0) return;
@@ -190,7 +302,9 @@ void eliminate_rows(const RowElimination<T>& job, const Csr<T>& a, const Attempt
                     Index blocks, Stream stream) {
   launch(load_rows<T>, cover(Offset{job.n} * loading_lanes, row_block_threads), stream, job, a,
          attempt);
-  launch(eliminate<T>, {dim3(blocks), row_block_threads}, stream, job, attempt);
+  launch(eliminate<T>,
+         {dim3(blocks), row_block_threads, row_block_warps * sizeof(Stage<Native<T>>)}, stream, job,
+         attempt);
 }
 
 #define FROND_INSTANTIATE(T)                                                                   \

@@ -9,6 +9,7 @@
 #include "gpu/gpu.hpp"
 #include "gpu/runtime/cuda.hpp"
 #include "gpu/runtime/lanes.hpp"
+#include "gpu/runtime/pool.hpp"
 #include "gpu/runtime/staging.hpp"
 
 namespace frond::detail::gpu {
@@ -21,18 +22,21 @@ int checked_device(const Context& context) {
   return context.gpu_index();
 }
 
-// Frond's own pool on a device. Unlike cudaFree, giving a block back to it waits for nothing.
-cudaMemPool_t pool_of(int device) {
+// Frond's own pool on a device. Unlike cudaFree, giving a block back to it waits for nothing. This
+// also changes the number of its holds.
+cudaMemPool_t pool_of(int device, int new_holds = 0) {
   static std::mutex mutex;
-  static std::map<int, cudaMemPool_t> pools;
+  static std::map<int, std::pair<cudaMemPool_t, int>> pools;
   const std::lock_guard guard(mutex);
-  cudaMemPool_t& pool = pools[device];
-  if (pool != nullptr) return pool;
+  auto& [pool, holds] = pools[device];
+  if (pool != nullptr && new_holds == 0) return pool;
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, device};
-  check(cudaMemPoolCreate(&pool, &properties));
-  std::uint64_t kept_bytes = 64 << 20;  // when idle, for the next small problem
+  if (pool == nullptr) check(cudaMemPoolCreate(&pool, &properties));
+  holds += new_holds;
+  constexpr std::uint64_t idle_bytes = 64 << 20;  // for the next small problem
+  std::uint64_t kept_bytes = holds > 0 ? UINT64_MAX : idle_bytes;
   check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
   return pool;
 }
@@ -103,6 +107,19 @@ class DeviceExecutor final : public Executor {
 };
 
 }  // namespace
+
+PoolHold::PoolHold(const Context& context) : device_(checked_device(context)) {
+  const DeviceScope scope(device_);
+  pool_of(device_, 1);
+}
+
+PoolHold::~PoolHold() {
+  try {
+    const DeviceScope scope(device_);
+    pool_of(device_, -1);
+  } catch (const std::exception&) {  // the device is lost
+  }
+}
 
 void initialize(const Context& context) {
   const DeviceScope scope(checked_device(context));

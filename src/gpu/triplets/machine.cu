@@ -39,12 +39,13 @@ void DeviceMachine::scan(Index* counts, Index count) const {
   });
 }
 
-void DeviceMachine::sort(Buffer<Key>& keys, Buffer<Index>& items, int bits) const {
+template <class K>
+void DeviceMachine::sort(Buffer<K>& keys, Buffer<Index>& items, int bits) const {
   const Index count = length(keys);
   if (count == 0) return;
-  Buffer<Key> other_keys = array<Key>(count);
+  Buffer<K> other_keys = array<K>(count);
   Buffer<Index> other_items = array<Index>(count);
-  cub::DoubleBuffer<Key> both_keys(keys.data(), other_keys.data());
+  cub::DoubleBuffer<K> both_keys(keys.data(), other_keys.data());
   cub::DoubleBuffer<Index> both_items(items.data(), other_items.data());
   with_scratch(*this, [&](void* scratch, std::size_t& bytes, Stream stream) {
     return cub::DeviceRadixSort::SortPairs(scratch, bytes, both_keys, both_items, count, 0, bits,
@@ -53,6 +54,9 @@ void DeviceMachine::sort(Buffer<Key>& keys, Buffer<Index>& items, int bits) cons
   if (both_keys.Current() != keys.data()) std::swap(keys, other_keys);
   if (both_items.Current() != items.data()) std::swap(items, other_items);
 }
+
+template void DeviceMachine::sort(Buffer<Key>&, Buffer<Index>&, int) const;
+template void DeviceMachine::sort(Buffer<Index>&, Buffer<Index>&, int) const;
 
 Buffer<Index> DeviceMachine::list_votes(const Buffer<unsigned>& votes,
                                         const Buffer<Index>& counts) const {

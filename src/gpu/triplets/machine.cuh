@@ -44,7 +44,9 @@ struct DeviceMachine : triplets::MachineMemory {
   }
 
   void scan(Index* counts, Index count) const;
-  void sort(Buffer<triplets::Key>& keys, Buffer<Index>& items, int bits) const;
+  // For keys of `triplets::Key`, or of `Index` if none is negative.
+  template <class K>
+  void sort(Buffer<K>& keys, Buffer<Index>& items, int bits) const;
 
  private:
   [[nodiscard]] Buffer<Index> list_votes(const Buffer<unsigned>& votes,

@@ -8,35 +8,20 @@
 namespace frond::detail {
 namespace {
 
-constexpr double ordering_share = 0.3;
 // A thread of the host is worth a strip of so many entries.
 constexpr Index entries_in_a_strip = 65536;
 
 // A hub has so many times the mean number of entries in its row or column.
 constexpr double hub_ratio = 4;
 
-// Whether eliminating the hubs early would, at level 1, add more entries than the matrix has.
-bool has_costly_hubs(const TwoWayPattern& pattern) {
-  const auto entries = static_cast<double>(pattern.by_row.nnz());
-  const double least = hub_ratio * entries / std::max(pattern.n(), 1);
+double hub_fill(const TwoWayPattern& pattern, double least) {
   const Pattern& by_column = pattern.by_column();
   const auto fill_of = [&](Index i) {
     const auto in_row = static_cast<double>(pattern.by_row.row(i).size());
     const auto in_column = static_cast<double>(by_column.row(i).size());
     return std::max(in_row, in_column) > least ? in_row * in_column : 0;
   };
-  return sum_over<double>(pattern.n(), fill_of, item_grain) > entries;
-}
-
-// docs/preconditioners.md has the measurements.
-Ordering default_ordering(const TwoWayPattern& pattern, const IncompleteRequest& request) {
-  if (request.level > 0 && has_costly_hubs(pattern)) return Ordering::amd;
-  if (!request.ordering.for_gpu) {
-    return pattern.by_row.nnz() < 2 * entries_in_a_strip ? Ordering::natural : Ordering::strips;
-  }
-  const bool colored =
-      request.symmetric && request.level == 0 && request.method != TriangularMethod::neumann;
-  return colored ? Ordering::color : Ordering::natural;
+  return sum_over<double>(pattern.n(), fill_of, item_grain);
 }
 
 Array<Index> order_of(const TwoWayPattern& pattern, const IncompleteRequest& request,
@@ -58,10 +43,23 @@ Array<Index> order_of(const TwoWayPattern& pattern, const IncompleteRequest& req
 
 }  // namespace
 
+// docs/preconditioners.md has the measurements.
+Ordering ordering_for(const IncompleteRequest& request, Index n, Index nnz,
+                      const std::function<double(double)>& hub_fill) {
+  if (request.ordering.method != Ordering::automatic) return request.ordering.method;
+  // Hubs that came early would, at level 1, add more entries than the matrix has.
+  if (request.level > 0 && hub_fill(hub_ratio * nnz / std::max(n, 1)) > nnz) return Ordering::amd;
+  if (!request.ordering.for_gpu)
+    return nnz < 2 * entries_in_a_strip ? Ordering::natural : Ordering::strips;
+  const bool colored = request.level == 1 || (request.level == 0 && request.symmetric);
+  return colored && request.method != TriangularMethod::neumann ? Ordering::color
+                                                                : Ordering::natural;
+}
+
 IncompleteOrders order_incomplete(const TwoWayPattern& pattern, const IncompleteRequest& request,
                                   Progress& progress) {
-  const Ordering asked = request.ordering.method;
-  const Ordering method = asked == Ordering::automatic ? default_ordering(pattern, request) : asked;
+  const Ordering method = ordering_for(request, pattern.n(), pattern.by_row.nnz(),
+                                       [&](double least) { return hub_fill(pattern, least); });
   Array<Index> columns = order_of(pattern, request, method, progress);
   const std::span<const Index> matching = request.row_of_column;
   Array<Index> rows = tabulate<Index>(
@@ -75,6 +73,12 @@ IncompletePlan plan_incomplete(const TwoWayPattern& pattern, const IncompleteReq
   progress.advance(ordering_share);
   IncompletePlan plan = split_triangles(pattern, std::move(orders.rows), std::move(orders.columns));
   plan.ordering = orders.method;
+  if (request.sides != Sides::both) {
+    Pattern& unused = request.sides == Sides::lower ? plan.upper : plan.lower;
+    unused.offsets = filled<Index>(plan.n() + 1, 0);
+    unused.columns = Array<Index>();
+    plan.symmetric = false;
+  }
   add_fill(plan, request.level, progress, 1 - ordering_share);
   return plan;
 }

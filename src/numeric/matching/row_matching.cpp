@@ -19,9 +19,6 @@ constexpr int symmetric_diagonal_favour = 3;
 // and spared no more of them a step of refinement.
 constexpr Level allowance = 3 * octave;
 
-// No entry is so many times as large as a diagonal entry that leads.
-constexpr double leading_ratio = 4;
-
 // `entry_of` is empty if the lines are rows.
 bool diagonal_leads_lines(const Pattern& lines, std::span<const Index> entry_of,
                           std::span<const double> magnitudes) {

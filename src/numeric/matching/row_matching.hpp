@@ -16,6 +16,9 @@ struct RowMatching {
   MatchingScales scales;
 };
 
+// No entry is so many times as large as a diagonal entry that leads.
+inline constexpr double leading_ratio = 4;
+
 // In both, `magnitudes` has one for each entry by rows, or is empty to go by the pattern alone.
 
 // Whether every diagonal entry is near the largest of its row and of its column.

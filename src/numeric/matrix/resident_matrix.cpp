@@ -22,7 +22,18 @@ void check_values(Offset wanted, DenseView<const T> values) {
 template <class T>
 ResidentMatrix<T>::ResidentMatrix(const Target<T>& target, const InputPattern& input)
     : target_(target), input_(input), keeper_(dynamic_cast<const ValueKeeper*>(&target.backend())) {
-  const TwoWayPattern& pattern = input.pattern;
+  const DevicePattern* there = input.on_device.get();
+  if (there != nullptr && target.memory() == Memory::device &&
+      share_a_stream(there->context(), target.executor()->context())) {
+    const auto csr_of = [](RowsView rows) {
+      return Csr<T>{rows.n, rows.nnz, rows.offsets, rows.columns};
+    };
+    by_row_ = csr_of(there->by_row);
+    by_column_ = csr_of(there->by_column);
+    by_column_.entry = there->row_entry;
+    return;
+  }
+  const TwoWayPattern& pattern = input.on_host();
   by_row_ = {.n = pattern.n(),
              .nnz = pattern.by_row.nnz(),
              .offsets = place(pattern.by_row.offsets),

@@ -87,8 +87,7 @@ class BlockSolver {
   bool is_connected(Index m) {
     if (connected_[m]) return *connected_[m];
     const AnalysisData* analysis = stack_.member(m).analysis;
-    const Partition partition(make_host_executor(analysis->context),
-                              analysis->input.pattern.by_row);
+    const Partition partition(make_host_executor(analysis->context), analysis->input);
     const bool connected = partition.rows(Operation::plain, true).count == 1;
     for (; m < stack_.size() && stack_.member(m).analysis == analysis; ++m)
       connected_[m] = connected;

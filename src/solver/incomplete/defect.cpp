@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/scan.hpp"
+#include "gpu/incomplete/setup/setup.hpp"
 #include "solver/refinement/gmres.hpp"
 
 namespace frond::detail {
@@ -30,11 +31,11 @@ double measure_defect(const System<T>& system) {
   backend.multiply(equation.a, x.view, left.view);
   backend.combine(n, T(1), r.data(), T(-1), left.data());
   backend.weigh(n, left.data(), equation.row_norms, true, left.data());
-  const bool on_host = system.target.memory() == Memory::host;
-  const Array<T> fetched = system.target.download(left.data(), on_host ? 0 : n);
-  const T* entries = on_host ? left.data() : fetched.data();
-  const double squares = sum_over<double>(
-      n, [&](Index i) { return std::norm(Wide<T>(entries[i])); }, item_grain);
+  const double squares =
+      system.target.memory() == Memory::host
+          ? sum_over<double>(
+                n, [&](Index i) { return std::norm(Wide<T>(left.data()[i])); }, item_grain)
+          : gpu::ValueSurvey<T>::sum_of_squares(system.target.executor(), n, left.data());
   return std::isnan(squares) ? std::numeric_limits<double>::infinity() : std::sqrt(squares / n);
 }
 

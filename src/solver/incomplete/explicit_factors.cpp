@@ -33,15 +33,15 @@ Matrix<T> with_unit_diagonal(const Pattern& triangle, bool lower, const Value& v
 // A GPU keeps its factors in an order of its own, so the host repeats the elimination.
 template <class T>
 ExplicitFactors<T> IncompleteSolver<T>::explicit_factors() const {
-  const IncompletePlan& plan = *plan_;
+  const IncompletePlan& plan = *plan_->on_host();
   std::unique_ptr<IncompleteFactors<T>> repeated;
   if (this->device() != Device::cpu) {
     Array<T> storage;
-    const Pattern& rows = this->input().pattern.by_row;
+    const Pattern& rows = this->input().on_host().by_row;
     const Csr<T> a{rows.n(), rows.nnz(), rows.offsets.data(), rows.columns.data(),
                    this->with_values("factors").matrix.host_values(storage).data()};
     const Target<T> host(open_target<T>(this->context(), Device::cpu));
-    repeated = make_host_incomplete_factors<T>(host.executor(), plan_, {});
+    repeated = make_host_incomplete_factors<T>(host.executor(), plan_->on_host(), {});
     Progress unwatched;
     if (repeated->factor(a, {.recipe = recipe_, .shift = shift_}, unwatched))
       throw Error(ErrorCode::device_fault, "the host could not repeat the GPU's elimination");

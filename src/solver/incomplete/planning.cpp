@@ -1,9 +1,10 @@
 #include "solver/incomplete/planning.hpp"
 
 #include "core/costs.hpp"
-#include "core/scan.hpp"
 #include "gpu/cards/machine.hpp"
+#include "gpu/incomplete/setup/setup.hpp"
 #include "numeric/incomplete/stored.hpp"
+#include "solver/incomplete/screening.hpp"
 
 namespace frond::detail {
 namespace {
@@ -13,16 +14,10 @@ constexpr Offset highest_series_level = 3;
 constexpr Index least_series_levels = 256;
 
 // A multiplier, and an update with each entry of its pivot's row, kept or dropped.
-double count_flops(const IncompletePlan& plan, Kind kind) {
-  const auto of_row = [&](Index i) {
-    double flops = 0;
-    for (const Index k : plan.lower.row(i)) {
-      const auto length = static_cast<double>(plan.upper.row(k).size());
-      flops += kind == Kind::lu ? 1 + 2 * length : 2 + length;
-    }
-    return flops;
-  };
-  return sum_over<double>(plan.n(), of_row, row_grain);
+double count_flops(const LocatedPlan& plan, Kind kind) {
+  const double multipliers = plan.lower_nnz;
+  return kind == Kind::lu ? multipliers + 2 * plan.update_count()
+                          : 2 * multipliers + plan.update_count();
 }
 
 }  // namespace
@@ -32,6 +27,31 @@ Offset most_threshold_entries(const InputPattern& input, const Settings& setting
   const double most = std::min<double>(n * n, std::numeric_limits<Index>::max());
   return static_cast<Offset>(
       std::clamp(settings.fill_limit * std::max<double>(input.nnz, 1), n, most));
+}
+
+// A limit on the device's memory is the factorization's, so under one the analysis takes none.
+bool may_stay_on_device(const PatternView& view, const Settings& settings, const Context& context) {
+  return view.memory() == Memory::device && view.format() == Format::csr &&
+         view.storage() == Storage::full && view.n() > 0 && view.nnz() > 0 &&
+         settings.fill_level >= 0 && settings.drop_tolerance < 0 &&
+         settings.device_memory_limit == 0 &&
+         place_incomplete(view.nnz(), context).device != Device::cpu;
+}
+
+InputPattern read_incomplete_input(const PatternView& view, const Settings& settings,
+                                   const Context& context) {
+  InputPattern input;
+  if (may_stay_on_device(view, settings, context)) {
+    check_sizes(view);
+    check_given_order(settings, view.n());
+    input.on_device = if_there_is_room([&] { return gpu::read_rows(view, context); });
+  }
+  // The host sorts rows, and names the fault of arrays that are not well formed.
+  if (!input.on_device) return read_input(view, settings, context);
+  input.pattern.symmetric = input.on_device->symmetric();
+  input.value_count = input.nnz = input.on_device->by_row.nnz;
+  input.base = view.base();
+  return input;
 }
 
 IncompleteRequest incomplete_request(const Settings& settings, Kind kind, bool for_gpu,
@@ -51,19 +71,30 @@ IncompleteRequest incomplete_request(const Settings& settings, Kind kind, bool f
   return request;
 }
 
-IncompletePlan make_incomplete_plan(const InputPattern& input, const Settings& settings, Kind kind,
-                                    bool for_gpu, std::span<const Index> row_of_column) {
-  const IncompleteRequest request = incomplete_request(settings, kind, for_gpu, row_of_column);
+std::shared_ptr<const LocatedPlan> make_incomplete_plan(const InputPattern& input,
+                                                        const Settings& settings,
+                                                        const IncompleteRequest& request) {
   Progress progress(Phase::analyse, settings.progress);
   progress.advance(0);
-  IncompletePlan plan = plan_incomplete(input.pattern, request, progress);
+  std::shared_ptr<const LocatedPlan> plan;
+  if (input.on_device && request.ordering.for_gpu && request.row_of_column.empty() &&
+      request.level <= gpu::highest_planned_level) {
+    plan = if_there_is_room([&] {
+      const gpu::PlannedRows rows = gpu::plan_rows(*input.on_device, request, progress);
+      return std::make_shared<const LocatedPlan>(rows.schedule, rows.ordering);
+    });
+  }
+  if (!plan)
+    plan = std::make_shared<const LocatedPlan>(plan_incomplete(input.on_host(), request, progress));
   progress.advance(1);
   return plan;
 }
 
-std::shared_ptr<const Planning> incomplete_planning(Kind kind, IncompletePlan plan) {
+std::shared_ptr<const Planning> incomplete_planning(const InputPattern& input,
+                                                    const Settings& settings, Kind kind,
+                                                    const IncompleteRequest& request) {
   return std::make_shared<const Planning>(
-      Planning{kind, false, nullptr, {}, std::make_shared<const IncompletePlan>(std::move(plan))});
+      Planning{kind, false, nullptr, {}, make_incomplete_plan(input, settings, request)});
 }
 
 Placement place_incomplete(Offset nnz, const Context& context) {
@@ -84,7 +115,7 @@ Placement place_incomplete(Offset nnz, const Context& context, const Settings& s
   return stays ? Placement() : place_incomplete(nnz, context);
 }
 
-Inversion choose_inversion(const IncompletePlan& plan, Index level_count, Kind kind, Device device,
+Inversion choose_inversion(const LocatedPlan& plan, Index level_count, Kind kind, Device device,
                            int gpu_index, const Settings& settings) {
   const bool by_size = settings.drop_tolerance >= 0;
   const int terms = static_cast<int>(settings.neumann_terms);
@@ -97,17 +128,18 @@ Inversion choose_inversion(const IncompletePlan& plan, Index level_count, Kind k
   if (!free_to_choose) return {TriangularMethod::exact, terms};
   const double product = cost::product_launch_seconds +
                          cost::product_entry_seconds * gpu::slowdown_of(gpu_index).memory *
-                             static_cast<double>(plan.entries() + 4 * Offset{plan.n()});
+                             static_cast<double>(plan.entries() + 4 * Offset{plan.n});
   const double iterations =
       kind == Kind::lu ? cost::general_series_iterations : cost::symmetric_series_iterations;
-  const bool series = iterations * terms * product < cost::substitution_level_seconds * level_count;
+  const double substitution = product + cost::substitution_level_seconds * level_count;
+  const bool series = iterations * terms * product < substitution;
   return {series ? TriangularMethod::neumann : TriangularMethod::exact, terms};
 }
 
-ReportData describe_incomplete(const InputPattern& input, const IncompletePlan& plan, Kind kind,
+ReportData describe_incomplete(const InputPattern& input, const LocatedPlan& plan, Kind kind,
                                bool complex, Device device, int gpu_index,
                                const Settings& settings) {
-  const Index level_count = find_levels(plan).count();
+  const Index level_count = plan.level_count();
   ReportData report;
   report.n = input.n();
   report.nnz = input.nnz;
@@ -117,7 +149,7 @@ ReportData describe_incomplete(const InputPattern& input, const IncompletePlan& 
   report.fill_level = static_cast<int>(settings.fill_level);
   report.triangular_method =
       choose_inversion(plan, level_count, kind, device, gpu_index, settings).method;
-  report.factor_nnz = plan.entries() - (kind == Kind::lu ? 0 : plan.upper.nnz());
+  report.factor_nnz = plan.entries() - (kind == Kind::lu ? 0 : plan.upper_nnz);
   report.factor_flops = count_flops(plan, kind) * (complex ? 4 : 1);
   report.tree_depth = level_count;
   return report;
@@ -126,7 +158,7 @@ ReportData describe_incomplete(const InputPattern& input, const IncompletePlan& 
 ReportData predict_incomplete(const AnalysisData& analysis, std::size_t scalar_bytes,
                               bool complex) {
   const InputPattern& input = analysis.input;
-  const IncompletePlan& plan = *analysis.planning->incomplete;
+  const LocatedPlan& plan = *analysis.planning->incomplete;
   const Placement placement =
       place_incomplete(input.nnz, analysis.context, data_of(analysis.options));
   ReportData report =
@@ -148,7 +180,8 @@ ReportData predict_incomplete(const AnalysisData& analysis, std::size_t scalar_b
   if (placement.device == Device::cpu) {
     const Offset dense_rows = plan.ordering == Ordering::natural ? 1 : analysis.context.threads();
     report.peak_host_bytes +=
-        (entries + dense_rows * host::row_scratch(plan.n(), find_supernodes(plan))) * scalar_bytes +
+        (entries + dense_rows * host::row_scratch(plan.n, find_supernodes(*plan.on_host()))) *
+            scalar_bytes +
         matrix_bytes(input, scalar_bytes, complex, Memory::host);
   } else {
     const Offset indices = (entries + n) * (plan.symmetric ? 1 : 2) + 4 * n;

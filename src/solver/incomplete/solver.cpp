@@ -6,6 +6,7 @@
 #include "core/scalar.hpp"
 #include "gpu/gpu.hpp"
 #include "gpu/incomplete/factors.hpp"
+#include "gpu/incomplete/setup/setup.hpp"
 #include "numeric/incomplete/shift.hpp"
 #include "numeric/matching/row_matching.hpp"
 #include "numeric/matrix/symmetry.hpp"
@@ -78,9 +79,10 @@ void IncompleteSolver<T>::follow_move_to_host() {
   if (!std::exchange(planned_for_gpu_, false) || fixed_settings().ordering != Ordering::automatic)
     return;
   if (search_ || fixed_settings().drop_tolerance >= 0) return;
-  Array<Index> row_of_column(plan_->row_order == plan_->column_order ? 0 : plan_->n());
+  const IncompletePlan& plan = *plan_->on_host();
+  Array<Index> row_of_column(plan_->matched ? plan.n() : 0);
   for (Index k = 0; k < std::ssize(row_of_column); ++k) {
-    row_of_column[plan_->column_order[k]] = plan_->row_order[k];
+    row_of_column[plan.column_order[k]] = plan.row_order[k];
   }
   replan(row_of_column.empty() ? this->analysis_->planning->kind : Kind::lu, row_of_column);
   this->note("The matrix was analysed again, for the host.");
@@ -97,8 +99,10 @@ Settings IncompleteSolver<T>::plan_settings() const {
 
 template <class T>
 void IncompleteSolver<T>::replan(Kind kind, std::span<const Index> row_of_column) {
-  auto plan = std::make_shared<const IncompletePlan>(make_incomplete_plan(
-      this->input(), plan_settings(), kind, this->device() != Device::cpu, row_of_column));
+  const bool for_gpu = this->device() != Device::cpu;
+  auto plan =
+      make_incomplete_plan(this->input(), plan_settings(),
+                           incomplete_request(plan_settings(), kind, for_gpu, row_of_column));
   factors_.reset();
   plan_ = std::move(plan);
   ++this->reanalyses_;
@@ -165,8 +169,7 @@ auto IncompleteSolver<T>::by_level(Attempt& next, Progress& progress) -> Result 
   const Matching matching = fixed_settings().matching;
   const bool may_pivot =
       may_replan_ && next.recipe != Recipe::cholesky && matching != Matching::none;
-  const bool may_match =
-      may_pivot && next.recipe == Recipe::lu && !search_ && plan_->row_order == plan_->column_order;
+  const bool may_match = may_pivot && next.recipe == Recipe::lu && !search_ && !plan_->matched;
   if (may_match && matching != Matching::automatic) match(matching == Matching::weighted);
   Result result = attempt(next, progress);
   if (result.breakdown && may_match && matching == Matching::automatic && match(true)) {
@@ -239,14 +242,14 @@ auto IncompleteSolver<T>::search(Attempt& next, Progress& progress) -> Result {
     return plan_by_size(system_->matrix, settings, rationed, next, progress,
                         [&] { this->count_attempt(progress); });
   };
-  const auto adopt = [&](std::shared_ptr<const IncompletePlan> plan) {
+  const auto adopt = [&](std::shared_ptr<const LocatedPlan> plan) {
     factors_.reset();
     plan_ = std::move(plan);
     search_ = {next, infinite};
     return attempt(next, progress);
   };
   const auto shared = [](IncompletePlan& plan) {
-    return std::make_shared<const IncompletePlan>(std::move(plan));
+    return std::make_shared<const LocatedPlan>(std::move(plan));
   };
   SizedPlan first = find(own, false);
   if (!first.plan) return {{.bad_pivot = true}, infinite};
@@ -272,18 +275,7 @@ auto IncompleteSolver<T>::attempt(const Attempt& attempt, Progress& progress) ->
   if (std::exchange(recipe_, attempt.recipe) != attempt.recipe) ++this->layout_version_;
   shift_ = attempt.shift;
   System<T>& system = *system_;
-  if (!factors_) {
-    ++this->layout_version_;
-    const bool on_gpu = this->device() != Device::cpu;
-    const Levels levels = on_gpu ? find_levels(*plan_) : Levels();
-    const Inversion inversion =
-        choose_inversion(*plan_, levels.count(), this->analysis_->planning->kind, this->device(),
-                         this->context().gpu_index(), plan_settings());
-    system.factor_nnz = plan_->entries();
-    factors_ = on_gpu ? gpu::make_incomplete_factors<T>(system.target.executor(), *plan_, levels,
-                                                        inversion)
-                      : make_host_incomplete_factors<T>(system.target.executor(), plan_, inversion);
-  }
+  if (!factors_) make_factors();
   system.inverse = factors_.get();
   this->count_attempt(progress);
   const Breakdown breakdown = factors_->factor(system.matrix.csr(), attempt, progress);
@@ -293,12 +285,31 @@ auto IncompleteSolver<T>::attempt(const Attempt& attempt, Progress& progress) ->
   return {{}, measured ? measure_defect(system) : 0};
 }
 
+template <class T>
+void IncompleteSolver<T>::make_factors() {
+  ++this->layout_version_;
+  system_->factor_nnz = plan_->entries();
+  const std::shared_ptr<Executor>& executor = system_->target.executor();
+  const auto inversion = [&](Index level_count) {
+    return choose_inversion(*plan_, level_count, this->analysis_->planning->kind, this->device(),
+                            this->context().gpu_index(), plan_settings());
+  };
+  if (this->device() == Device::cpu) {
+    factors_ = make_host_incomplete_factors<T>(executor, plan_->on_host(), inversion(0));
+    return;
+  }
+  std::shared_ptr<const gpu::RowSchedule> schedule = plan_->on_device();
+  if (!schedule || !share_a_stream(schedule->device->context(), this->context()))
+    schedule = gpu::schedule_rows(executor, *plan_->on_host());
+  factors_ = gpu::make_incomplete_factors<T>(executor, schedule, inversion(schedule->level_count));
+}
+
 // Returns whether rows have moved.
 template <class T>
 bool IncompleteSolver<T>::match(bool weighted) {
   const InputPattern& input = this->input();
   const Array<double> magnitudes = weighted ? system_->matrix.magnitudes() : Array<double>();
-  const Array<Index> row_of_column = match_rows(input.pattern, magnitudes, false).row_of_column;
+  const Array<Index> row_of_column = match_rows(input.on_host(), magnitudes, false).row_of_column;
   if (row_of_column.empty()) return false;
   replan(Kind::lu, row_of_column);
   this->note("The rows were matched, to bring large entries to the diagonal.");
@@ -326,6 +337,10 @@ ReportData IncompleteSolver<T>::describe() const {
   ReportData report =
       describe_incomplete(this->input(), *plan_, kind(), is_complex<T>, this->device(),
                           this->context().gpu_index(), plan_settings());
+  // What the analysis holds on the device is no part of this solver's memory, but serves as such.
+  if (const auto& pattern = this->input().on_device) report.peak_device_bytes += pattern->bytes();
+  if (const auto& schedule = this->analysis_->planning->incomplete->on_device())
+    report.peak_device_bytes += schedule->bytes();
   report.diagonal_shift = shift_;
   if (search_) report.drop_tolerance = drop_tolerance_of(fixed_settings());
   return report;

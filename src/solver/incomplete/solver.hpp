@@ -61,12 +61,13 @@ class IncompleteSolver final : public Solver<T> {
   Result by_size(Attempt& next, Progress& progress);
   Result search(Attempt& next, Progress& progress);
   Result attempt(const Attempt& attempt, Progress& progress);
+  void make_factors();
   bool match(bool weighted);
   void follow_move_to_host();
   void replan(Kind kind, std::span<const Index> row_of_column);
   [[nodiscard]] Status outcome(const Breakdown& breakdown) const;
 
-  std::shared_ptr<const IncompletePlan> plan_;
+  std::shared_ptr<const LocatedPlan> plan_;
   std::unique_ptr<IncompleteFactors<T>> factors_;
   std::optional<Attempt> fixed_;
   Recipe recipe_;

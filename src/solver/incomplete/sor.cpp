@@ -1,7 +1,6 @@
 #include "solver/incomplete/sor.hpp"
 
 #include "core/message.hpp"
-#include "core/scan.hpp"
 #include "solver/incomplete/planning.hpp"
 
 namespace frond::detail {
@@ -19,18 +18,14 @@ std::shared_ptr<const AnalysisData> analyse_for_sor(const PatternView& pattern, 
                                                     const Context& context) {
   const Settings& settings = data_of(options);
   auto analysis = std::make_shared<AnalysisData>(
-      AnalysisData{options, context, read_input(pattern, settings, context), nullptr});
+      AnalysisData{options, context, read_incomplete_input(pattern, settings, context), nullptr});
   const InputPattern& input = analysis->input;
   const Kind kind = input.pattern.symmetric && settings.kind != Kind::lu ? Kind::ldlt : Kind::lu;
-  IncompletePlan plan =
-      make_incomplete_plan(input, settings, kind, context.device() != Device::cpu, {});
-  if (sweep != Sweep::symmetric) {
-    Pattern& unused = sweep == Sweep::forward ? plan.upper : plan.lower;
-    unused.offsets = filled<Index>(input.n() + 1, 0);
-    unused.columns = Array<Index>();
-    plan.symmetric = false;
-  }
-  analysis->planning = incomplete_planning(kind, std::move(plan));
+  IncompleteRequest request =
+      incomplete_request(settings, kind, context.device() != Device::cpu, {});
+  if (sweep != Sweep::symmetric)
+    request.sides = sweep == Sweep::forward ? Sides::lower : Sides::upper;
+  analysis->planning = incomplete_planning(input, settings, kind, request);
   return analysis;
 }
 

@@ -12,7 +12,8 @@ namespace frond::detail {
 namespace {
 
 constexpr double host_set_up = 100;  // at level 0; it grows with the entries
-constexpr double gpu_set_up = 1200;
+constexpr double gpu_set_up = 100;
+constexpr double uploaded_set_up = 800;  // where the host plans for the GPU
 // On a GPU, CG is no faster with IC(0) but for badly shaped elements. GMRES is three times as fast.
 constexpr double gpu_saving_of_cg = 0.1;
 constexpr double gpu_saving_of_gmres = 0.7;
@@ -92,7 +93,7 @@ Chooser::Chooser(const MatrixTraits& traits, const Options& given, double goal)
   const int level = filled ? 1 : 0;
   options.fill_level(level);
   if (traits.on_gpu) {
-    set_up_ = gpu_set_up;
+    set_up_ = traits.set_up_on_gpu ? gpu_set_up : uploaded_set_up;
     saving_ = traits.maybe_definite ? gpu_saving_of_cg : gpu_saving_of_gmres;
   } else {
     set_up_ = host_set_up * fill(level, row_length);

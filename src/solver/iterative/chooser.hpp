@@ -16,6 +16,7 @@ struct MatrixTraits {
   bool maybe_definite = true;  // seems Hermitian, and has a positive diagonal
   bool needs_pivots =
       false;  // has a zero on the diagonal, or seems Hermitian and has both signs there
+  bool set_up_on_gpu = false;
 };
 
 // Reads the whole diagonal, and samples the symmetry. The rows are on the host, and may be

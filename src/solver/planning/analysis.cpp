@@ -13,6 +13,7 @@
 #include "numeric/replanner.hpp"
 #include "solver/guard.hpp"
 #include "solver/incomplete/planning.hpp"
+#include "solver/incomplete/screening.hpp"
 #include "solver/open_target.hpp"
 #include "solver/planning/placement.hpp"
 #include "solver/schur/interior.hpp"
@@ -53,7 +54,7 @@ Precedent precedent_for(const AnalysisData& data, const EarlierAnalysis& earlier
                      before.ordering == now.ordering &&
                      before.ordering_effort >= now.ordering_effort &&
                      before.expected_factorizations >= now.expected_factorizations;
-  return {&earlier.data->input.pattern, suits ? planning.plan.get() : nullptr,
+  return {&earlier.data->input.on_host(), suits ? planning.plan.get() : nullptr,
           suits ? planning.blocks.get() : nullptr, earlier.index,
           planning.lineage ? planning.lineage->wear : 0};
 }
@@ -69,8 +70,8 @@ void plan(AnalysisData& data, Kind kind, std::span<const double> magnitudes, boo
                     data.context.gpu_index(),
                     front_choice(data.context.device())};
   if (is_incomplete(data)) {
-    Planning planning = *incomplete_planning(
-        kind, make_incomplete_plan(data.input, settings, kind, goal.for_gpu, {}));
+    Planning planning = *incomplete_planning(data.input, settings, kind,
+                                             incomplete_request(settings, kind, goal.for_gpu, {}));
     if (earlier.data != nullptr) planning.lineage.emplace();
     data.planning = std::make_shared<const Planning>(std::move(planning));
     return;
@@ -121,11 +122,16 @@ std::optional<Kind> kind_for_values(AnalysisData& data, const Target<T>& host,
 
 // Whether the magnitudes would change the plan of exact factors.
 bool guide_a_matching(const AnalysisData& data, std::span<const double> magnitudes) {
-  const TwoWayPattern& pattern = data.input.pattern;
+  const TwoWayPattern& pattern = data.input.on_host();
   const Matching matching = data_of(data.options).matching;
   if (matching != Matching::automatic) return matching == Matching::weighted;
   return data.exact_kind == Kind::lu ? !diagonal_leads(pattern, magnitudes)
                                      : !diagonal_suffices(pattern.by_row, magnitudes);
+}
+
+// Incomplete LDL^T cannot pivot, so an indefinite matrix gets LU, whose rows can be matched.
+Kind incomplete_kind(Kind asked, Kind exact_kind) {
+  return asked == Kind::automatic && exact_kind == Kind::ldlt ? Kind::lu : exact_kind;
 }
 
 template <class T>
@@ -138,6 +144,9 @@ void plan_from_values(AnalysisData& data, DenseView<const T> values,
                                   data_of(data.options).matching == Matching::none)) {
     return plan_from_pattern(data, is_complex<T>, earlier);
   }
+
+  if (data.input.on_device && if_there_is_room([&] { return screen_on_device(data, values); }))
+    return plan(data, incomplete_kind(asked, data.exact_kind), {}, is_complex<T>, earlier);
 
   const Target<T> host(open_target<T>(data.context, Device::cpu));
   std::optional<ResidentMatrix<T>> a;
@@ -158,9 +167,7 @@ void plan_from_values(AnalysisData& data, DenseView<const T> values,
   if (kind != Kind::cholesky && guide_a_matching(data, magnitudes)) {
     data.magnitudes = std::make_shared<const Array<double>>(std::move(magnitudes));
   }
-  // Incomplete LDL^T cannot pivot, so an indefinite matrix gets LU, whose rows can be matched.
-  plan(data, asked == Kind::automatic && kind == Kind::ldlt ? Kind::lu : *kind, {}, is_complex<T>,
-       earlier);
+  plan(data, incomplete_kind(asked, *kind), {}, is_complex<T>, earlier);
 }
 
 template <class Planner>
@@ -168,16 +175,20 @@ std::shared_ptr<const AnalysisData> analyse(const PatternView& pattern, const Op
                                             const Context& context, const Planner& planner) {
   const gpu::Annotation range("analyse");
   std::shared_ptr<AnalysisData> data;
-  run_guarded(context, shared_work(pattern.n(), pattern.nnz(), data_of(options)), [&] {
+  const Settings& settings = data_of(options);
+  const bool on_device = may_stay_on_device(pattern, settings, context);
+  const auto body = [&] {
     check_sizes(pattern);
-    const ArenaScope arena(least_bytes(pattern));
+    const ArenaScope arena(on_device ? 0 : least_bytes(pattern));
     data = std::make_shared<AnalysisData>(
-        AnalysisData{options, context, read_input(pattern, data_of(options), context), nullptr});
-    const Kind kind = data_of(options).kind;
-    if (kind == Kind::cholesky || kind == Kind::ldlt) pad_to_symmetric(data->input);
+        AnalysisData{options, context, read_incomplete_input(pattern, settings, context), nullptr});
+    if (settings.kind == Kind::cholesky || settings.kind == Kind::ldlt)
+      pad_to_symmetric(data->input);
     planner(*data);
     if (!is_incomplete(*data) && !is_for_gpu(*data)) arena.expect(least_bytes_to_factor(*data));
-  });
+  };
+  const int threads = team_size(context, shared_work(pattern.n(), pattern.nnz(), settings));
+  guarded([&] { (on_device ? with_threads_on_call : with_threads)(threads, body); });
   return data;
 }
 
@@ -213,6 +224,7 @@ std::shared_ptr<const AnalysisData> derive_analysis(const AnalysisData& given,
     data->exact_kind = given.exact_kind;
     data->known_noise = given.known_noise;
     if (level < 0) {
+      move_to_host(data->input);
       return plan(*data, given.exact_kind,
                   given.magnitudes ? *given.magnitudes : std::span<const double>(), false);
     }
@@ -226,8 +238,9 @@ std::shared_ptr<const AnalysisData> derive_analysis(const AnalysisData& given,
     for_each_index(given.input.n(), item_grain, [&](Index k) {
       row_of_column[planning.column_order()[k]] = planning.row_order()[k];
     });
-    data->planning = incomplete_planning(
-        kind, make_incomplete_plan(data->input, data_of(options), kind, false, row_of_column));
+    data->planning =
+        incomplete_planning(data->input, data_of(options), kind,
+                            incomplete_request(data_of(options), kind, false, row_of_column));
   });
   return data;
 }

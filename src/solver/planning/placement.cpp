@@ -164,16 +164,14 @@ Placement if_usable(Device device, const Context& context) {
 
 std::size_t matrix_bytes(const InputPattern& input, std::size_t scalar_bytes, bool complex,
                          Memory memory) {
-  const TwoWayPattern& pattern = input.pattern;
-  std::size_t scalars = pattern.by_row.nnz() + vectors_beside_the_factors * pattern.n();
+  const std::size_t entries = input.padded_nnz();
+  std::size_t scalars = entries + vectors_beside_the_factors * input.n();
   if (memory == Memory::host) return scalars * scalar_bytes;
   if (!input.in_order()) scalars += input.value_count;
   const bool own_transpose = !complex && input.storage != Storage::full;
-  const std::size_t mirrors = own_transpose ? 0 : pattern.row_entry.size();
-  const std::size_t indices = pattern.by_row.offsets.size() + pattern.by_row.columns.size() +
-                              pattern.transposed.offsets.size() +
-                              pattern.transposed.columns.size() + mirrors +
-                              input.source_offsets.size() + input.sources.size();
+  const std::size_t indices = (input.pattern.symmetric ? 1 : 2) * (entries + input.n() + 1) +
+                              (own_transpose ? 0 : entries) + input.source_offsets.size() +
+                              input.sources.size();
   return scalars * scalar_bytes + indices * sizeof(Index);
 }
 

@@ -39,6 +39,8 @@ InputPattern read_anywhere(const PatternView& view, const Context& context) {
   return read_pattern(view.base() == 1 ? copy.one_based() : copy);
 }
 
+}  // namespace
+
 void check_given_order(const Settings& settings, Offset n) {
   if (settings.ordering != Ordering::given) return;
   if (!settings.permutation) refuse({"the ordering is 'given', but no permutation has been set"});
@@ -47,8 +49,6 @@ void check_given_order(const Settings& settings, Offset n) {
             " elements, but the order of the matrix is ", n});
   }
 }
-
-}  // namespace
 
 InputPattern read_input(const PatternView& view, const Settings& settings, const Context& context) {
   check_sizes(view);

@@ -12,7 +12,7 @@
 #include "core/settings.hpp"
 #include "numeric/blocks/block_planner.hpp"
 #include "numeric/factors.hpp"
-#include "symbolic/incomplete/plan.hpp"
+#include "solver/incomplete/located_plan.hpp"
 
 namespace frond::detail {
 
@@ -30,7 +30,7 @@ struct Planning {
   std::shared_ptr<const Plan> plan;
   MatchingScales scales;
   // Either may stand in place of `plan`.
-  std::shared_ptr<const IncompletePlan> incomplete = nullptr;
+  std::shared_ptr<const LocatedPlan> incomplete = nullptr;
   std::shared_ptr<const BlockPlan> blocks = nullptr;
   std::shared_ptr<WholeBoundaries> boundaries = std::make_shared<WholeBoundaries>();
   std::optional<Lineage> lineage = std::nullopt;  // if there was an earlier analysis to start from
@@ -65,6 +65,9 @@ struct AnalysisData {
   double known_noise = 0;  // the `noise_level` of the values, if the analysis saw any
   std::shared_ptr<const Interior> interior = nullptr;  // under `Options::schur`
 };
+
+// Throws `invalid_argument` if an order is given that does not suit a matrix of order n.
+void check_given_order(const Settings& settings, Offset n);
 
 // Checks the pattern, and the given order against it. It may lie in device memory.
 InputPattern read_input(const PatternView& view, const Settings& settings, const Context& context);

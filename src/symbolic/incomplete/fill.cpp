@@ -19,12 +19,6 @@ namespace {
 
 constexpr int highest_searched_level = 4;
 
-void check_entries(Offset count) {
-  if (count < std::numeric_limits<Index>::max()) return;
-  throw Error(ErrorCode::out_of_memory,
-              "an incomplete factor would have 2^31 entries or more: lower the fill level");
-}
-
 class alignas(64) PathSearch {
  public:
   // `shifted` marks the rows that are so in both triangles.
@@ -104,7 +98,7 @@ Pattern search_upper(const Pattern& lower, const Pattern& upper, int level, Prog
       }
       lengths[i] = static_cast<Index>(part.size() - before);
     }
-    check_entries(total += std::ssize(part));
+    check_triangle_entries(total += std::ssize(part));
     parts[begin / row_grain] = std::move(part);
     progress.advance(share * (end - begin) / n);
   });
@@ -128,7 +122,7 @@ void search_paths(IncompletePlan& plan, int level, Progress& progress, double sh
 }
 
 void close_row(Pattern& pattern) {
-  check_entries(std::ssize(pattern.columns));
+  check_triangle_entries(std::ssize(pattern.columns));
   pattern.offsets.push_back(static_cast<Index>(pattern.columns.size()));
 }
 
@@ -171,6 +165,12 @@ void merge_rows(IncompletePlan& plan, int most, Progress& progress, double share
 }
 
 }  // namespace
+
+void check_triangle_entries(Offset count) {
+  if (count < std::numeric_limits<Index>::max()) return;
+  throw Error(ErrorCode::out_of_memory,
+              "an incomplete factor would have 2^31 entries or more: lower the fill level");
+}
 
 void add_fill(IncompletePlan& plan, int level, Progress& progress, double share) {
   if (level > highest_searched_level) return merge_rows(plan, level, progress, share);

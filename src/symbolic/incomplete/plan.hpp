@@ -31,16 +31,15 @@ IncompletePlan split_triangles(const TwoWayPattern& pattern, Array<Index> row_or
 // triangle outgrows its limit.
 void add_fill(IncompletePlan& plan, int level, Progress& progress, double share);
 
-// The rows by their depth among the dependencies of L and of U^T. These lie inside those of the
-// elimination tree, so this is the tree's schedule, tightened.
-struct Levels {
-  Array<Index> first;  // level l is rows [first[l], first[l + 1]) of `order`
-  Array<Index> order;  // empty where the rows are in order
+// Throws `out_of_memory` if a triangle cannot have so many entries.
+void check_triangle_entries(Offset count);
 
-  [[nodiscard]] Index count() const { return static_cast<Index>(first.size()) - 1; }
-};
+// The longest chain among the dependencies of L and of U^T. These lie inside those of the
+// elimination tree, so this is the tree's depth, tightened.
+Index count_levels(const IncompletePlan& plan);
 
-Levels find_levels(const IncompletePlan& plan);
+// The pairs of an entry of L and one in the row of U that it multiplies, kept or dropped.
+double count_updates(const IncompletePlan& plan);
 
 // The same factors with row `order[k]` as row k. No row may pass one that it depends on.
 IncompletePlan renumbered(const IncompletePlan& plan, const Array<Index>& order);

@@ -1,19 +1,14 @@
-// Permutes a pattern, splits it into its triangles, and finds which rows can be solved together.
+// Permutes a pattern, splits it into its triangles, and measures their work.
 #include <algorithm>
-#include <optional>
 
 #include "core/scan.hpp"
 #include "symbolic/incomplete/plan.hpp"
-#include "symbolic/ordering/coloring.hpp"
 
 namespace frond::detail {
 namespace {
 
 // Up to this length, counting the smaller keys beats sorting, since it never mispredicts.
 constexpr Index longest_ranked = 128;
-
-// More colours than this are rare.
-constexpr Index most_runs = 64;
 
 void sort_distinct(Index* keys, Index count) {
   if (std::is_sorted(keys, keys + count)) return;
@@ -50,21 +45,6 @@ Pattern renumbered(const Pattern& pattern, const Array<Index>& order,
     sort_row(result, i);
   });
   return result;
-}
-
-// Where the rows already stand in a few runs that depend on earlier runs alone, as colours do,
-// those serve as levels, and finding them reads one entry a row.
-std::optional<Array<Index>> find_runs(const IncompletePlan& plan) {
-  if (!plan.symmetric) return std::nullopt;
-  Array<Index> first(1, 0);
-  const Pattern& lower = plan.lower;
-  for (Index i = 0; i < plan.n(); ++i) {
-    if (lower.row(i).empty() || lower.row(i).back() < first.back()) continue;
-    if (std::ssize(first) == most_runs) return std::nullopt;
-    first.push_back(i);
-  }
-  first.push_back(plan.n());
-  return first;
 }
 
 }  // namespace
@@ -116,10 +96,7 @@ IncompletePlan split_triangles(const TwoWayPattern& pattern, Array<Index> row_or
   return plan;
 }
 
-Levels find_levels(const IncompletePlan& plan) {
-  if (plan.ordering == Ordering::color && plan.n() > 0) {
-    if (auto first = find_runs(plan)) return {std::move(*first), {}};
-  }
+Index count_levels(const IncompletePlan& plan) {
   Array<Index> level = filled<Index>(plan.n(), 0);
   Index count = 0;
   for (Index i = 0; i < plan.n(); ++i) {
@@ -130,9 +107,16 @@ Levels find_levels(const IncompletePlan& plan) {
     if (plan.symmetric) continue;
     for (const Index j : plan.upper.row(i)) level[j] = std::max(level[j], depth + 1);
   }
-  Levels levels;
-  levels.order = order_by_class(level, count, levels.first);
-  return levels;
+  return count;
+}
+
+double count_updates(const IncompletePlan& plan) {
+  const auto of_row = [&](Index i) {
+    Offset count = 0;
+    for (const Index k : plan.lower.row(i)) count += std::ssize(plan.upper.row(k));
+    return static_cast<double>(count);
+  };
+  return sum_over<double>(plan.n(), of_row, row_grain);
 }
 
 IncompletePlan renumbered(const IncompletePlan& plan, const Array<Index>& order) {

@@ -134,6 +134,10 @@ template <class X>
 X atomicMax(X* place, std::type_identity_t<X> x) {
   return std::exchange(*place, max(*place, x));
 }
+template <class X>
+X atomicCAS(X* place, std::type_identity_t<X> expected, std::type_identity_t<X> x) {
+  return std::exchange(*place, *place == expected ? x : *place);
+}
 inline void __threadfence() {}
 inline void __nanosleep(unsigned /*nanoseconds*/) {
   emulator::yield();

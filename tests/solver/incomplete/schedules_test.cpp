@@ -13,7 +13,7 @@ Analysis analyse(const Matrix<double>& a, Ordering ordering, int threads = 1) {
 
 int busy_threads(const Matrix<double>& a, Ordering ordering, int threads) {
   const Analysis analysis = analyse(a, ordering, threads);
-  const detail::IncompletePlan& plan = *detail::data_of(analysis)->planning->incomplete;
+  const detail::IncompletePlan& plan = *detail::data_of(analysis)->planning->incomplete->on_host();
   return detail::host::ChunkSchedule(plan, detail::find_supernodes(plan), threads).threads();
 }
 

@@ -2,7 +2,7 @@
 // level, so that none waits for another, and the fewer its rows, the more lanes each gets.
 #pragma once
 
-#include "core/pattern.hpp"
+#include "core/types.hpp"
 
 namespace frond::detail::gpu {
 
@@ -10,12 +10,18 @@ inline constexpr int tile_lanes = 32;
 // A lane loads so many entries before it needs any, and loops only in a row that has a whole warp.
 inline constexpr int entries_per_lane = 4;
 
-struct RowTiles {
-  Array<Index> first;        // tile t is rows [first[t], first[t + 1])
-  Array<Index> level_first;  // level l is tiles [level_first[l], level_first[l + 1])
-};
-
-// Level l is rows [level_first[l], level_first[l + 1]).
-RowTiles tile_rows(const Pattern& triangle, const Array<Index>& level_first);
+// How many of the rows [begin, end), which start at these offsets, fit in the first tile.
+constexpr Index rows_in_tile(const Index* offsets, Index begin, Index end) {
+  Index room = tile_lanes;
+  Index count = 0;
+  for (; count < room && count < end - begin; ++count) {
+    const Index length = offsets[begin + count + 1] - offsets[begin + count];
+    while (room > 1 && length > entries_per_lane * (tile_lanes / room)) room /= 2;
+  }
+  if (count <= room) return count;
+  // The row that shrank the room lies beyond it, so those before it keep their lanes.
+  while (2 * room < count) room *= 2;
+  return room;
+}
 
 }  // namespace frond::detail::gpu

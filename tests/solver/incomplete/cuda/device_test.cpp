@@ -68,19 +68,43 @@ TEST_F(IncompleteOnGpu, TrianglesLieWhereTheirValuesDo) {
   EXPECT_LT(distance(products[0], products[1]), 1e-15);
 }
 
+// The rows of the hubs fit in no warp's shared memory, and the others search them.
+TEST_F(IncompleteOnGpu, LongRowsAreEliminatedAsOnTheHost) {
+  Entries general = random_matrix(700, 3, 1, true);
+  for (const int hub : {100, 699}) {
+    for (int j = 1; j < general.n; ++j) {
+      general(hub, j) += Complex(1e-3, 2e-3);
+      general(j, hub) += Complex(2e-3, 1e-3);
+    }
+  }
+  const Options options = Options().fill_level(0).ordering(Ordering::natural);
+  for (const Entries& entries : {general, symmetrized(general, true)}) {
+    for_each_scalar(entries, [&]<class T>(const Entries& own) {
+      const Matrix<T> matrix = own.matrix<T>();
+      const auto result = [&](const Context& context) {
+        Factorization<T> f(Analysis(matrix, options, context));
+        EXPECT_TRUE(succeeds(f.factor(matrix.values())));
+        return applied(f, random_block<T>(matrix.n()));
+      };
+      EXPECT_LT(distance(result(Context::gpu()), result(Context::cpu())), rounding<T>);
+    });
+  }
+}
+
 TEST_F(IncompleteOnGpu, EachFailureOfTheAllocatorLeavesItUsable) {
   const auto allocator = std::make_shared<FailingAllocator>();
-  const Analysis analysis(a, Options().fill_level(1), Context::gpu().with_allocator(allocator));
+  const Matrix<double> small = grid_flow(10).matrix();
+  const Analysis analysis(small, Options().fill_level(1), Context::gpu().with_allocator(allocator));
   bool reached = true;
   for (int k = 0; reached && !HasFailure(); ++k) {
     ASSERT_EQ(allocator->live_bytes, 0);
     Factorization<double> f(analysis);
     allocator->calls_before_failure = k;
     const bool thrown =
-        throws(ErrorCode::out_of_memory, "device", [&] { (void)f.factor(a.values()); });
+        throws(ErrorCode::out_of_memory, "device", [&] { (void)f.factor(small.values()); });
     reached = allocator->calls_before_failure.exchange(-1) < 0;
     EXPECT_EQ(thrown, reached) << "allocation " << k;
-    EXPECT_TRUE(succeeds(f.factor(a.values())));
+    EXPECT_TRUE(succeeds(f.factor(small.values())));
   }
 }
 

@@ -28,8 +28,9 @@ struct DeviceRadixSort {
       const int above = std::min<int>(8 * sizeof(Key) - high_bit, 8 * sizeof(Key) - 1);
       std::vector<int> order(count);
       std::iota(order.begin(), order.end(), 0);
+      using Bits = std::make_unsigned_t<Key>;
       std::ranges::stable_sort(
-          order, {}, [&](int k) { return Key(keys.other[k] << above) >> above >> low_bit; });
+          order, {}, [&](int k) { return Bits(Bits(keys.other[k]) << above) >> above >> low_bit; });
       for (int k = 0; k < count; ++k) {
         keys.current[k] = keys.other[order[k]];
         items.current[k] = items.other[order[k]];

@@ -1,0 +1,45 @@
+#include "gpu/incomplete/schedule/row_schedule.hpp"
+
+#include "core/scan.hpp"
+
+namespace frond::detail::gpu {
+
+Offset RowSchedule::bytes() const {
+  std::size_t count = row_order.size() + column_order.size() + position.size() + place.size();
+  for (const TiledRows* part : {&lower, &upper, &lower_transposed, &upper_transposed}) {
+    count += part->rows.offsets.size() + part->rows.columns.size() + part->tile_first.size();
+  }
+  return static_cast<Offset>(count * sizeof(Index));
+}
+
+Array<Index> download(Executor& device, const Buffer<Index>& indices) {
+  Array<Index> copy(indices.size());
+  device.copy(copy.data(), indices.data(), indices.size());
+  return copy;
+}
+
+Pattern download(Executor& device, const DeviceRows& rows) {
+  return {download(device, rows.offsets), download(device, rows.columns)};
+}
+
+IncompletePlan download_plan(const RowSchedule& schedule) {
+  Executor& device = *schedule.device;
+  IncompletePlan plan{.row_order = download(device, schedule.row_order),
+                      .column_order = {},
+                      .lower = download(device, schedule.lower.rows),
+                      .upper = download(device, schedule.upper.rows),
+                      .symmetric = schedule.symmetric};
+  plan.column_order = plan.row_order;
+  if (schedule.place.size() > 0) plan = renumbered(plan, download(device, schedule.place));
+  plan.natural = is_identity(plan.row_order);
+  return plan;
+}
+
+Array<Index> download_order(const RowSchedule& schedule) {
+  Array<Index> order = download(*schedule.device, schedule.row_order);
+  if (schedule.place.size() == 0) return order;
+  const Array<Index> place = download(*schedule.device, schedule.place);
+  return tabulate<Index>(schedule.n(), [&](Index k) { return order[place[k]]; });
+}
+
+}  // namespace frond::detail::gpu

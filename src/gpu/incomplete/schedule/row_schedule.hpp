@@ -1,0 +1,56 @@
+// The pattern of incomplete factors as a GPU works on it, in its memory. The rows are sorted by
+// level, which is their depth among the dependencies of L and of U^T, and are cut into tiles.
+#pragma once
+
+#include "core/device_pattern.hpp"
+#include "numeric/executor.hpp"
+#include "symbolic/incomplete/plan.hpp"
+
+namespace frond::detail::gpu {
+
+// A `Pattern` in device memory.
+struct DeviceRows {
+  Buffer<Index> offsets;
+  Buffer<Index> columns;
+
+  [[nodiscard]] Index nnz() const { return static_cast<Index>(columns.size()); }
+  [[nodiscard]] RowsView view() const {
+    return {static_cast<Index>(offsets.size()) - 1, nnz(), offsets.data(), columns.data()};
+  }
+};
+
+struct TiledRows {
+  DeviceRows rows;
+  Buffer<Index> tile_first;  // tile t is rows [tile_first[t], tile_first[t + 1])
+  Array<Index> level_first;  // level l is tiles [level_first[l], level_first[l + 1])
+};
+
+struct RowSchedule {
+  std::shared_ptr<Executor> device;
+  TiledRows lower;
+  TiledRows upper;
+  bool symmetric = false;
+  TiledRows lower_transposed;  // both are left empty if `symmetric`
+  TiledRows upper_transposed;
+  Buffer<Index> row_order;
+  Buffer<Index> column_order;  // empty if it is that of the rows
+  Buffer<Index> position;      // of each column of A
+  // Row k of the plan is row `place[k]` here. It is empty if no row has moved, or if the host has
+  // the plan.
+  Buffer<Index> place;
+  Index level_count = 0;
+  double update_count = 0;  // as `count_updates`
+
+  [[nodiscard]] Index n() const { return static_cast<Index>(row_order.size()); }
+  [[nodiscard]] Offset bytes() const;
+};
+
+Array<Index> download(Executor& device, const Buffer<Index>& indices);
+Pattern download(Executor& device, const DeviceRows& rows);
+
+// Of a schedule that was planned on the device: the plan, which lacks the name of its ordering, and
+// the one order of its rows and columns.
+IncompletePlan download_plan(const RowSchedule& schedule);
+Array<Index> download_order(const RowSchedule& schedule);
+
+}  // namespace frond::detail::gpu
