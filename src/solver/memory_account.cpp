@@ -1,6 +1,8 @@
 #include "solver/memory_account.hpp"
 
+#include "gpu/multifrontal/schedule/prediction.hpp"
 #include "numeric/multifrontal/stored_front.hpp"
+#include "solver/planning/placement.hpp"
 
 namespace frond::detail {
 namespace {
@@ -57,7 +59,14 @@ Profile::Bytes account_for_memory(const ExactSolver<T>& solver, Offset factor_by
   bytes.matrix =
       input.pattern.by_row.nnz() * ((borrowed ? 0 : sizeof(T)) + (solver.in_single() ? entry : 0));
   bytes.vectors = 2 * input.n() * sizeof(Real<T>) + apply_bytes;
-  bytes.working = peak - stored_bytes - bytes.descriptors - bytes.matrix - bytes.vectors;
+  const Offset rest = peak - stored_bytes - bytes.matrix - bytes.vectors;
+  if (!on_host) {
+    std::size_t indices = matrix_bytes(input, 0, is_complex<T>, Memory::device);
+    for (const Workload& tree : trees_of(workload<T>(planning, solver.context())))
+      indices += gpu::resident_bytes(tree.plan);
+    bytes.descriptors = std::clamp<Offset>(rest, 0, static_cast<Offset>(indices));
+  }
+  bytes.working = rest - bytes.descriptors;
   return bytes;
 }
 

@@ -103,7 +103,10 @@ TEST_P(Profiles, ThePartsOfTheMemoryAddUpToThePeak) {
       EXPECT_GT(bytes.working, 0);
       EXPECT_GE(bytes.pattern, 8 * a.nnz());
       EXPECT_GE(bytes.plan, 8 * a.n());
-      if (on_gpu()) continue;
+      if (on_gpu()) {
+        EXPECT_GT(bytes.descriptors, bytes.plan / 2);
+        continue;
+      }
       // The peak of `factor` has the scales, but no other vector.
       EXPECT_EQ(bytes.factors + bytes.zeros + bytes.descriptors + bytes.matrix + bytes.working,
                 report.peak_host_bytes() - 16 * a.n());

@@ -8,6 +8,15 @@
 
 namespace frond::detail::gpu {
 
+std::size_t resident_bytes(const Plan& plan) {
+  std::size_t indices =
+      4 * plan.tree.boundary_list.size() + (plan.symmetric ? 4 : 6) * plan.row_order.size();
+  for (const EntryMap* map : {&plan.lower, &plan.upper}) {
+    indices += map->offsets.size() + 2 * map->entry.size();
+  }
+  return indices * sizeof(Index) + plan.tree.front_count() * (sizeof(Front) + sizeof(Index));
+}
+
 PredictedBytes predict_device_bytes(const Plan& plan, Method method, std::size_t scalar_bytes,
                                     std::span<const Index> host_roots, const LibraryUse& library,
                                     double slowdown, Offset room) {
@@ -18,16 +27,10 @@ PredictedBytes predict_device_bytes(const Plan& plan, Method method, std::size_t
   const std::size_t from_host =
       place_imported(table, imported, arithmetic, 0) +
       InputList(plan, host_roots).items.size() * (sizeof(Index) + scalar_bytes);
-  std::size_t indices =
-      4 * plan.tree.boundary_list.size() + (plan.symmetric ? 4 : 6) * plan.row_order.size();
-  for (const EntryMap* map : {&plan.lower, &plan.upper}) {
-    indices += map->offsets.size() + 2 * map->entry.size();
-  }
-  const std::size_t each_front = sizeof(Front) + sizeof(Index);
   constexpr std::size_t mailbox_bytes = 9 << 10;  // of all the mailboxes
   const auto climb =
       host_roots.empty() ? plan_climb(plan, table, arithmetic, slowdown) : std::nullopt;
-  const Offset fixed = from_host + indices * sizeof(Index) + table.size() * each_front +
+  const Offset fixed = from_host + resident_bytes(plan) +
                        SolveSchedule(table).tiles.size() * sizeof(SolveTile) +
                        library_workspace_bytes(table, library) * lane_count + findings_bytes +
                        mailbox_bytes + sizeof(Tally) + 3 * sizeof(Address);

@@ -18,6 +18,9 @@ struct PredictedBytes {
   std::vector<Index> oversize = {};  // the tree's fronts that are left to the host
 };
 
+// What the device holds of a plan: its orders, its maps, and a descriptor for each front.
+std::size_t resident_bytes(const Plan& plan);
+
 // The peaks that the device's factors take from their executors if no pivot is delayed. They spill
 // if that brings them within `room` bytes of device memory. The host factors the subtrees under
 // `host_roots`. `slowdown` is as in climb_plan.hpp.
