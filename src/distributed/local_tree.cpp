@@ -9,6 +9,7 @@
 
 #include "core/scan.hpp"
 #include "numeric/multifrontal/dependent_columns.hpp"
+#include "symbolic/tree/children.hpp"
 
 namespace frond::detail::mpi {
 namespace {
@@ -47,7 +48,7 @@ class Cutter {
     std::ranges::sort(local_.shared, {},
                       [](const SharedPlace& s) { return std::pair(s.ranks.size(), s.turn); });
     number_boundaries();
-    list_children();
+    list_children(out());
     copy_entries(plan_.lower, local_.plan.lower);
     if (!plan_.symmetric) copy_entries(plan_.upper, local_.plan.upper);
     return std::move(local_);
@@ -135,21 +136,6 @@ class Cutter {
 
   void number_boundaries() {
     for (Index& position : out().boundary_list) position = places_[position];
-  }
-
-  void list_children() {
-    AssemblyTree& tree = out();
-    tree.child_offsets.assign(tree.front_count() + 1, 0);
-    for (const Index parent : tree.parent) {
-      if (parent != none) ++tree.child_offsets[parent + 1];
-    }
-    std::partial_sum(tree.child_offsets.begin(), tree.child_offsets.end(),
-                     tree.child_offsets.begin());
-    tree.child_list.resize(tree.child_offsets.back());
-    Array<Index> next = tree.child_offsets;
-    for (Index f = 0; f < tree.front_count(); ++f) {
-      if (tree.parent[f] != none) tree.child_list[next[tree.parent[f]]++] = f;
-    }
   }
 
   // Calls `body(position, here)` in the local order; `here` is whether this rank has that column.
@@ -255,7 +241,8 @@ void deal_out(Ranks& ranks, const Plan* plan, int holder, LocalTree& local) {
     Array<Index> places;
     ranks.attempt([&] {
       const bool eager = shares_eagerly();
-      mapping = holder == none || eager ? map_to_ranks(plan->tree, ranks.size(), eager)
+      mapping = holder == none || eager
+                    ? map_to_ranks(plan->tree, ranks.size(), eager)
                     : Array<Range>(plan->tree.front_count(), Range{holder, holder + 1});
       places.resize(plan->tree.n());
     });

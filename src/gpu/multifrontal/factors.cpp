@@ -93,6 +93,7 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
         eliminated_.clear();  // the layout changes, whatever the shapes will be
         replayer_.reset();
         memory_.reset();
+        if (dynamic_cast<const HostError*>(&error) != nullptr) throw;
         plan = plan_within(tried / 4 * 3);
         if (!plan) throw;
       }

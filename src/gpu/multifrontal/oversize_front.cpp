@@ -39,7 +39,7 @@ ScaledValues<T> OversizeFronts<T>::fetch_input() {
 }
 
 template <class T>
-bool OversizeFronts<T>::factor(FrontTable& table, Index f) {
+bool OversizeFronts<T>::factor(FrontTable& table, Index f) try {
   Front& front = table.fronts[f];
   const Index source = table.tree_index[f];
   TreePart part{{source}};
@@ -67,6 +67,8 @@ bool OversizeFronts<T>::factor(FrontTable& table, Index f) {
   FrontCopies<T>::pack_factor(*factors, source, front, arithmetic_, scratch);
   FrontCopies<T>::pack_contribution(host_, *factors, source, front, arithmetic_);
   return true;
+} catch (const Error& error) {
+  throw HostError(error);
 }
 
 #define FROND_INSTANTIATE(T) template class OversizeFronts<T>;

@@ -4,6 +4,8 @@
 // anything that has spilled.
 #pragma once
 
+#include <frond/error.hpp>
+
 #include <memory>
 
 #include "gpu/multifrontal/schedule/front_layout.hpp"
@@ -11,6 +13,11 @@
 #include "numeric/factors.hpp"
 
 namespace frond::detail::gpu {
+
+// An error in the host's work, which less room on the device would not help.
+struct HostError : Error {
+  explicit HostError(const Error& error) : Error(error) {}
+};
 
 // For one factorization. The device must be current.
 template <class T>
@@ -21,7 +28,7 @@ class OversizeFronts {
                  Method method, const ScaledValues<T>& a, const Pivoting& pivoting);
 
   // Factors a front that has been placed, once the device has finished its children, and sets what
-  // it eliminated. Returns false if the elimination failed.
+  // it eliminated. Returns false if the elimination failed. Its errors are `HostError`.
   bool factor(FrontTable& table, Index f);
 
   // The failure, if there was one, and otherwise how many pivots were perturbed in all.

@@ -135,7 +135,9 @@ void Cublas::multiply(const SplitProduct& product, std::span<std::byte> workspac
   };
   const bool aligned = product.c % 32 == 0 && product.c_stride % 8 == 0 && product.rows % 8 == 0;
   const cublasStatus_t status =
-      aligned && split_->found > 0 ? run(&split_->choice.algo) : CUBLAS_STATUS_NOT_SUPPORTED;
+      aligned && split_->found > 0 && split_->choice.workspaceSize <= workspace.size()
+          ? run(&split_->choice.algo)
+          : CUBLAS_STATUS_NOT_SUPPORTED;
   check_library(status == CUBLAS_STATUS_NOT_SUPPORTED ? run(nullptr) : status);
 }
 

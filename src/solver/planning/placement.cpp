@@ -232,13 +232,15 @@ std::optional<Peaks> predict_spill(const AnalysisData& analysis, const Workload&
   Peaks peaks{predict_peak(analysis, work, placement.device, Memory::host) + tree.pinned,
               matrix + tree.device,
               {}};
-  // The host holds one such front at a time, with squares for the contributions in and out.
+  // The host holds one such front at a time, with squares for the contributions in and out, and
+  // its own copies of those that come in.
   std::size_t squares = 0;
   for (const Index f : tree.oversize) {
     const AssemblyTree& fronts = work.plan.tree;
     const auto square = [](std::size_t rows) { return rows * rows; };
     std::size_t entries = square(fronts.own_count(f) + fronts.boundary_count(f));
-    for (const Index child : fronts.children(f)) entries += square(fronts.boundary_count(child));
+    for (const Index child : fronts.children(f))
+      entries += square(fronts.boundary_count(child)) * 3 / 2;
     squares = std::max(squares, entries * (work.plan.symmetric ? 1 : 2));
     peaks.on_host += work_of_front(work.plan, f);
   }

@@ -1,10 +1,10 @@
 #include "symbolic/tree/chains.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "core/scan.hpp"
+#include "symbolic/tree/children.hpp"
 
 namespace frond::detail {
 namespace {
@@ -55,19 +55,6 @@ std::vector<Link> cut_front(Plan& plan, Index f, Index width) {
     if (end < own) lists = {links.emplace_back(std::move(link)).relative};
   }
   return links;
-}
-
-void list_children(AssemblyTree& tree) {
-  tree.child_offsets = filled(tree.front_count() + 1, Index{0});
-  for (const Index parent : tree.parent) {
-    if (parent != none) ++tree.child_offsets[parent];
-  }
-  std::partial_sum(tree.child_offsets.begin(), tree.child_offsets.end(),
-                   tree.child_offsets.begin());
-  tree.child_list.resize(tree.child_offsets.back());
-  for (Index f = tree.front_count() - 1; f >= 0; --f) {
-    if (tree.parent[f] != none) tree.child_list[--tree.child_offsets[tree.parent[f]]] = f;
-  }
 }
 
 }  // namespace

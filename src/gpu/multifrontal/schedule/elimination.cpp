@@ -10,6 +10,9 @@ namespace {
 constexpr int max_rounds = 3;
 // One thread block finishes so many columns of a root in a few milliseconds.
 constexpr Index most_unpaired = 256;
+// Partners are found again only if the last ones brought this part of the columns, so that all the
+// rounds together cost no more than so many of the first.
+constexpr Index least_paired_share = 16;
 
 // Each column that is still free, from the largest entry down, and its partner if that is too.
 // Those left alone come last.
@@ -97,7 +100,7 @@ bool Elimination::another_round() {
   if (whole.parked == 0 || eliminated_ == round_start_ || (!root_ && rounds_ == max_rounds)) {
     return false;
   }
-  if (wants_partners() && whole.parked > eliminated_ - round_start_) return false;
+  if (root_ && whole.parked > std::max(most_unpaired, eliminated_ - round_start_)) return false;
   start_round();
   return true;
 }
@@ -109,7 +112,9 @@ void Elimination::start_round() {
 }
 
 bool Elimination::wants_partners() const {
-  return root_ && windows_.back().parked > most_unpaired && paired_at_ < eliminated_;
+  const Index left = windows_.back().parked;
+  const bool pays = paired_at_ == none || (eliminated_ - paired_at_) * least_paired_share >= left;
+  return root_ && left > most_unpaired && pays;
 }
 
 void Elimination::pair(std::span<const Partner> partners) {
