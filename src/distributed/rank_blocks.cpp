@@ -39,9 +39,11 @@ void RankBlocks<T>::lay_out(const BlockPlan* plan, const TwoWayPattern* pattern)
   for (const auto [kind, steps] : layout_.stages) {
     if (kind != Stage::Kind::frontal_block) continue;
     const Plan* tree = ranks_.is_first() ? plan->frontal[frontal_.size()].plan.get() : nullptr;
-    const bool small = tree != nullptr && plan->frontal.size() > 1 && tree->factor_nnz < least_shared_nnz;
+    const bool small =
+        tree != nullptr && plan->frontal.size() > 1 && tree->factor_nnz < least_shared_nnz;
     ranks_.together([&] { frontal_.push_back(std::make_unique<RankFactors<T>>(setting_)); });
-    frontal_.back()->lay_out(tree, layout_.steps, steps.begin, small ? layout_.steps.owner(steps.begin) : none);
+    frontal_.back()->lay_out(tree, layout_.steps, steps.begin,
+                             small ? layout_.steps.owner(steps.begin) : none);
   }
 }
 

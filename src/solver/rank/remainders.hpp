@@ -34,8 +34,8 @@ class Remainders {
 };
 
 // Sets v to a null vector of op(A), and returns its entries in the null columns, in the order of
-// those. They are arbitrary, but all near 1 as the scaled matrix sees them, or zero in the `omitted`
-// columns, which ascend.
+// those. They are arbitrary, but all near 1 as the scaled matrix sees them, or zero in the
+// `omitted` columns, which ascend.
 template <class T>
 Array<T> mix_null_vectors(const Equation<T>& equation, int seed, DenseView<T> v, DenseView<T> work,
                           std::span<const Index> omitted = {});

@@ -100,7 +100,7 @@ bool Elimination::another_round() {
   if (whole.parked == 0 || eliminated_ == round_start_ || (!root_ && rounds_ == max_rounds)) {
     return false;
   }
-  if (root_ && whole.parked > std::max(most_unpaired, eliminated_ - round_start_)) return false;
+  if (wants_partners() && whole.parked > eliminated_ - round_start_) return false;
   start_round();
   return true;
 }
