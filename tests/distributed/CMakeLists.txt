@@ -16,7 +16,9 @@ foreach(ranks 1 2 3 4)
   add_test(NAME distributed_${ranks}
            COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
                    $<TARGET_FILE:test_distributed> --gtest_filter=${filter})
-  set_tests_properties(distributed_${ranks} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 330)
+  # Ranks that wait for each other are many times slower beside another test.
+  set_tests_properties(distributed_${ranks} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 330
+                                                       PROCESSORS ${ranks})
 endforeach()
 if(TARGET example_distributed_solve)
   add_test(NAME example_distributed_solve

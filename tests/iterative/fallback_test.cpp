@@ -159,10 +159,11 @@ TEST_P(Fallback, KeepsItsFactorsWhereNoBetterOnesFit) {
   const Report report = first.report();
   const std::int64_t least = on_gpu() ? report.peak_device_bytes() : report.peak_host_bytes();
   for (std::int64_t limit = least; limit < 2 * least; limit += least / 16) {
-    FallbackSolver solver(a,
-                          on_gpu() ? Options(options).device_memory_limit(limit)
-                                   : Options(options).host_memory_limit(limit),
-                          context());
+    // A GPU gets no room on the host to spill to.
+    FallbackSolver solver(
+        a,
+        Options(options).device_memory_limit(limit).host_memory_limit(on_gpu() ? 1 << 16 : limit),
+        context());
     const auto b = random_block(a.n());
     DenseMatrix<double> x(a.n(), 1);
     for (int round = 0; round < 2; ++round) {
