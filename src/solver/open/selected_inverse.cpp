@@ -19,6 +19,9 @@ namespace {
 constexpr double other_multiple = 0.7390851332151607;
 // A recurrence that errs less than so many solves do is not to blame.
 constexpr double solves_of_error = 10;
+// The difference of two runs can be so many times less than the error of the first. On Helmholtz's
+// equation it has been 2.7 times less.
+constexpr double underestimate = 4;
 
 // On Helmholtz's equation and random matrices the error is up to about epsilon times the square of
 // the amplification, so this one leaves half of the digits, and one to spare.
@@ -118,7 +121,8 @@ std::optional<Loss> invert(const Opened<T>& opened, const Pattern& wanted, T* va
 // highest threshold delays many pivots, and so only averts the loss of three quarters.
 template <class T>
 bool calls_for(int strictness, const Loss& loss) {
-  const double excused = std::max(std::sqrt(epsilon<T>), solves_of_error * loss.of_a_solve);
+  const double excused =
+      std::max(std::sqrt(epsilon<T>) / underestimate, solves_of_error * loss.of_a_solve);
   return loss.entrywise > most_open_error<T>() ||
          (strictness < max_strictness && loss.entrywise > excused);
 }
