@@ -4,6 +4,7 @@
 
 #include "numeric/dense/front.hpp"
 #include "numeric/determinant.hpp"
+#include "numeric/summaries.hpp"
 
 namespace frond::detail::mpi {
 namespace {
@@ -66,16 +67,7 @@ FactorSummary combine_summaries(Ranks& ranks, std::span<const FactorSummary> par
   for (const Tally& part : tallies) {
     whole.negative_count += part.negative_count;
     whole.two_by_two_count += part.two_by_two_count;
-    whole.perturbed_count += part.perturbed_count;
-    whole.delayed_count += part.delayed_count;
-    whole.smallest_pivot = std::min(whole.smallest_pivot, part.smallest_pivot);
-    whole.largest_pivot = std::max(whole.largest_pivot, part.largest_pivot);
-    whole.marginal = whole.marginal || part.marginal;
-    whole.added_nnz += part.added_nnz;
-    whole.spilled_bytes += part.spilled_bytes;
-    whole.oversize_fronts += part.oversize_fronts;
-    whole.added_flops += part.added_flops;
-    whole.largest_front = std::max(whole.largest_front, part.largest_front);
+    add_costs(whole, part);
   }
   return whole;
 }

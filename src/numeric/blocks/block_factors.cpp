@@ -2,6 +2,7 @@
 
 #include "numeric/blocks/part_progress.hpp"
 #include "numeric/front_times.hpp"
+#include "numeric/summaries.hpp"
 #include "numeric/target.hpp"
 
 namespace frond::detail {
@@ -14,18 +15,9 @@ constexpr std::size_t scratch_alignment = 256;
 // Adds the outcome of the block that begins at position `first`.
 void merge(const FactorSummary& block, const BlockPlan& plan, Index first, FactorSummary& total) {
   if (total.outcome == Outcome::complete) total.outcome = block.outcome;
-  total.perturbed_count += block.perturbed_count;
-  total.delayed_count += block.delayed_count;
   for (const auto [row, column] : block.null_pivots)
     total.null_pivots.push_back({plan.row_order[first + row], plan.column_order[first + column]});
-  total.smallest_pivot = std::min(total.smallest_pivot, block.smallest_pivot);
-  total.largest_pivot = std::max(total.largest_pivot, block.largest_pivot);
-  total.marginal = total.marginal || block.marginal;
-  total.added_nnz += block.added_nnz;
-  total.spilled_bytes += block.spilled_bytes;
-  total.oversize_fronts += block.oversize_fronts;
-  total.added_flops += block.added_flops;
-  total.largest_front = std::max(total.largest_front, block.largest_front);
+  add_costs(total, block);
   total.layout_changed = total.layout_changed || block.layout_changed;
 }
 
