@@ -97,7 +97,7 @@ Cell measure_ordering(const bench::Sparse& a, const frond::Options& options,
   Cell cell{};
   with_threads(context.threads(), [&] {
     const Graph graph =
-        pattern_graph(read_pattern(frond::csr(a.n(), a.offsets, a.columns)).pattern, {});
+        pattern_graph(*read_pattern(frond::csr(a.n(), a.offsets, a.columns)).pattern, {});
     Progress unwatched;
     OrderingResult result;
     cell.ms =

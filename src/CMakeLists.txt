@@ -44,7 +44,8 @@ if(FROND_CUDA)
   set_source_files_properties(gpu/runtime/survey.cu PROPERTIES
     COMPILE_DEFINITIONS FROND_CUDA_ARCHITECTURES="${architectures}")
   target_compile_options(frond_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
-  file(GLOB step_sources CONFIGURE_DEPENDS gpu/triplets/*.cu gpu/incomplete/setup/*.cu)
+  file(GLOB_RECURSE step_sources CONFIGURE_DEPENDS
+       gpu/triplets/*.cu gpu/symbolic/*.cu gpu/incomplete/setup/*.cu)
   set_source_files_properties(${step_sources} PROPERTIES COMPILE_OPTIONS --extended-lambda)
   if(FROND_EMULATE)
     frond_emulate_sources()

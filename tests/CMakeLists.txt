@@ -58,6 +58,7 @@ add_test(NAME gpu_multifrontal_cublas COMMAND test_gpu_multifrontal --gtest_filt
 set_tests_properties(gpu_multifrontal_cublas PROPERTIES ENVIRONMENT FROND_CUBLAS=always)
 frond_test(gpu_matrix gpu/matrix frond_gpu)
 frond_test(gpu_runtime gpu/runtime frond_gpu)
+frond_test(gpu_symbolic gpu/symbolic frond_gpu frond_io)
 frond_test(gpu_incomplete gpu/incomplete frond_gpu)
 frond_test(cards gpu/cards test_support)
 frond_test(iterative iterative test_support)

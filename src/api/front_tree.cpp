@@ -45,7 +45,7 @@ Located locate(std::int64_t front, const FrontTree& all, const Planning& plannin
 std::vector<Array<Index>> whole_boundaries(const BlockPlan& plan) {
   std::vector<Array<Index>> lists;
   for (const FrontalBlock& block : plan.frontal) {
-    for (Index& step : lists.emplace_back(block.plan->tree.boundary_list))
+    for (Index& step : lists.emplace_back(*block.plan->tree.boundary_list))
       step += plan.first[block.block];
   }
   return lists;

@@ -185,7 +185,7 @@ template <Scalar T>
 Status Factorization<T>::selected_inverse(Matrix<T>& inverse) const {
   const auto& whole = detail::to_open(solver(), "selected_inverse");
   return with_team(whole, 0, [&] {
-    const detail::Pattern wanted = detail::symmetrized(whole.input().pattern);
+    const detail::Pattern wanted = detail::symmetrized(*whole.input().pattern);
     std::vector<T> values(wanted.nnz());
     Status status = invert_into<T>(whole, wanted, values);
     if (status) {
@@ -210,7 +210,7 @@ Status Factorization<T>::selected_inverse(const PatternView& wanted, DenseView<T
     detail::check_shape<T>(values, "the array of values", input.value_count, 1);
     if (input.nnz == 0) return Status();
     Array<T> found(input.nnz);
-    Status status = detail::selected_inverse(whole, input.pattern.by_row, found.data());
+    Status status = detail::selected_inverse(whole, input.pattern->by_row, found.data());
     if (!status) return status;
     return detail::fill_on_host<T>(whole.factored().target, values, [&](DenseView<T> block) {
       const Array<Index>& offsets = input.source_offsets;
@@ -219,7 +219,7 @@ Status Factorization<T>::selected_inverse(const PatternView& wanted, DenseView<T
         const auto items =
             offsets.empty() ? detail::Range{e, e + 1} : detail::Range{offsets[e], offsets[e + 1]};
         for (Index k = items.begin; k < items.end; ++k)
-          out[input.in_order() ? k : input.sources[k]] = found[e];
+          out[input.in_order() ? k : (*input.sources)[k]] = found[e];
       });
     });
   });

@@ -117,6 +117,9 @@ inline constexpr double spill_seconds_per_byte = 1 / 2e9;
 // A matrix with fewer entries is not ordered for a GPU.
 inline constexpr Index least_nnz_for_gpu = 20'000;
 
+// Nor is a smaller one analysed there, since 16 cores are then as quick as its launches.
+inline constexpr Index least_rows_planned_on_device = 32'768;
+
 // ---- The progress of a GPU (gpu/multifrontal): a tiny front takes as long as so many flops.
 
 inline constexpr double device_flops_per_front = 1e6;

@@ -1,8 +1,9 @@
-// A pattern that was read in a GPU's memory, and stays there until the host asks for it.
+// A pattern that lies in a GPU's memory.
 #pragma once
 
 #include <frond/context.hpp>
 
+#include "core/on_demand.hpp"
 #include "core/pattern.hpp"
 
 namespace frond::detail {
@@ -22,24 +23,25 @@ inline bool share_a_stream(const Context& a, const Context& b) {
   return a.gpu_index() == b.gpu_index() && a.stream() == b.stream();
 }
 
-// The members are those of a `TwoWayPattern`. Safe to share between threads.
-class DevicePattern {
- public:
-  virtual ~DevicePattern() = default;
+// The arrays are those of a `TwoWayPattern` and an `InputPattern`. Safe to share between threads.
+struct DevicePattern {
+  Context context;
+  std::shared_ptr<const void> owner;  // of the arrays
+  RowsView by_row;
+  RowsView by_column;
+  OnDemand<const Index*> row_entry;
+  const Index* sources = nullptr;  // null if the host has them, or if the values are in order
+  bool full_diagonal = false;      // whether all of it is stored
 
-  // The first call downloads it.
-  [[nodiscard]] virtual const TwoWayPattern& on_host() const = 0;
-  [[nodiscard]] virtual const Context& context() const = 0;
+  OnDemand<TwoWayPattern> on_host;
+  OnDemand<Array<Index>> sources_on_host;
 
   [[nodiscard]] bool symmetric() const { return by_row.columns == by_column.columns; }
   [[nodiscard]] Offset bytes() const {
     const Offset one_way = Offset{by_row.n} + 1 + by_row.nnz;
-    return ((symmetric() ? 1 : 2) * one_way + by_row.nnz) * Offset{sizeof(Index)};
+    const Offset maps = (row_entry.is_made() ? 1 : 0) + (sources != nullptr ? 1 : 0);
+    return ((symmetric() ? 1 : 2) * one_way + maps * by_row.nnz) * Offset{sizeof(Index)};
   }
-
-  RowsView by_row;
-  RowsView by_column;
-  const Index* row_entry = nullptr;
 };
 
 }  // namespace frond::detail

@@ -192,14 +192,15 @@ Pattern merge(ItemRows rows, InputPattern& input) {
   };
   Pattern pattern{prefix_sums<Index>(n, sort_and_count, row_grain), {}};
   pattern.columns.resize(pattern.nnz());
-  input.sources.resize(rows.items.size());
+  Array<Index>& sources = input.sources.edit();
+  sources.resize(rows.items.size());
   const bool duplicates = pattern.nnz() != rows.offsets.back();
   if (duplicates) input.source_offsets = filled(pattern.nnz() + 1, rows.offsets.back());
   parallel_for(n, row_grain, [&](Index begin, Index end) {
     Index entry = pattern.offsets[begin];
     for (Index i = begin; i < end; ++i) {
       for (Index k = rows.offsets[i]; k < rows.offsets[i + 1]; ++k) {
-        input.sources[k] = rows.items[k].source();
+        sources[k] = rows.items[k].source();
         if (!opens_entry(i, k)) continue;
         if (duplicates) input.source_offsets[entry] = k;
         pattern.columns[entry++] = rows.items[k].column();
@@ -215,8 +216,8 @@ bool is_given_twice(const Pattern& pattern, const InputPattern& input, const Arr
   std::atomic<bool> any = false;
   const auto has_both = [&](Index i, Index entry) {
     const auto own = [&](Index source) { return rows[source < 0 ? ~source : source] == i; };
-    const auto first = input.sources.begin() + input.source_offsets[entry];
-    const auto last = input.sources.begin() + input.source_offsets[entry + 1];
+    const auto first = input.sources->begin() + input.source_offsets[entry];
+    const auto last = input.sources->begin() + input.source_offsets[entry + 1];
     return std::any_of(first, last, own) && !std::all_of(first, last, own);
   };
   const auto row_has_both = [&](Index i) {
@@ -245,7 +246,8 @@ TwoWayPattern unfold(Pattern triangle, bool upper, bool by_column, InputPattern&
                       .row_entry = {},
                       .symmetric = true};
   const Array<Index>& offsets = whole.by_row.offsets;
-  for (Array<Index>* array : {&whole.by_row.columns, &whole.row_entry, &input.sources}) {
+  Array<Index>& sources = input.sources.edit();
+  for (Array<Index>* array : {&whole.by_row.columns, &whole.row_entry, &sources}) {
     array->resize(offsets.back());
   }
   const auto place = [&](const Pattern& part, bool last, Index i, Index k) {
@@ -258,14 +260,14 @@ TwoWayPattern unfold(Pattern triangle, bool upper, bool by_column, InputPattern&
       const Index source = half.row_entry[k];
       const Index at = place(other, !upper, i, k);
       whole.by_row.columns[at] = j;
-      input.sources[at] = hermitian && !by_column ? ~source : source;
+      sources[at] = hermitian && !by_column ? ~source : source;
       whole.row_entry[at] = place(own, upper, j, source);
       whole.row_entry[whole.row_entry[at]] = at;
     }
     for (Index k = own.offsets[i]; k < own.offsets[i + 1]; ++k) {
       const Index at = place(own, upper, i, k);
       whole.by_row.columns[at] = own.columns[k];
-      input.sources[at] = hermitian && by_column && own.columns[k] != i ? ~k : k;
+      sources[at] = hermitian && by_column && own.columns[k] != i ? ~k : k;
     }
   });
   return whole;
@@ -292,7 +294,7 @@ TwoWayPattern unfold_in_one_pass(const Pattern& half, bool upper, bool by_column
     offsets[i + 1] = static_cast<Index>(total = end);
   }
   check_total(total);
-  for (Array<Index>* array : {&whole.by_row.columns, &whole.row_entry, &input.sources}) {
+  for (Array<Index>* array : {&whole.by_row.columns, &whole.row_entry, &input.sources.edit()}) {
     array->resize(total);
   }
   // A source is complemented to mark it as conjugated.
@@ -301,7 +303,7 @@ TwoWayPattern unfold_in_one_pass(const Pattern& half, bool upper, bool by_column
   const Index mirror_flip = hermitian && !by_column ? ~0 : 0;
   Index* const columns = whole.by_row.columns.data();
   Index* const opposite = whole.row_entry.data();
-  Index* const sources = input.sources.data();
+  Index* const sources = input.sources.edit().data();
   for (Index i = 0; i < n; ++i) {
     const Index end = half.offsets[i + 1];
     const Index shift = upper ? offsets[i + 1] - end : offsets[i] - half.offsets[i];
@@ -381,30 +383,36 @@ InputPattern read_pattern(const PatternView& view) {
   input.base = view.base();
   input.storage = view.storage();
   input.pattern = read_entries(view, input);
-  input.nnz = input.pattern.by_row.nnz();
+  input.nnz = input.pattern->by_row.nnz();
   return input;
 }
 
-void move_to_host(InputPattern& input) {
-  if (!input.on_device) return;
-  input.pattern = input.on_device->on_host();
-  input.on_device.reset();
+InputPattern read_on_device(const PatternView& view, std::shared_ptr<const DevicePattern> pattern) {
+  return {.pattern = pattern->on_host,
+          .source_offsets = {},
+          .sources = pattern->sources_on_host,
+          .value_count = static_cast<Index>(view.nnz()),
+          .nnz = pattern->by_row.nnz,
+          .base = view.base(),
+          .storage = view.storage(),
+          .on_device = std::move(pattern)};
 }
 
 void pad_to_symmetric(InputPattern& input) {
-  if (input.pattern.symmetric) return;
-  move_to_host(input);
-  const Pattern& old = input.pattern.by_row;
+  if (input.symmetric()) return;
+  Array<Index>& sources = input.sources.edit();
+  input.on_device.reset();
+  const Pattern& old = input.pattern->by_row;
   input.lone_triangle = is_upper(old) || is_lower(old);
   if (input.in_order()) {
-    input.sources.resize(old.nnz());
-    std::iota(input.sources.begin(), input.sources.end(), 0);
+    sources.resize(old.nnz());
+    std::iota(sources.begin(), sources.end(), 0);
   }
   Pattern padded;
   Array<Index> source_offsets;
   Index entry = 0;  // the first of `old` that is not yet placed
   for (Index i = 0; i < old.n(); ++i) {
-    const auto column = input.pattern.transposed.row(i);
+    const auto column = input.pattern->transposed.row(i);
     std::set_union(old.row(i).begin(), old.row(i).end(), column.begin(), column.end(),
                    std::back_inserter(padded.columns));
     if (std::ssize(padded.columns) > max_count) {
@@ -416,7 +424,7 @@ void pad_to_symmetric(InputPattern& input) {
       if (entry < old.offsets[i + 1] && old.columns[entry] == j) ++entry;
     }
   }
-  source_offsets.push_back(static_cast<Index>(input.sources.size()));
+  source_offsets.push_back(static_cast<Index>(sources.size()));
   input.source_offsets = std::move(source_offsets);
   input.pattern = with_transpose(std::move(padded));
 }

@@ -10,11 +10,11 @@
 namespace frond::detail {
 
 struct InputPattern {
-  TwoWayPattern pattern;  // under `on_device`, it tells only whether it is symmetric
+  OnDemand<TwoWayPattern> pattern;
   // Which of the caller's values make up each entry, as in a ValueMap. `source_offsets` is empty if
   // each entry has one source, and `sources` too if the values are already in order.
   Array<Index> source_offsets;
-  Array<Index> sources;
+  OnDemand<Array<Index>> sources;
 
   Index value_count = 0;  // how many values the caller gives
   Index nnz = 0;          // distinct entries, without those that `pad_to_symmetric` adds
@@ -22,17 +22,23 @@ struct InputPattern {
   Storage storage = Storage::full;
   bool lone_triangle = false;  // padded from a pattern with one empty triangle
 
-  // Only an incomplete analysis leaves a pattern there. Its values are in order.
+  // The same pattern on a GPU. If it was read there, `pattern` and `sources` fetch it when they are
+  // first read, which the questions below do not.
   std::shared_ptr<const DevicePattern> on_device = nullptr;
 
-  [[nodiscard]] Index n() const { return on_device ? on_device->by_row.n : pattern.n(); }
+  [[nodiscard]] Index n() const { return on_device ? on_device->by_row.n : pattern->n(); }
   // With the entries that `pad_to_symmetric` adds.
-  [[nodiscard]] Index padded_nnz() const { return on_device ? nnz : pattern.by_row.nnz(); }
-  // The pattern, which this fetches if it lies on a device.
-  [[nodiscard]] const TwoWayPattern& on_host() const {
-    return on_device ? on_device->on_host() : pattern;
+  [[nodiscard]] Index padded_nnz() const {
+    return on_device ? on_device->by_row.nnz : pattern->by_row.nnz();
   }
-  [[nodiscard]] bool in_order() const { return sources.empty(); }
+  [[nodiscard]] bool symmetric() const {
+    return on_device ? on_device->symmetric() : pattern->symmetric;
+  }
+  [[nodiscard]] Index source_count() const {
+    return on_device && on_device->sources != nullptr ? padded_nnz()
+                                                      : static_cast<Index>(sources.so_far().size());
+  }
+  [[nodiscard]] bool in_order() const { return source_count() == 0; }
 };
 
 // The checks that read no array. Throws `invalid_argument`.
@@ -41,8 +47,8 @@ void check_sizes(const PatternView& view);
 // From arrays in host memory whose sizes have been checked. Throws `invalid_argument`.
 InputPattern read_pattern(const PatternView& view);
 
-// Makes `pattern` whole, and lets go of the device.
-void move_to_host(InputPattern& input);
+// For arrays that a GPU has read.
+InputPattern read_on_device(const PatternView& view, std::shared_ptr<const DevicePattern> pattern);
 
 // Adds a zero entry opposite each entry that has none.
 void pad_to_symmetric(InputPattern& input);

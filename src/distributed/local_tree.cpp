@@ -49,8 +49,8 @@ class Cutter {
                       [](const SharedPlace& s) { return std::pair(s.ranks.size(), s.turn); });
     number_boundaries();
     list_children(out());
-    copy_entries(plan_.lower, local_.plan.lower);
-    if (!plan_.symmetric) copy_entries(plan_.upper, local_.plan.upper);
+    copy_entries(*plan_.lower, local_.plan.lower.edit());
+    if (!plan_.symmetric) copy_entries(*plan_.upper, local_.plan.upper.edit());
     return std::move(local_);
   }
 
@@ -72,9 +72,9 @@ class Cutter {
     }
     out().first.push_back(end);
     out().parent.push_back(none);
-    append(out().boundary_list, boundary);
-    append(out().relative_list, relative);
-    out().boundary_offsets.push_back(std::ssize(out().boundary_list));
+    append(out().boundary_list.edit(), boundary);
+    append(out().relative_list.edit(), relative);
+    out().boundary_offsets.push_back(std::ssize(*out().boundary_list));
     origins_.push_back(origin);
     return out().front_count() - 1;
   }
@@ -111,10 +111,11 @@ class Cutter {
       return rows[k] < own ? tree_.first[f] + rows[k] : tree_.boundary(f)[rows[k] - own];
     });
     const Index sum = add_front(none, boundary, rows);
+    Array<Index>& relative = out().relative_list.edit();
     for (const Index c : roots) {
       out().parent[c] = sum;
       for (Offset k = out().boundary_offsets[c]; k < out().boundary_offsets[c + 1]; ++k)
-        out().relative_list[k] = place[out().relative_list[k]];
+        relative[k] = place[relative[k]];
     }
     roots = {sum};
   }
@@ -135,7 +136,7 @@ class Cutter {
   }
 
   void number_boundaries() {
-    for (Index& position : out().boundary_list) position = places_[position];
+    for (Index& position : out().boundary_list.edit()) position = places_[position];
   }
 
   // Calls `body(position, here)` in the local order; `here` is whether this rank has that column.
@@ -181,17 +182,17 @@ constexpr std::size_t array_count = 17;
 template <class Body>
 void for_each_array(LocalTree& local, const Body& body) {
   AssemblyTree& tree = local.plan.tree;
-  EntryMap& lower = local.plan.lower;
-  EntryMap& upper = local.plan.upper;
+  EntryMap& lower = local.plan.lower.edit();
+  EntryMap& upper = local.plan.upper.edit();
   std::size_t k = 0;
   const auto each = [&](auto&... arrays) {
     static_assert(sizeof...(arrays) == array_count);
     (body(arrays, k++), ...);
   };
   each(tree.first, tree.parent, tree.child_offsets, tree.child_list, tree.boundary_offsets,
-       tree.boundary_list, tree.relative_list, lower.offsets, lower.entry, lower.place,
-       upper.offsets, upper.entry, upper.place, local.labels[0], local.labels[1], local.roots,
-       local.shared);
+       tree.boundary_list.edit(), tree.relative_list.edit(), lower.offsets, lower.entry,
+       lower.place, upper.offsets, upper.entry, upper.place, local.labels[0], local.labels[1],
+       local.roots, local.shared);
 }
 
 // The sizes go first, and the arrays follow only if the other rank has found room for them.

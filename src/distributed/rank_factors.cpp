@@ -48,9 +48,9 @@ void RankFactors<T>::lay_out(const Plan* plan, const Shares& owners, Index first
     shared_place_[place.front] = k;
   }
   Plan& local = local_->plan;
-  entries_ =
-      Route::in_order(ranks_, matrix_.block().entries,
-                      std::array{std::span(local.lower.entry), std::span(local.upper.entry)});
+  entries_ = Route::in_order(
+      ranks_, matrix_.block().entries,
+      std::array{std::span(local.lower.edit().entry), std::span(local.upper.edit().entry)});
   lay_out_vectors(owners);
 }
 

@@ -176,7 +176,7 @@ void RowBlock::read(Ranks& ranks, const PatternView& view) {
 }
 
 void RowBlock::gather(Ranks& ranks, TwoWayPattern* whole) {
-  const Pattern& local = input.pattern.by_row;
+  const Pattern& local = input.pattern->by_row;
   const Range mine = own_entries();
   entries = ranks.shares(mine.size(), "entries in both triangles");
   Array<Index> ends;

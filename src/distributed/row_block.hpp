@@ -21,7 +21,7 @@ struct RowBlock {
 
   [[nodiscard]] Index order() const { return input.n(); }
   [[nodiscard]] Range own_entries() const {
-    return {input.pattern.by_row.offsets[own.begin], input.pattern.by_row.offsets[own.end]};
+    return {input.pattern->by_row.offsets[own.begin], input.pattern->by_row.offsets[own.end]};
   }
 
   Shares rows;

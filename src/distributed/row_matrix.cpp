@@ -32,7 +32,7 @@ template <class T>
 void RowMatrix<T>::read(const MatrixView<T>& rows, Kind kind) {
   block_.read(ranks_, rows.pattern());
   InputPattern& input = block_.input;
-  const bool pads = kind != Kind::lu && ranks_.any(!input.pattern.symmetric);
+  const bool pads = kind != Kind::lu && ranks_.any(!input.symmetric());
   std::optional<InputPattern> unpadded;
   ranks_.together([&] {
     if (pads && kind == Kind::automatic) unpadded = input;
@@ -53,7 +53,7 @@ void RowMatrix<T>::read(const MatrixView<T>& rows, Kind kind) {
 template <class T>
 void RowMatrix<T>::prepare() {
   local_.emplace(host_, block_.input);
-  const TwoWayPattern& pattern = block_.input.pattern;
+  const TwoWayPattern& pattern = *block_.input.pattern;
   for (const int side : {0, 1}) {
     const Array<Index>& all = (side == 0 ? pattern.by_row : pattern.by_column()).offsets;
     offsets_[side] = tabulate<Index>(block_.order() + 1, [&](Index i) {
@@ -97,7 +97,7 @@ Csr<T> RowMatrix<T>::own_rows(Operation operation) const {
 template <class T>
 ValueFacts RowMatrix<T>::inspect(bool symmetry) {
   const bool mirrored = symmetry && !own_transpose<T>(block_.input);
-  const Index* mirror = mirrored ? block_.input.pattern.row_entry.data() : nullptr;
+  const Index* mirror = mirrored ? block_.input.pattern->row_entry.data() : nullptr;
   ValueFacts here = host::inspect(local_->csr(), mirror, true, block_.own);
   // Half storage has nothing to compare, and neither has an empty block.
   if (symmetry && mirror == nullptr)
@@ -147,7 +147,7 @@ Array<double> RowMatrix<T>::gather(Sizes sizes) {
     part = tabulate<double>(mine.size(), [&](Index k) {
       const Wide<T> value = all[mine.begin + k];
       if (sizes == Sizes::magnitudes) return magnitude(value);
-      const Wide<T> opposite = all[block_.input.pattern.row_entry[mine.begin + k]];
+      const Wide<T> opposite = all[block_.input.pattern->row_entry[mine.begin + k]];
       return magnitude(value - (sizes == Sizes::differences ? opposite : conjugate(opposite)));
     });
     if (ranks_.is_first()) whole.resize(block_.entries.total());

@@ -79,7 +79,7 @@ void State<T>::analyse(const MatrixView<T>& rows, const Options& options) {
     });
     data->input.nnz = static_cast<Index>(block.nnz);
     data->input.base = block.base;
-    if (ranks.is_first()) service.pattern = &data->input.pattern;
+    if (ranks.is_first()) service.pattern = &data->input.pattern.edit();
     block.gather(ranks, service.pattern);
     plan(*data);
     service.lead([&] {
@@ -105,7 +105,7 @@ void State<T>::plan(AnalysisData& data) {
     goal.fronts = FrontChoice::by_cost;
     // The list of opposite entries is a fifth of this rank's peak. Without it, a plan takes each
     // entry from the other triangle, which real Cholesky may. The solver only asks if there is one.
-    Array<Index>& opposites = data.input.pattern.row_entry;
+    Array<Index>& opposites = data.input.pattern.edit().row_entry;
     const bool spared = !is_complex<T> && goal.kind == Kind::cholesky && opposites.size() > 1;
     if (spared) opposites = Array<Index>();
     data.planning = make_planning(data.input, magnitudes, goal, settings);
@@ -121,7 +121,7 @@ template <class T>
 Array<double> State<T>::choose_kind(AnalysisData& data) {
   const Settings& settings = data_of(data.options);
   const Kind asked = settings.kind;
-  const bool symmetric = data.input.pattern.symmetric;
+  const bool symmetric = data.input.symmetric();
   Kind kind = asked != Kind::automatic ? asked : symmetric ? Kind::ldlt : Kind::lu;
   Array<double> magnitudes;
   const Target<T> target(make_target(service));

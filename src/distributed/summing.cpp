@@ -112,7 +112,7 @@ class Summing {
     const std::span<const Index> boundary = plan.tree.boundary(front_.front);
     const std::array scales{shop_.a.row_scale, shop_.a.column_scale};
     for (int s = 0; s < shop_.sides(); ++s) {
-      const EntryMap& map = s == 0 ? plan.lower : plan.upper;
+      const EntryMap& map = s == 0 ? *plan.lower : *plan.upper;
       for (Index j = planned.begin; j < planned.end; ++j) {
         T* column = block.column(s, j);
         for (Index item = map.offsets[first + j]; item < map.offsets[first + j + 1]; ++item) {

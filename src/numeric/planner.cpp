@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include "core/room.hpp"
 #include "core/scan.hpp"
 #include "numeric/blocks/elimination_time.hpp"
+#include "numeric/device_planner.hpp"
 #include "numeric/matching/row_matching.hpp"
 #include "numeric/matching/symmetric_matching.hpp"
 #include "numeric/replanner.hpp"
@@ -34,7 +36,7 @@ struct Guidance {
 
 Guidance match(const TwoWayPattern& pattern, std::span<const double> magnitudes,
                const PlanRequest& request) {
-  if (request.kind == Kind::cholesky || request.matching == Matching::none) return {};
+  if (needs_no_matching(request, !magnitudes.empty(), false)) return {};
   if (request.matching == Matching::structural) magnitudes = {};
   const bool demanded = request.matching == Matching::weighted && !magnitudes.empty();
   // A delayed pivot costs the host little, and a GPU a second pass whenever the values change.
@@ -50,6 +52,20 @@ Guidance match(const TwoWayPattern& pattern, std::span<const double> magnitudes,
   SymmetricMatching matching = match_symmetrically(pattern, magnitudes, fit);
   if (is_prescribed(request.ordering.method)) matching.constraints = {};
   return {{}, std::move(matching.constraints), std::move(matching.scales)};
+}
+
+// The GPU orders meanwhile, for as long as that order may serve.
+Guidance match_beside(DevicePlanner& device, const TwoWayPattern& pattern,
+                      std::span<const double> magnitudes, const PlanRequest& request) {
+  Guidance guidance;
+  std::atomic<bool> abandoned = false;
+  parallel_branches(2, [&](Offset branch) {
+    if (branch == 1)
+      return if_there_is_room([&] { device.order_ahead(request.ordering, abandoned); });
+    guidance = match(pattern, magnitudes, request);
+    abandoned = !guidance.row_of_column.empty() || has_pairs(guidance.constraints);
+  });
+  return guidance;
 }
 
 // An order of the columns, without the second of each pair.
@@ -118,6 +134,12 @@ std::optional<PlannedPattern> plan_by_markowitz(const TwoWayPattern& pattern, Gu
                         std::move(guidance.scales));
 }
 
+template <class Counted>
+ScalarSize size_of(const Counted& counted, Index n, bool symmetric) {
+  const Offset beside = (counted.factor_nnz - n) / (symmetric ? 1 : 2);
+  return {n, symmetric ? 0 : beside, beside, counted.factor_flops};
+}
+
 // Whether many entries have none opposite. The graph has two edges for such an entry, and one for
 // any other.
 bool is_lopsided(const TwoWayPattern& pattern, const Graph& graph) {
@@ -126,10 +148,35 @@ bool is_lopsided(const TwoWayPattern& pattern, const Graph& graph) {
 
 }  // namespace
 
+bool needs_no_matching(const PlanRequest& request, bool has_magnitudes, bool full_diagonal) {
+  return request.kind == Kind::cholesky || request.matching == Matching::none ||
+         (full_diagonal && (!has_magnitudes || request.matching == Matching::structural));
+}
+
+std::shared_ptr<Plan> plan_on_device(const PlanRequest& request,
+                                     std::span<const Index> row_of_column,
+                                     const PivotConstraints& constraints, Progress& progress) {
+  if (request.device == nullptr) return nullptr;
+  return if_there_is_room([&] {
+    return std::make_shared<Plan>(request.device->plan(
+        row_of_column, constraints, request.kind != Kind::lu, request.ordering, progress));
+  });
+}
+
 PlannedPattern make_plan(const TwoWayPattern& pattern, std::span<const double> magnitudes,
                          const PlanRequest& request, Progress& progress) {
-  Guidance guidance = match(pattern, magnitudes, request);
+  DevicePlanner* device = request.device;
+  Guidance guidance = device != nullptr ? match_beside(*device, pattern, magnitudes, request)
+                                        : match(pattern, magnitudes, request);
   progress.advance(matching_share);
+  if (const auto plan =
+          plan_on_device(request, guidance.row_of_column, guidance.constraints, progress)) {
+    const ScalarSize size = size_of(*plan, pattern.n(), plan->symmetric);
+    if (request.accepts_fronts &&
+        !request.accepts_fronts(size.nnz(), time_in_fronts(size, request.ordering)))
+      return {};
+    return {plan, nullptr, std::move(guidance.scales)};
+  }
   if (request.precedent != nullptr) {
     if (auto revised = replan(pattern, guidance.row_of_column, guidance.constraints, request)) {
       progress.advance(ordering_share + symbolic_share);
@@ -165,8 +212,7 @@ PlannedPattern make_plan(const TwoWayPattern& pattern, std::span<const double> m
                              .symmetric = request.kind != Kind::lu,
                              .rearrange = !is_prescribed(leaders.method)};
   CountedTree counted = count_factors(graph, pivots);
-  const Offset beside = (counted.factor_nnz - n) / (pivots.symmetric ? 1 : 2);
-  const ScalarSize size{n, pivots.symmetric ? 0 : beside, beside, counted.factor_flops};
+  const ScalarSize size = size_of(counted, n, pivots.symmetric);
   const double in_fronts = time_in_fronts(size, request.ordering);
   if (auto planned =
           by_markowitz(may_try ? markowitz_flops_instead_of(in_fronts, pattern.by_row) : 0))
@@ -182,7 +228,7 @@ PlannedPattern make_plan(const TwoWayPattern& pattern, std::span<const double> m
   if (request.accepts_fronts && !request.accepts_fronts(size.nnz(), in_fronts)) return {};
   const bool for_gpu = request.ordering.for_gpu;
   const FrontCostModel cost =
-      for_gpu ? gpu_front_cost(static_cast<double>(beside)) : host_front_cost;
+      for_gpu ? gpu_front_cost(static_cast<double>(size.upper)) : host_front_cost;
   auto plan = std::make_shared<Plan>(
       factor_symbolically(pattern, pivots, std::move(counted), cost, progress, symbolic_share));
   plan->ordering = leaders.method;

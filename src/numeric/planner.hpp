@@ -12,6 +12,7 @@
 #include "numeric/matching/scales.hpp"
 #include "symbolic/blocks/block_plan.hpp"
 #include "symbolic/ordering/ordering.hpp"
+#include "symbolic/pivot_constraints.hpp"
 #include "symbolic/plan.hpp"
 
 namespace frond::detail {
@@ -24,6 +25,7 @@ enum class FrontChoice {
   never,
 };
 
+class DevicePlanner;
 struct Precedent;
 
 // What a plan owes to those of earlier patterns: see replanner.cpp.
@@ -45,6 +47,7 @@ struct PlanRequest {
   // nothing is planned.
   std::function<bool(Offset, double)> accepts_fronts = nullptr;
   const Precedent* precedent = nullptr;  // a similar pattern, whose plan may be revised
+  DevicePlanner* device = nullptr;       // of the same pattern, if a GPU is to plan it
 };
 
 struct PlannedPattern {
@@ -58,6 +61,14 @@ struct PlannedPattern {
 // finite, or empty for a pattern alone. A structurally singular pattern gets a plan too.
 PlannedPattern make_plan(const TwoWayPattern& pattern, std::span<const double> magnitudes,
                          const PlanRequest& request, Progress& progress);
+
+// Whether a matching has nothing to do, by the request alone or by a diagonal that is all stored.
+bool needs_no_matching(const PlanRequest& request, bool has_magnitudes, bool full_diagonal);
+
+// Null if the request names no device, or if that has no room.
+std::shared_ptr<Plan> plan_on_device(const PlanRequest& request,
+                                     std::span<const Index> row_of_column,
+                                     const PivotConstraints& constraints, Progress& progress);
 
 // These orders are the caller's own, and are kept as they are.
 inline bool is_prescribed(Ordering method) {

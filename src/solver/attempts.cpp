@@ -208,7 +208,7 @@ void ExactSolver<T>::try_extreme_scales(Method method, Progress& progress) {
   scales_origin_ = nullptr;
   scaled_for_.reset();
   system.scales.start_from(std::make_shared<MatchingScales>(
-      matching_scales(input().pattern, system.matrix.magnitudes(), symmetric, ScaleFit::extreme)));
+      matching_scales(*input().pattern, system.matrix.magnitudes(), symmetric, ScaleFit::extreme)));
   system.scales.equilibrate(system.matrix, symmetric);
   attempt_once(method, tolerance, progress);
   if (system.complete() && system.summary.null_pivots.empty()) {

@@ -21,7 +21,7 @@ bool ExactSolver<T>::join_singular_blocks(Method method) {
   if (!planning().has_couplings() || pivots.size() < 2 || !system_->complete()) return false;
   std::vector<Index> columns(pivots.size());
   std::ranges::transform(pivots, columns.begin(), &NullPivot::column);
-  const Array<Index> linked = linked_null_columns(*planning().blocks, input().pattern.by_row,
+  const Array<Index> linked = linked_null_columns(*planning().blocks, input().pattern->by_row,
                                                   system_->matrix.magnitudes(), columns);
   if (linked.empty()) return false;
   std::vector<Index>& joined = departure_.joined;
@@ -52,13 +52,13 @@ bool ExactSolver<T>::leave_blocks(Method method) {
 template <class T>
 bool ExactSolver<T>::turn_to_blocks(Method method) {
   const Settings& fixed = fixed_settings();
-  if (method != Method::lu || planning().has_couplings() || input().pattern.symmetric ||
-      wants_blocks_ || departure_.from || departure_.caution != Caution::none ||
+  if (method != Method::lu || planning().has_couplings() || input().symmetric() || wants_blocks_ ||
+      departure_.from || departure_.caution != Caution::none ||
       fixed.block_triangular != Use::automatic || is_prescribed(fixed.ordering) || !may_try_again())
     return false;
-  const Transversal matched = find_transversal(input().pattern);
+  const Transversal matched = find_transversal(*input().pattern);
   if (!matched.complete ||
-      find_triangular_form(input().pattern.by_row, matched.row_of_column).block_count == 1)
+      find_triangular_form(input().pattern->by_row, matched.row_of_column).block_count == 1)
     return false;
   wants_blocks_ = true;
   renew_plan(method, strictness_ > 0);

@@ -6,6 +6,7 @@
 #include "core/message.hpp"
 #include "core/tasks.hpp"
 #include "gpu/blocks/sweeps.hpp"
+#include "gpu/symbolic/device_plan.hpp"
 #include "numeric/front_times.hpp"
 #include "numeric/matrix/symmetry.hpp"
 
@@ -187,7 +188,7 @@ void ExactSolver<T>::scale_afresh(Method method, bool rematch) {
   const bool started = std::exchange(scales_origin_, nullptr) == planning;
   if (rematch || scaling == Scaling::matching) {
     scales.start_from(std::make_shared<MatchingScales>(
-        matching_scales(input().pattern, a.magnitudes(), symmetric)));
+        matching_scales(*input().pattern, a.magnitudes(), symmetric)));
   } else if (scaling == Scaling::equilibrate) {
     scales.start_from(nullptr);
   } else if (!started) {
@@ -212,8 +213,8 @@ std::unique_ptr<Factors<T>> ExactSolver<T>::make_factors(const Target<T>& target
                                                          Method method) const {
   const auto make = [&]<class S>(const Backend<S>& backend) -> std::unique_ptr<Factors<S>> {
     const std::shared_ptr<const BlockPlan>& blocks = planning().blocks;
-    const Pattern& pattern = input().pattern.by_row;
     if (!blocks) return backend.make_factors(planning().plan, method);
+    const Pattern& pattern = input().pattern->by_row;
     if (target.memory() == Memory::host)
       return make_host_block_factors(backend, pattern, blocks, method);
     return make_block_factors(backend, blocks,
@@ -307,6 +308,15 @@ ReportData ExactSolver<T>::describe() const {
   ReportData report = detail::describe(input(), workload<T>(planning(), this->context()));
   const bool refused = fixed_settings().kind == Kind::cholesky && !this->usable_;
   report.kind = refused ? Kind::cholesky : kind_of(method_);
+  if (system_ && this->device() != Device::cpu) {
+    const Context& context = this->context();
+    const DevicePattern* pattern = input().on_device.get();
+    if (pattern != nullptr && share_a_stream(pattern->context, context))
+      report.peak_device_bytes += pattern->bytes();
+    if (const DevicePlan* plan =
+            planning().plan ? resident_plan(*planning().plan, context) : nullptr)
+      report.peak_device_bytes += plan->bytes();
+  }
   if (system_) {
     const FactorSummary& summary = system_->summary;
     report.factor_nnz += summary.added_nnz;

@@ -13,18 +13,20 @@ Offset bytes_of(const Arrays&... arrays) {
 }
 
 Offset pattern_bytes(const InputPattern& input) {
-  const TwoWayPattern& pattern = input.pattern;
+  const TwoWayPattern& pattern = input.pattern.so_far();
   return bytes_of(pattern.by_row.offsets, pattern.by_row.columns, pattern.transposed.offsets,
                   pattern.transposed.columns, pattern.row_entry, input.source_offsets,
-                  input.sources);
+                  input.sources.so_far());
 }
 
 Offset plan_bytes(const Plan& plan) {
   const AssemblyTree& tree = plan.tree;
+  const EntryMap& lower = plan.lower.so_far();
+  const EntryMap& upper = plan.upper.so_far();
   return bytes_of(plan.row_order, plan.column_order, tree.first, tree.parent, tree.child_offsets,
-                  tree.child_list, tree.boundary_offsets, tree.boundary_list, tree.relative_list,
-                  plan.lower.offsets, plan.lower.entry, plan.lower.place, plan.upper.offsets,
-                  plan.upper.entry, plan.upper.place);
+                  tree.child_list, tree.boundary_offsets, tree.boundary_list.so_far(),
+                  tree.relative_list.so_far(), lower.offsets, lower.entry, lower.place,
+                  upper.offsets, upper.entry, upper.place);
 }
 
 Offset plan_bytes(const Planning& planning) {
@@ -57,7 +59,7 @@ Profile::Bytes account_for_memory(const ExactSolver<T>& solver, Offset factor_by
   }
   const bool borrowed = on_host && solver.fixed_settings().apply_only && input.in_order();
   bytes.matrix =
-      input.pattern.by_row.nnz() * ((borrowed ? 0 : sizeof(T)) + (solver.in_single() ? entry : 0));
+      input.padded_nnz() * ((borrowed ? 0 : sizeof(T)) + (solver.in_single() ? entry : 0));
   bytes.vectors = 2 * input.n() * sizeof(Real<T>) + apply_bytes;
   const Offset rest = peak - stored_bytes - bytes.matrix - bytes.vectors;
   if (!on_host) {

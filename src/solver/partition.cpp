@@ -46,7 +46,7 @@ Components Partition::side(int index, bool on_host) const {
 }
 
 void Partition::find() const {
-  const Pattern& pattern = input_.on_host().by_row;
+  const Pattern& pattern = input_.pattern->by_row;
   const Index n = pattern.n();
   const Array<Index> first = first_columns(pattern);
   // Part 0 takes the lone columns and the empty rows.

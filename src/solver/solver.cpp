@@ -12,8 +12,8 @@ namespace frond::detail {
 namespace {
 
 Status not_finite_entry(const InputPattern& input, Index entry) {
-  const Offset row = row_of_entry(input.on_host().by_row, entry) + input.base;
-  const Offset column = input.on_host().by_row.columns[entry] + input.base;
+  const Offset row = row_of_entry(input.pattern->by_row, entry) + input.base;
+  const Offset column = input.pattern->by_row.columns[entry] + input.base;
   return Status({StatusCode::not_finite, row,
                  message({"the entry in row ", row, ", column ", column, " is not finite"})});
 }

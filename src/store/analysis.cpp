@@ -18,7 +18,7 @@ void save_findings(const AnalysisData& analysis, Writer& file) {
 }
 
 void load_findings(const Reader& file, AnalysisData& analysis) {
-  const TwoWayPattern& pattern = analysis.input.pattern;
+  const TwoWayPattern& pattern = *analysis.input.pattern;
   const Settings& settings = data_of(analysis.options);
   const Fields fields(file, "analysis");
   const Kind exact_kind = analysis.exact_kind = load_kind(fields, "exact_kind");

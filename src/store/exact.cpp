@@ -161,7 +161,7 @@ void ExactState<T>::load_factors(const Reader& file, ExactSolver<T>& solver) {
   file.check((method == Method::lu) == (planning.kind == Kind::lu) &&
                  (method != Method::ldlt || is_complex<T>),
              "factors", "has a method that does not fit the plan");
-  const Pattern& pattern = solver.input().pattern.by_row;
+  const Pattern& pattern = solver.input().pattern->by_row;
   const ScaledValues<T> scales{nullptr, system.scales.rows(), system.scales.columns()};
   const bool single = file.has("factors.rounded");
   file.check(!single || (!is_single<T> && may_round(solver.fixed_settings()) &&

@@ -23,13 +23,13 @@ Range sources_of(const InputPattern& input, Index entry) {
 // lower triangle.
 template <class Visit>
 void for_each_value(const InputPattern& input, const Visit& visit) {
-  const Pattern& a = input.on_host().by_row;
+  const Pattern& a = input.pattern->by_row;
   for_each_index(a.n(), row_grain, [&](Index i) {
     for (Index entry = a.offsets[i]; entry < a.offsets[i + 1]; ++entry) {
       if (input.storage == Storage::symmetric_half && a.columns[entry] > i) break;
       const Range own = sources_of(input, entry);
       for (Index k = own.begin; k < own.end; ++k) {
-        const Index value = input.in_order() ? k : input.sources[k];
+        const Index value = input.in_order() ? k : (*input.sources)[k];
         if (value >= 0) visit(value, i, entry, k == own.begin);
       }
     }
@@ -50,7 +50,7 @@ void save_pattern(const InputPattern& input, Writer& file) {
   Array<Index> inner(input.value_count);
   for_each_value(input, [&](Index value, Index row, Index entry, bool /*first*/) {
     outer[value] = row;
-    inner[value] = input.on_host().by_row.columns[entry];
+    inner[value] = input.pattern->by_row.columns[entry];
   });
   const Format format = std::ranges::is_sorted(outer)   ? Format::csr
                         : std::ranges::is_sorted(inner) ? Format::csc
@@ -87,10 +87,10 @@ InputPattern load_pattern(const Reader& file) {
 
 bool is_same_pattern(const InputPattern& analysed, InputPattern given) {
   if (is_padded(analysed)) pad_to_symmetric(given);
-  const Pattern& a = analysed.on_host().by_row;
-  const Pattern& b = given.pattern.by_row;
+  const Pattern& a = analysed.pattern->by_row;
+  const Pattern& b = given.pattern->by_row;
   const auto source = [](const InputPattern& input, Index k) {
-    return input.in_order() ? k : input.sources[k];
+    return input.in_order() ? k : (*input.sources)[k];
   };
   const auto has_same_values = [&](Index entry) {
     const Range own = sources_of(analysed, entry);
@@ -115,7 +115,7 @@ Array<T> callers_values(const InputPattern& input, std::span<const T> entries) {
 
 template <class T>
 Matrix<T> callers_matrix(const InputPattern& input, std::span<const T> entries) {
-  const Pattern& a = input.on_host().by_row;
+  const Pattern& a = input.pattern->by_row;
   std::vector<Index> offsets(1, 0);
   std::vector<Index> columns;
   std::vector<T> values;

@@ -217,7 +217,7 @@ void save_planning(const Planning& planning, const std::string& name, Writer& fi
 
 std::shared_ptr<const Planning> load_planning(const Reader& file, const std::string& name,
                                               const InputPattern& input, bool incomplete) {
-  PlanLoader loader(file, name, input.on_host());
+  PlanLoader loader(file, name, *input.pattern);
   Planning planning = incomplete ? std::move(loader).incomplete() : std::move(loader).exact();
   if (file.has(name + ".lineage")) {
     const Fields fields(file, name + ".lineage");

@@ -76,7 +76,7 @@ void save_trees(const Planning& planning, const std::string& name, Writer& file)
   file.add(name + ".boundary_counts", std::move(boundary_counts));
   file.stream<Index>(name + ".boundaries", boundary_total, [plans](Pieces& out) {
     for (const Plan* plan : plans)
-      out.append(plan->tree.boundary_list.data(), plan->tree.boundary_offsets.back());
+      out.append(plan->tree.boundary_list->data(), plan->tree.boundary_offsets.back());
   });
 }
 
@@ -120,7 +120,7 @@ AssemblyTree TreeLoader::read_tree(Index rows, Index front_count) {
   tree.boundary_offsets =
       prefix_sums<Offset>(front_count, [&](Index f) { return boundary_counts_[start + f]; });
   const auto boundaries = boundaries_.begin() + next_boundary_;
-  tree.boundary_list.assign(boundaries, boundaries + tree.boundary_offsets.back());
+  tree.boundary_list.edit().assign(boundaries, boundaries + tree.boundary_offsets.back());
   next_boundary_ += tree.boundary_offsets.back();
   check(holds_for_all(front_count, front_grain, [&](Index f) {
     const std::span<const Index> boundary = tree.boundary(f);
@@ -187,10 +187,10 @@ void TreeLoader::map_fronts(Plan& plan) const {
     FrontRows& rows = scratch[thread_index()];
     rows.reset(tree, f);
     for (const Index child : tree.children(f)) {
-      check(rows.place(std::span(tree.relative_list)
+      check(rows.place(std::span(tree.relative_list.edit())
                            .subspan(tree.boundary_offsets[child], tree.boundary_count(child))));
     }
-    for (EntryMap* map : {&plan.lower, &plan.upper}) {
+    for (EntryMap* map : {&plan.lower.edit(), &plan.upper.edit()}) {
       if (map->offsets.empty()) continue;
       check(rows.place({map->place.data() + map->offsets[tree.first[f]],
                         map->place.data() + map->offsets[tree.first[f + 1]]}));

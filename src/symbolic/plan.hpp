@@ -17,13 +17,15 @@ struct EntryMap {
   Array<Index> place;  // its other index, as a place among the planned rows of k's front
 };
 
+struct DevicePlan;
+
 // The factorization is of B(i, j) = A(row_order[i], column_order[j]).
 struct Plan {
   Array<Index> row_order;
   Array<Index> column_order;
   AssemblyTree tree;
-  EntryMap lower;  // B(i, k) for i >= k
-  EntryMap upper;  // B(k, j) for j > k; empty if `symmetric`
+  OnDemand<EntryMap> lower;  // B(i, k) for i >= k
+  OnDemand<EntryMap> upper;  // B(k, j) for j > k; empty if `symmetric`
 
   // Whether it is for Cholesky and LDL^T, with the two orders equal, or for LU.
   bool symmetric = false;
@@ -31,6 +33,10 @@ struct Plan {
   // In real arithmetic, without the zeros that merging fronts adds.
   Offset factor_nnz = 0;
   double factor_flops = 0;
+
+  // Of a plan that a GPU made. The maps and the tree's lists then come to the host only if they are
+  // read. A copy that is changed must drop it.
+  std::shared_ptr<const DevicePlan> on_device = nullptr;
 };
 
 }  // namespace frond::detail

@@ -16,7 +16,7 @@ using Indices = std::vector<std::int64_t>;
 using Sources = std::map<std::pair<Index, Index>, std::vector<Index>>;
 
 Sources sources_of(const InputPattern& input) {
-  const Pattern& pattern = input.pattern.by_row;
+  const Pattern& pattern = input.pattern->by_row;
   Sources result;
   for (Index i = 0; i < pattern.n(); ++i) {
     EXPECT_TRUE(std::is_sorted(pattern.row(i).begin(), pattern.row(i).end()));
@@ -25,15 +25,15 @@ Sources sources_of(const InputPattern& input) {
       const bool single = input.source_offsets.empty();
       const Index end = single ? k + 1 : input.source_offsets[k + 1];
       for (Index s = single ? k : input.source_offsets[k]; s < end; ++s) {
-        sources.push_back(input.in_order() ? s : input.sources[s]);
+        sources.push_back(input.in_order() ? s : (*input.sources)[s]);
       }
     }
   }
   EXPECT_EQ(std::ssize(result), pattern.nnz());
-  const Pattern& by_column = input.pattern.by_column();
+  const Pattern& by_column = input.pattern->by_column();
   for (Index j = 0; j < pattern.n(); ++j) {
     for (Index k = by_column.offsets[j]; k < by_column.offsets[j + 1]; ++k) {
-      EXPECT_EQ(input.pattern.row_entry[k], pattern.find(by_column.columns[k], j));
+      EXPECT_EQ(input.pattern->row_entry[k], pattern.find(by_column.columns[k], j));
     }
   }
   return result;
@@ -140,7 +140,7 @@ TEST(InputPattern, PaddingAddsMirrorImagesWithoutSources) {
   Sources padded = before;
   for (const auto& [at, sources] : before) padded.try_emplace({at.second, at.first});
   pad_to_symmetric(input);
-  EXPECT_TRUE(input.pattern.symmetric);
+  EXPECT_TRUE(input.symmetric());
   EXPECT_EQ(sources_of(input), padded);
   EXPECT_EQ(input.nnz, std::ssize(before));
 }

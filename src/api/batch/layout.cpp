@@ -96,7 +96,7 @@ std::vector<std::vector<Member>> BatchLayout::forests(Device device,
     const AnalysisData& data = *data_of(analysis(k));
     const InputPattern& input = data.input;
     const double size = std::max({costs_[pattern_of(k)].factor_nnz, 2.0 * input.value_count,
-                                  1.0 * input.pattern.by_row.nnz(), 1.0 * input.n()});
+                                  1.0 * input.padded_nnz(), 1.0 * input.n()});
     const bool on_host = device == Device::cpu;
     if (items + size > most_forest_items || (on_host && rows >= host_forest_rows)) close();
     items += size;

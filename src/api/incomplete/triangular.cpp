@@ -20,7 +20,7 @@ namespace {
 // The pattern of one triangle of `whole`. The entries of a unit diagonal take their value from an
 // extra source, which follows the caller's values.
 InputPattern triangle_of(const InputPattern& whole, Triangle triangle, Diagonal diagonal) {
-  const Pattern& given = whole.pattern.by_row;
+  const Pattern& given = whole.pattern->by_row;
   const Index unit = diagonal == Diagonal::unit ? 1 : 0;
   if (Offset{whole.value_count} + unit * given.n() > std::numeric_limits<Index>::max()) {
     refuse({"the matrix and its unit diagonal have 2^31 entries or more"});
@@ -45,9 +45,10 @@ InputPattern triangle_of(const InputPattern& whole, Triangle triangle, Diagonal 
   Lists sources = collect_lists(part.nnz(), [&](Index k, const auto& emit) {
     const Index entry = entries.items[k];
     if (entry == none) return emit(whole.value_count);
-    if (whole.source_offsets.empty()) return emit(whole.in_order() ? entry : whole.sources[entry]);
+    if (whole.source_offsets.empty())
+      return emit(whole.in_order() ? entry : (*whole.sources)[entry]);
     for (Index s = whole.source_offsets[entry]; s < whole.source_offsets[entry + 1]; ++s) {
-      emit(whole.sources[s]);
+      emit((*whole.sources)[s]);
     }
   });
 

@@ -26,7 +26,7 @@ ScaledValues<T> OversizeFronts<T>::fetch_input() {
   const Offset columns = arithmetic_.lu() ? n : 0;
   if (scales_.size() == 0) {
     Index count = 0;
-    for (const EntryMap* map : {&plan_->lower, &plan_->upper}) {
+    for (const EntryMap* map : {&*plan_->lower, &*plan_->upper}) {
       if (!map->entry.empty()) count = std::max(count, std::ranges::max(map->entry) + 1);
     }
     values_ = {host_, static_cast<std::size_t>(count)};

@@ -85,12 +85,13 @@ class PartSweeps final : public Sweeps<T> {
         items.push_back(static_cast<Index>(item));
       }
     }
-    std::ranges::stable_sort(items, {}, [&](Index item) { return tree.boundary_list[item]; });
+    const Array<Index>& boundaries = *tree.boundary_list;
+    std::ranges::stable_sort(items, {}, [&](Index item) { return boundaries[item]; });
     Array<Index> positions;
     Array<Index> starts;
     for (Index k = 0; k < std::ssize(items); ++k) {
-      if (k > 0 && tree.boundary_list[items[k]] == positions.back()) continue;
-      positions.push_back(tree.boundary_list[items[k]]);
+      if (k > 0 && boundaries[items[k]] == positions.back()) continue;
+      positions.push_back(boundaries[items[k]]);
       starts.push_back(k);
     }
     starts.push_back(static_cast<Index>(items.size()));

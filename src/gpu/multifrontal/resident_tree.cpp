@@ -4,12 +4,15 @@
 
 #include "gpu/multifrontal/schedule/crowds.hpp"
 #include "gpu/runtime/cuda.hpp"
+#include "gpu/symbolic/front_lists.hpp"
 
 namespace frond::detail::gpu {
 
 ResidentTree::ResidentTree(const std::shared_ptr<Executor>& device, const Plan& plan, Method method,
                            Index front_count)
-    : header_(device, 1), fronts_(device, front_count) {
+    : planned_here_(resident_plan(plan, device->context())),
+      header_(device, 1),
+      fronts_(device, front_count) {
   const auto allocate = [&](Index size) { return arrays_.emplace_back(device, size).data(); };
   const auto copy = [&](std::span<const Index> array) {
     return arrays_.emplace_back(device, array).data();
@@ -23,18 +26,30 @@ ResidentTree::ResidentTree(const std::shared_ptr<Executor>& device, const Plan& 
     return place;
   };
   job_.fronts = fronts_.data();
-  job_.boundary = copy(plan.tree.boundary_list);
-  job_.relative = copy(plan.tree.relative_list);
-  job_.row_order = copy(plan.row_order);
-  job_.column_order = plan.symmetric ? job_.row_order : copy(plan.column_order);
+  if (const DevicePlan* here = planned_here_) {
+    const auto arrays_of = [](const DevicePlan::Entries& map) {
+      return EntryArrays{map.offsets.data(), map.entry.data(), map.place.data()};
+    };
+    job_.boundary = here->boundary_list.data();
+    job_.relative = here->relative_list.data();
+    job_.column_order = here->column_order.data();
+    job_.row_order = here->row_order.size() > 0 ? here->row_order.data() : job_.column_order;
+    job_.lower_entries = arrays_of(here->lower);
+    job_.upper_entries = arrays_of(here->upper);
+  } else {
+    job_.boundary = copy(*plan.tree.boundary_list);
+    job_.relative = copy(*plan.tree.relative_list);
+    job_.row_order = copy(plan.row_order);
+    job_.column_order = plan.symmetric ? job_.row_order : copy(plan.column_order);
+    job_.lower_entries = copy_map(*plan.lower);
+    job_.upper_entries = copy_map(*plan.upper);
+  }
   job_.input = &header_.data()->input;
   job_.front_count = front_count;
   job_.n = plan.tree.n();
   job_.cholesky = method == Method::cholesky;
   job_.lu = method == Method::lu;
   job_.hermitian = method == Method::cholesky || method == Method::ldlh;
-  job_.lower_entries = copy_map(plan.lower);
-  job_.upper_entries = copy_map(plan.upper);
   job_.tally = &header_.data()->tally;
   job_.eliminated = allocate(job_.front_count);
   row_place_ = invert(job_.row_order);
@@ -44,9 +59,13 @@ ResidentTree::ResidentTree(const std::shared_ptr<Executor>& device, const Plan& 
 void ResidentTree::load_crowds(const std::shared_ptr<Executor>& device, const AssemblyTree& tree,
                                const FrontTable& table) {
   if (table.crowded.empty() || job_.crowd_starts != nullptr) return;
-  const CrowdLists lists(tree, table);
-  crowd_starts_ = {device, std::span(lists.starts)};
-  crowd_columns_ = {device, std::span(lists.columns)};
+  if (planned_here_ != nullptr) {
+    list_crowds(device, *planned_here_, table, crowd_starts_, crowd_columns_);
+  } else {
+    const CrowdLists lists(tree, table);
+    crowd_starts_ = {device, std::span(lists.starts)};
+    crowd_columns_ = {device, std::span(lists.columns)};
+  }
   job_.crowd_starts = crowd_starts_.data();
   job_.crowd_columns = crowd_columns_.data();
 }

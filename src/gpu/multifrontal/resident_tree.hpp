@@ -6,7 +6,7 @@
 
 #include "gpu/multifrontal/kernels/kernels.hpp"
 #include "gpu/multifrontal/schedule/front_table.hpp"
-#include "numeric/executor.hpp"
+#include "gpu/symbolic/device_plan.hpp"
 #include "numeric/factors.hpp"
 #include "symbolic/plan.hpp"
 
@@ -18,11 +18,15 @@ inline bool has_failed(const Tally& tally) {
 
 class ResidentTree {
  public:
-  // Uploads the index arrays, on the executor's stream.
+  // Uploads the index arrays on the executor's stream, unless the plan has them there. It must
+  // outlive this.
   ResidentTree(const std::shared_ptr<Executor>& device, const Plan& plan, Method method,
                Index front_count);
 
-  // Uploads what only a recorded program needs, unless it is there already.
+  // Null unless the index arrays are the plan's own.
+  [[nodiscard]] const DevicePlan* planned_here() const { return planned_here_; }
+
+  // Makes what only a recorded program needs, unless it is there already.
   void load_crowds(const std::shared_ptr<Executor>& device, const AssemblyTree& tree,
                    const FrontTable& table);
 
@@ -44,6 +48,7 @@ class ResidentTree {
     Tally tally;
   };
 
+  const DevicePlan* planned_here_;
   Buffer<Header> header_;
   Buffer<Front> fronts_;
   std::vector<Buffer<Index>> arrays_;

@@ -4,6 +4,7 @@
 
 #include "gpu/multifrontal/schedule/update_slots.hpp"
 #include "gpu/runtime/cuda.hpp"
+#include "gpu/symbolic/front_lists.hpp"
 
 namespace frond::detail::gpu {
 namespace {
@@ -32,9 +33,13 @@ Substitution<T>::Substitution(std::shared_ptr<Executor> device, const ResidentTr
     : device_(std::move(device)),
       inverted_(device_, Offset{resident.tree().halves()} * tree.n()),
       max_width_(widest_pass(tree, resident.tree().halves(), sizeof(T))) {
-  const UpdateSlots slots(tree);
-  slots_ = {device_, std::span(slots.slots)};
-  slot_starts_ = {device_, std::span(slots.starts)};
+  if (const DevicePlan* plan = resident.planned_here()) {
+    list_slots(device_, *plan, slots_, slot_starts_);
+  } else {
+    const UpdateSlots slots(tree);
+    slots_ = {device_, std::span(slots.slots)};
+    slot_starts_ = {device_, std::span(slots.starts)};
+  }
   static_cast<DeviceTree&>(pass_) = resident.tree();
   pass_.row_place = resident.row_place();
   pass_.column_place = resident.column_place();

@@ -55,6 +55,17 @@ void DeviceMachine::sort(Buffer<K>& keys, Buffer<Index>& items, int bits) const 
   if (both_items.Current() != items.data()) std::swap(items, other_items);
 }
 
+void DeviceMachine::sort(Buffer<Key>& keys, int bits) const {
+  const Index count = length(keys);
+  if (count == 0) return;
+  Buffer<Key> other = array<Key>(count);
+  cub::DoubleBuffer<Key> both(keys.data(), other.data());
+  with_scratch(*this, [&](void* scratch, std::size_t& bytes, Stream stream) {
+    return cub::DeviceRadixSort::SortKeys(scratch, bytes, both, count, 0, bits, stream);
+  });
+  if (both.Current() != keys.data()) std::swap(keys, other);
+}
+
 template void DeviceMachine::sort(Buffer<Key>&, Buffer<Index>&, int) const;
 template void DeviceMachine::sort(Buffer<Index>&, Buffer<Index>&, int) const;
 

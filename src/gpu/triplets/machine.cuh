@@ -47,6 +47,7 @@ struct DeviceMachine : triplets::MachineMemory {
   // For keys of `triplets::Key`, or of `Index` if none is negative.
   template <class K>
   void sort(Buffer<K>& keys, Buffer<Index>& items, int bits) const;
+  void sort(Buffer<triplets::Key>& keys, int bits) const;
 
  private:
   [[nodiscard]] Buffer<Index> list_votes(const Buffer<unsigned>& votes,

@@ -70,6 +70,7 @@ class BlockPlanner {
         plan_(std::make_shared<BlockPlan>(std::move(arranged.plan))),
         unjoined_(std::move(arranged.unjoined)) {
     request_.earlier = nullptr;
+    request_.device = nullptr;
     // A block that left the GPU would take all the others with it.
     if (request.ordering.for_gpu && request.fronts == FrontChoice::by_cost)
       request_.fronts = FrontChoice::unless_ruinous;
@@ -146,7 +147,7 @@ class BlockPlanner {
     }
     Plan& fronts = *planned.plan;
     adopt(fronts);
-    for (Array<Index>* entries : {&fronts.lower.entry, &fronts.upper.entry}) {
+    for (Array<Index>* entries : {&fronts.lower.edit().entry, &fronts.upper.edit().entry}) {
       for_each_index(static_cast<Index>(entries->size()), item_grain,
                      [&](Index k) { (*entries)[k] = part.entry[(*entries)[k]]; });
     }
@@ -285,6 +286,7 @@ PlannedPattern plan_in_blocks(const TwoWayPattern& pattern, std::span<const doub
 
   PlannedPattern by_blocks;
   PlanRequest as_one = request;
+  if (!put_off) as_one.device = nullptr;  // the host knows what to do with a lopsided pattern
   as_one.accepts_fronts = [&](Offset factor_nnz, double time) {
     if (factor_nnz < doubtful_fill * pattern.by_row.nnz() ||
         (!mostly_small && time < clear_gain * planning_time))

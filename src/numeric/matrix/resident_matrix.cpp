@@ -24,16 +24,18 @@ ResidentMatrix<T>::ResidentMatrix(const Target<T>& target, const InputPattern& i
     : target_(target), input_(input), keeper_(dynamic_cast<const ValueKeeper*>(&target.backend())) {
   const DevicePattern* there = input.on_device.get();
   if (there != nullptr && target.memory() == Memory::device &&
-      share_a_stream(there->context(), target.executor()->context())) {
+      share_a_stream(there->context, target.executor()->context())) {
     const auto csr_of = [](RowsView rows) {
       return Csr<T>{rows.n, rows.nnz, rows.offsets, rows.columns};
     };
     by_row_ = csr_of(there->by_row);
     by_column_ = csr_of(there->by_column);
-    by_column_.entry = there->row_entry;
+    if (!own_transpose<T>(input)) by_column_.entry = *there->row_entry;
+    map_ = {by_row_.nnz, place(input.source_offsets),
+            there->sources != nullptr ? there->sources : place(input.sources.so_far())};
     return;
   }
-  const TwoWayPattern& pattern = input.on_host();
+  const TwoWayPattern& pattern = *input.pattern;
   by_row_ = {.n = pattern.n(),
              .nnz = pattern.by_row.nnz(),
              .offsets = place(pattern.by_row.offsets),
@@ -44,7 +46,7 @@ ResidentMatrix<T>::ResidentMatrix(const Target<T>& target, const InputPattern& i
     by_column_.offsets = place(pattern.transposed.offsets);
     by_column_.columns = place(pattern.transposed.columns);
   }
-  map_ = {by_row_.nnz, place(input.source_offsets), place(input.sources)};
+  map_ = {by_row_.nnz, place(input.source_offsets), place(*input.sources)};
 }
 
 template <class T>
@@ -101,7 +103,7 @@ Csr<T> ResidentMatrix<T>::csr(Operation operation) const {
 template <class T>
 ValueFacts ResidentMatrix<T>::inspect(bool symmetry, bool diagonal) const {
   const bool by_construction = own_transpose<T>(input_);
-  const bool compare = symmetry && input_.pattern.symmetric && !by_construction;
+  const bool compare = symmetry && input_.symmetric() && !by_construction;
   const Index* mirror = compare ? by_column_.entry : nullptr;
   ValueFacts facts = diagonal || target_.memory() != Memory::host || keeper_ != nullptr
                          ? target_.backend().inspect(csr(), mirror)

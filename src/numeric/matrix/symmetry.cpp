@@ -66,7 +66,7 @@ template <class T>
 class HostMatrix {
  public:
   HostMatrix(const ResidentMatrix<T>& a, Symmetry symmetry)
-      : pattern_(a.input().on_host()), conjugated_(symmetry == Symmetry::hermitian) {
+      : pattern_(*a.input().pattern), conjugated_(symmetry == Symmetry::hermitian) {
     if (const ValueKeeper* keeper = a.keeper()) {
       sizes_ = keeper->magnitudes();
       differences_ = keeper->differences(conjugated_);

@@ -138,7 +138,7 @@ void ExtendAdd<T>::add_entries(const Front<T>& front, Range columns) const {
   const Index shift = state_.plan.tree.first[f_] - delayed_;  // from a column to its position
   const T* values = state_.values;
   for (int side = 0; side < front.sides(); ++side) {
-    const EntryMap& map = side == 0 ? state_.plan.lower : state_.plan.upper;
+    const EntryMap& map = side == 0 ? *state_.plan.lower : *state_.plan.upper;
     const Index* entry = map.entry.data();
     const Index* place = map.place.data();
     const Index fetched_end = map.offsets.back() - prefetch_distance;

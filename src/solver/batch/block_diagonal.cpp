@@ -59,17 +59,18 @@ Array<Index> firsts(std::span<const Block* const> blocks, const Size& size) {
 InputPattern block_diagonal_pattern(std::span<const InputPattern* const> blocks) {
   const Array<Index> first_row = firsts(blocks, [](const InputPattern& a) { return a.n(); });
   const Array<Index> first_entry =
-      firsts(blocks, [](const InputPattern& a) { return a.pattern.by_row.nnz(); });
+      firsts(blocks, [](const InputPattern& a) { return a.padded_nnz(); });
   InputPattern input;
-  TwoWayPattern& pattern = input.pattern;
-  pattern.by_row.offsets = join_offsets<Index>(blocks, FROND_PART(pattern.by_row.offsets));
-  pattern.by_row.columns = join_indices(blocks, FROND_PART(pattern.by_row.columns), first_row);
-  pattern.row_entry = join_indices(blocks, FROND_PART(pattern.row_entry), first_entry);
+  TwoWayPattern& pattern = input.pattern.edit();
+  pattern.by_row.offsets = join_offsets<Index>(blocks, FROND_PART(pattern->by_row.offsets));
+  pattern.by_row.columns = join_indices(blocks, FROND_PART(pattern->by_row.columns), first_row);
+  pattern.row_entry = join_indices(blocks, FROND_PART(pattern->row_entry), first_entry);
   pattern.symmetric =
-      std::ranges::all_of(blocks, [](const InputPattern* a) { return a->pattern.symmetric; });
+      std::ranges::all_of(blocks, [](const InputPattern* a) { return a->symmetric(); });
   if (!pattern.symmetric) {
-    pattern.transposed = {join_offsets<Index>(blocks, FROND_PART(pattern.by_column().offsets)),
-                          join_indices(blocks, FROND_PART(pattern.by_column().columns), first_row)};
+    pattern.transposed = {
+        join_offsets<Index>(blocks, FROND_PART(pattern->by_column().offsets)),
+        join_indices(blocks, FROND_PART(pattern->by_column().columns), first_row)};
   }
   input.value_count = input.nnz = first_entry.back();
   const Storage storage = blocks.front()->storage;
@@ -81,20 +82,21 @@ InputPattern block_diagonal_pattern(std::span<const InputPattern* const> blocks)
 ValueSources block_diagonal_sources(std::span<const InputPattern* const> blocks,
                                     std::span<const Index> first_value) {
   const auto source_count = [](const InputPattern& a) {
-    return a.in_order() ? a.pattern.by_row.nnz() : static_cast<Index>(a.sources.size());
+    return a.in_order() ? a.padded_nnz() : a.source_count();
   };
   ValueSources map;
   map.sources = join<Index>(
       blocks.size(), [&](Index k) { return source_count(*blocks[k]); },
       [&](Index k, Offset i) {
-        const Index source = blocks[k]->in_order() ? static_cast<Index>(i) : blocks[k]->sources[i];
+        const Index source =
+            blocks[k]->in_order() ? static_cast<Index>(i) : (*blocks[k]->sources)[i];
         return source >= 0 ? source + first_value[k] : ~(~source + first_value[k]);
       });
   if (std::ranges::all_of(blocks, [](const InputPattern* a) { return a->source_offsets.empty(); }))
     return map;
   const Array<Index> before = firsts(blocks, source_count);
   map.offsets = join<Index>(
-      blocks.size(), [&](Index k) { return blocks[k]->pattern.by_row.nnz(); },
+      blocks.size(), [&](Index k) { return blocks[k]->padded_nnz(); },
       [&](Index k, Offset i) {
         const Array<Index>& offsets = blocks[k]->source_offsets;
         return before[k] + (offsets.empty() ? static_cast<Index>(i) : offsets[i]);
@@ -116,16 +118,16 @@ Plan block_diagonal_plan(std::span<const Plan* const> blocks, std::span<const In
   tree.child_offsets = join_offsets<Index>(blocks, FROND_PART(tree.child_offsets));
   tree.child_list = join_indices(blocks, FROND_PART(tree.child_list), first_front);
   tree.boundary_offsets = join_offsets<Offset>(blocks, FROND_PART(tree.boundary_offsets));
-  tree.boundary_list = join_indices(blocks, FROND_PART(tree.boundary_list), first_row);
-  tree.relative_list = join_indices(blocks, FROND_PART(tree.relative_list), {});
-  plan.lower = {join_offsets<Index>(blocks, FROND_PART(lower.offsets)),
-                join_indices(blocks, FROND_PART(lower.entry), first_entry),
-                join_indices(blocks, FROND_PART(lower.place), {})};
+  tree.boundary_list = join_indices(blocks, FROND_PART(tree.boundary_list.operator*()), first_row);
+  tree.relative_list = join_indices(blocks, FROND_PART(tree.relative_list.operator*()), {});
+  plan.lower = EntryMap{join_offsets<Index>(blocks, FROND_PART(lower->offsets)),
+                        join_indices(blocks, FROND_PART(lower->entry), first_entry),
+                        join_indices(blocks, FROND_PART(lower->place), {})};
   plan.symmetric = blocks.front()->symmetric;
   if (!plan.symmetric) {
-    plan.upper = {join_offsets<Index>(blocks, FROND_PART(upper.offsets)),
-                  join_indices(blocks, FROND_PART(upper.entry), first_entry),
-                  join_indices(blocks, FROND_PART(upper.place), {})};
+    plan.upper = EntryMap{join_offsets<Index>(blocks, FROND_PART(upper->offsets)),
+                          join_indices(blocks, FROND_PART(upper->entry), first_entry),
+                          join_indices(blocks, FROND_PART(upper->place), {})};
   }
   plan.ordering = blocks.front()->ordering;
   for (const Plan* block : blocks) {

@@ -36,7 +36,7 @@ std::shared_ptr<const Planning> planning_for(const AnalysisData& analysis,
 // Equilibrated here once, typical values take one sweep in each factorization.
 Array<double> starting_scales(const AnalysisData& analysis, const Planning& planning,
                               std::span<const double> magnitudes) {
-  const TwoWayPattern& pattern = analysis.input.pattern;
+  const TwoWayPattern& pattern = *analysis.input.pattern;
   const std::size_t n = pattern.n();
   Array<double> start(2 * n, 1.0);
   if (data_of(analysis.options).scaling != Scaling::equilibrate) {
@@ -82,7 +82,7 @@ MemberPlan plan_member(const AnalysisData& analysis, std::span<const double> mag
   const std::shared_ptr<const Planning> planning = planning_for(analysis, magnitudes, goal);
   if (!planning->plan) return {};
   MemberPlan member{planning->plan, starting_scales(analysis, *planning, magnitudes), {}};
-  member.stand_in = stand_in_values(analysis.input.pattern.by_row, member, magnitudes);
+  member.stand_in = stand_in_values(analysis.input.pattern->by_row, member, magnitudes);
   return member;
 }
 

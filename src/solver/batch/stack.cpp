@@ -31,8 +31,7 @@ Stack<T>::Stack(std::vector<Member> members, const Context& context, Device devi
     return Buffer<Index>(target().executor(), std::span<const Index>(array));
   };
   first_row_ = prefix_sums<Index>(size(), [&](Index m) { return inputs[m]->n(); });
-  first_entry_ =
-      prefix_sums<Index>(size(), [&](Index m) { return inputs[m]->pattern.by_row.nnz(); });
+  first_entry_ = prefix_sums<Index>(size(), [&](Index m) { return inputs[m]->padded_nnz(); });
   Array<Index> of_rows(n());
   for (Index m = 0; m < size(); ++m) std::fill_n(&of_rows[rows(m).begin], rows(m).size(), m);
   labels_ = upload(of_rows);

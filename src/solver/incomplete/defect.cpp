@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/scan.hpp"
-#include "gpu/incomplete/setup/setup.hpp"
+#include "gpu/symbolic/symbolic.hpp"
 #include "solver/refinement/gmres.hpp"
 
 namespace frond::detail {

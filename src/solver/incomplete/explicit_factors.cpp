@@ -37,7 +37,7 @@ ExplicitFactors<T> IncompleteSolver<T>::explicit_factors() const {
   std::unique_ptr<IncompleteFactors<T>> repeated;
   if (this->device() != Device::cpu) {
     Array<T> storage;
-    const Pattern& rows = this->input().on_host().by_row;
+    const Pattern& rows = this->input().pattern->by_row;
     const Csr<T> a{rows.n(), rows.nnz(), rows.offsets.data(), rows.columns.data(),
                    this->with_values("factors").matrix.host_values(storage).data()};
     const Target<T> host(open_target<T>(this->context(), Device::cpu));

@@ -1,10 +1,10 @@
 #include "solver/incomplete/planning.hpp"
 
 #include "core/costs.hpp"
+#include "core/room.hpp"
 #include "gpu/cards/machine.hpp"
 #include "gpu/incomplete/setup/setup.hpp"
 #include "numeric/incomplete/stored.hpp"
-#include "solver/incomplete/screening.hpp"
 
 namespace frond::detail {
 namespace {
@@ -40,18 +40,8 @@ bool may_stay_on_device(const PatternView& view, const Settings& settings, const
 
 InputPattern read_incomplete_input(const PatternView& view, const Settings& settings,
                                    const Context& context) {
-  InputPattern input;
-  if (may_stay_on_device(view, settings, context)) {
-    check_sizes(view);
-    check_given_order(settings, view.n());
-    input.on_device = if_there_is_room([&] { return gpu::read_rows(view, context); });
-  }
-  // The host sorts rows, and names the fault of arrays that are not well formed.
-  if (!input.on_device) return read_input(view, settings, context);
-  input.pattern.symmetric = input.on_device->symmetric();
-  input.value_count = input.nnz = input.on_device->by_row.nnz;
-  input.base = view.base();
-  return input;
+  return may_stay_on_device(view, settings, context) ? read_input_on_device(view, settings, context)
+                                                     : read_input(view, settings, context);
 }
 
 IncompleteRequest incomplete_request(const Settings& settings, Kind kind, bool for_gpu,
@@ -85,7 +75,7 @@ std::shared_ptr<const LocatedPlan> make_incomplete_plan(const InputPattern& inpu
     });
   }
   if (!plan)
-    plan = std::make_shared<const LocatedPlan>(plan_incomplete(input.on_host(), request, progress));
+    plan = std::make_shared<const LocatedPlan>(plan_incomplete(*input.pattern, request, progress));
   progress.advance(1);
   return plan;
 }

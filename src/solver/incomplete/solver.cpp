@@ -309,7 +309,7 @@ template <class T>
 bool IncompleteSolver<T>::match(bool weighted) {
   const InputPattern& input = this->input();
   const Array<double> magnitudes = weighted ? system_->matrix.magnitudes() : Array<double>();
-  const Array<Index> row_of_column = match_rows(input.on_host(), magnitudes, false).row_of_column;
+  const Array<Index> row_of_column = match_rows(*input.pattern, magnitudes, false).row_of_column;
   if (row_of_column.empty()) return false;
   replan(Kind::lu, row_of_column);
   this->note("The rows were matched, to bring large entries to the diagonal.");

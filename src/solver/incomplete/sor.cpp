@@ -20,7 +20,7 @@ std::shared_ptr<const AnalysisData> analyse_for_sor(const PatternView& pattern, 
   auto analysis = std::make_shared<AnalysisData>(
       AnalysisData{options, context, read_incomplete_input(pattern, settings, context), nullptr});
   const InputPattern& input = analysis->input;
-  const Kind kind = input.pattern.symmetric && settings.kind != Kind::lu ? Kind::ldlt : Kind::lu;
+  const Kind kind = input.symmetric() && settings.kind != Kind::lu ? Kind::ldlt : Kind::lu;
   IncompleteRequest request =
       incomplete_request(settings, kind, context.device() != Device::cpu, {});
   if (sweep != Sweep::symmetric)

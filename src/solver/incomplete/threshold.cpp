@@ -64,7 +64,7 @@ double drop_tolerance_of(const Settings& settings) {
 template <class T>
 SizedPlan plan_by_size(const ResidentMatrix<T>& a, const Settings& settings, bool rationed,
                        Attempt& attempt, Progress& progress, Callback<> begin_search) {
-  const TwoWayPattern& pattern = a.input().on_host();
+  const TwoWayPattern& pattern = *a.input().pattern;
   const RowMatching matching =
       match_and_scale(pattern, a.magnitudes(), attempt.recipe, settings.matching);
   IncompleteRequest ordering =

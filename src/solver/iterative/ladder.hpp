@@ -155,7 +155,7 @@ class Ladder {
   // The predicted time of the exact factorization; infinite if it has been found not to fit.
   double exact_seconds() {
     if (exact_seconds_) return *exact_seconds_;
-    reused_ = worth_reusing(data_of(analysis_)->input.on_host(), analysis_.permutation(), ordering_,
+    reused_ = worth_reusing(*data_of(analysis_)->input.pattern, analysis_.permutation(), ordering_,
                             factors_.report(), context_.threads());
     exact_analysis_ =
         reused_ ? analysis_.exact() : Analysis(matrix_.view(), for_reordering(options_), context_);

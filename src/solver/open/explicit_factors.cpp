@@ -116,7 +116,7 @@ class Unscaler {
     Array<T> storage;
     const std::span<const T> values =
         opened_.solver.with_values("factors").matrix.host_values(storage);
-    const TwoWayPattern& pattern = opened_.solver.input().pattern;
+    const TwoWayPattern& pattern = *opened_.solver.input().pattern;
     const Pattern& lines = side == 0 ? pattern.by_row : pattern.by_column();
     const Array<Index> step_of = inverse_permutation(triangles_.order[1 - side]);
     SparseForward<T> forward(triangles_, 1 - side);

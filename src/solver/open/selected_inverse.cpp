@@ -145,7 +145,7 @@ template <class W, class T>
 Status invert_afresh(const ExactSolver<T>& solver, const Pattern& wanted, const Options& options,
                      int strictness, T* values, std::optional<Loss>& loss) {
   const System<T>& system = solver.with_values("selected_inverse");
-  const Pattern& pattern = solver.input().pattern.by_row;
+  const Pattern& pattern = solver.input().pattern->by_row;
   std::array<Array<Index>, 2> places;
   const auto list = [&](const Pattern& entries, int row_side) {
     for (Index i = 0; i < entries.n(); ++i)
@@ -186,7 +186,7 @@ Status selected_inverse(const ExactSolver<T>& solver, const Pattern& wanted, T* 
   Status status;
   std::optional<Loss> loss;
   // Blocks need a second factorization anyway, and one is enough.
-  if (!solver.planning().has_couplings() || lies_opposite(wanted, solver.input().pattern)) {
+  if (!solver.planning().has_couplings() || lies_opposite(wanted, *solver.input().pattern)) {
     const Opened<T>* opened = open_inverse(solver, "selected_inverse", status);
     if (opened != nullptr) loss = invert(*opened, wanted, values);
   }

@@ -39,7 +39,7 @@ template <class T>
 const Twin<T>& twin_of(const Solver<T>& first, std::string_view call, const Options& options,
                        Device device, Lazy<Twin<T>>& kept) {
   const System<T>& system = first.with_values(call);
-  const Pattern& pattern = first.input().pattern.by_row;
+  const Pattern& pattern = first.input().pattern->by_row;
   const DenseView<const T> values(system.matrix.csr().values, pattern.nnz(), 1, pattern.nnz(),
                                   system.target.memory());
   return kept.get(first.values_version(), [&](std::unique_ptr<Twin<T>>& twin) {

@@ -5,6 +5,7 @@
 #include "core/arena.hpp"
 #include "core/costs.hpp"
 #include "core/message.hpp"
+#include "core/room.hpp"
 #include "core/scan.hpp"
 #include "gpu/annotation.hpp"
 #include "numeric/matching/row_matching.hpp"
@@ -13,9 +14,9 @@
 #include "numeric/replanner.hpp"
 #include "solver/guard.hpp"
 #include "solver/incomplete/planning.hpp"
-#include "solver/incomplete/screening.hpp"
 #include "solver/open_target.hpp"
 #include "solver/planning/placement.hpp"
+#include "solver/planning/screening.hpp"
 #include "solver/schur/interior.hpp"
 
 namespace frond::detail {
@@ -54,13 +55,13 @@ Precedent precedent_for(const AnalysisData& data, const EarlierAnalysis& earlier
                      before.ordering == now.ordering &&
                      before.ordering_effort >= now.ordering_effort &&
                      before.expected_factorizations >= now.expected_factorizations;
-  return {&earlier.data->input.on_host(), suits ? planning.plan.get() : nullptr,
+  return {&*earlier.data->input.pattern, suits ? planning.plan.get() : nullptr,
           suits ? planning.blocks.get() : nullptr, earlier.index,
           planning.lineage ? planning.lineage->wear : 0};
 }
 
 void plan(AnalysisData& data, Kind kind, std::span<const double> magnitudes, bool complex,
-          const EarlierAnalysis& earlier = {}) {
+          const EarlierAnalysis& earlier = {}, bool saw_values = false) {
   const Settings& settings = data_of(data.options);
   PlanningGoal goal{kind,
                     settings.matching,
@@ -77,14 +78,20 @@ void plan(AnalysisData& data, Kind kind, std::span<const double> magnitudes, boo
     return;
   }
   std::optional<Precedent> precedent;
-  if (earlier.data != nullptr) goal.precedent = &precedent.emplace(precedent_for(data, earlier));
+  goal.saw_values = saw_values;
+  if (goal.for_gpu && is_planned_on_device(settings, data.input.n()) && data.input.nnz > 0)
+    copy_to_device(data.input, data.context);
+  // A GPU plans afresh in about the time that the host would take to fetch and revise its plan.
+  if (earlier.data != nullptr)
+    goal.precedent =
+        &precedent.emplace(data.input.on_device ? Precedent{} : precedent_for(data, earlier));
   data.planning = make_planning(data.input, magnitudes, goal, settings);
 }
 
 void plan_from_pattern(AnalysisData& data, bool complex, const EarlierAnalysis& earlier) {
   Kind kind = data.exact_kind = data_of(data.options).kind;
   if (kind == Kind::automatic) {
-    kind = data.exact_kind = data.input.pattern.symmetric ? Kind::ldlt : Kind::lu;
+    kind = data.exact_kind = data.input.symmetric() ? Kind::ldlt : Kind::lu;
     if (kind == Kind::ldlt && is_incomplete(data)) kind = Kind::cholesky;
   }
   plan(data, kind, {}, complex, earlier);
@@ -100,7 +107,7 @@ std::optional<Kind> kind_for_values(AnalysisData& data, const Target<T>& host,
   const auto load = [&] { a.emplace(host, input).load(values, true); };
   load();
   std::optional<InputPattern> unpadded;
-  if (asked == Kind::automatic && !input.pattern.symmetric && could_be_symmetric(*a)) {
+  if (asked == Kind::automatic && !input.symmetric() && could_be_symmetric(*a)) {
     unpadded = input;
     pad_to_symmetric(input);
     load();
@@ -122,7 +129,7 @@ std::optional<Kind> kind_for_values(AnalysisData& data, const Target<T>& host,
 
 // Whether the magnitudes would change the plan of exact factors.
 bool guide_a_matching(const AnalysisData& data, std::span<const double> magnitudes) {
-  const TwoWayPattern& pattern = data.input.on_host();
+  const TwoWayPattern& pattern = *data.input.pattern;
   const Matching matching = data_of(data.options).matching;
   if (matching != Matching::automatic) return matching == Matching::weighted;
   return data.exact_kind == Kind::lu ? !diagonal_leads(pattern, magnitudes)
@@ -134,20 +141,21 @@ Kind incomplete_kind(Kind asked, Kind exact_kind) {
   return asked == Kind::automatic && exact_kind == Kind::ldlt ? Kind::lu : exact_kind;
 }
 
+// For the `exact_kind`. The magnitudes are empty if the values are known to need no matching.
+void plan_from_magnitudes(AnalysisData& data, Array<double> magnitudes, bool complex,
+                          const EarlierAnalysis& earlier) {
+  if (!is_incomplete(data))
+    return plan(data, data.exact_kind, magnitudes, complex, earlier,
+                data.exact_kind != Kind::cholesky && data.input.nnz > 0);
+  if (!magnitudes.empty() && guide_a_matching(data, magnitudes))
+    data.magnitudes = std::make_shared<const Array<double>>(std::move(magnitudes));
+  plan(data, incomplete_kind(data_of(data.options).kind, data.exact_kind), {}, complex, earlier);
+}
+
 template <class T>
-void plan_from_values(AnalysisData& data, DenseView<const T> values,
-                      const EarlierAnalysis& earlier) {
-  check_values(data.input.value_count, values);
+void plan_from_host_values(AnalysisData& data, DenseView<const T> values,
+                           const EarlierAnalysis& earlier) {
   const Kind asked = data_of(data.options).kind;
-  // The values could change nothing, and `factor` checks their symmetry.
-  if (asked == Kind::cholesky || (asked != Kind::automatic && is_incomplete(data) &&
-                                  data_of(data.options).matching == Matching::none)) {
-    return plan_from_pattern(data, is_complex<T>, earlier);
-  }
-
-  if (data.input.on_device && if_there_is_room([&] { return screen_on_device(data, values); }))
-    return plan(data, incomplete_kind(asked, data.exact_kind), {}, is_complex<T>, earlier);
-
   const Target<T> host(open_target<T>(data.context, Device::cpu));
   std::optional<ResidentMatrix<T>> a;
   const std::optional<Kind> kind = kind_for_values(data, host, values, asked, a);
@@ -162,12 +170,35 @@ void plan_from_values(AnalysisData& data, DenseView<const T> values,
   }
   Array<double> magnitudes = kind == Kind::cholesky ? Array<double>() : a->magnitudes();
   a.reset();
-  if (!is_incomplete(data)) return plan(data, *kind, magnitudes, is_complex<T>, earlier);
+  plan_from_magnitudes(data, std::move(magnitudes), is_complex<T>, earlier);
+}
 
-  if (kind != Kind::cholesky && guide_a_matching(data, magnitudes)) {
-    data.magnitudes = std::make_shared<const Array<double>>(std::move(magnitudes));
+template <class T>
+void plan_from_values(AnalysisData& data, DenseView<const T> values,
+                      const EarlierAnalysis& earlier) {
+  check_values(data.input.value_count, values);
+  const Kind asked = data_of(data.options).kind;
+  // The values could change nothing, and `factor` checks their symmetry.
+  if (asked == Kind::cholesky || (asked != Kind::automatic && is_incomplete(data) &&
+                                  data_of(data.options).matching == Matching::none)) {
+    return plan_from_pattern(data, is_complex<T>, earlier);
   }
-  plan(data, incomplete_kind(asked, *kind), {}, is_complex<T>, earlier);
+
+  Array<double> magnitudes;
+  const Screening screening =
+      data.input.on_device
+          ? if_there_is_room([&] { return screen_on_device(data, values, magnitudes); })
+          : Screening::undecided;
+  if (screening == Screening::undecided)
+    return with_threads(thread_count(), [&] { plan_from_host_values(data, values, earlier); });
+  plan_from_magnitudes(data, std::move(magnitudes), is_complex<T>, earlier);
+}
+
+// Whether a pattern is read where it will be planned.
+bool is_read_on_device(const PatternView& view, const Settings& settings, const Context& context) {
+  if (settings.fill_level >= 0) return may_stay_on_device(view, settings, context);
+  return view.nnz() > 0 && is_planned_on_device(settings, view.n()) &&
+         is_for_gpu(settings, context, view.nnz());
 }
 
 template <class Planner>
@@ -176,12 +207,13 @@ std::shared_ptr<const AnalysisData> analyse(const PatternView& pattern, const Op
   const gpu::Annotation range("analyse");
   std::shared_ptr<AnalysisData> data;
   const Settings& settings = data_of(options);
-  const bool on_device = may_stay_on_device(pattern, settings, context);
+  const bool on_device = is_read_on_device(pattern, settings, context);
   const auto body = [&] {
     check_sizes(pattern);
     const ArenaScope arena(on_device ? 0 : least_bytes(pattern));
-    data = std::make_shared<AnalysisData>(
-        AnalysisData{options, context, read_incomplete_input(pattern, settings, context), nullptr});
+    data = std::make_shared<AnalysisData>(AnalysisData{
+        options, context,
+        (on_device ? read_input_on_device : read_input)(pattern, settings, context), nullptr});
     if (settings.kind == Kind::cholesky || settings.kind == Kind::ldlt)
       pad_to_symmetric(data->input);
     planner(*data);
@@ -224,7 +256,6 @@ std::shared_ptr<const AnalysisData> derive_analysis(const AnalysisData& given,
     data->exact_kind = given.exact_kind;
     data->known_noise = given.known_noise;
     if (level < 0) {
-      move_to_host(data->input);
       return plan(*data, given.exact_kind,
                   given.magnitudes ? *given.magnitudes : std::span<const double>(), false);
     }

@@ -113,7 +113,7 @@ double device_factor_seconds(const Workload& work, std::span<const char> left_ou
          longest.columns * cost::device_seconds_per_column;
 }
 
-bool likely_for_gpu(Index nnz) {
+bool likely_for_gpu(Offset nnz) {
   return nnz >= cost::least_nnz_for_gpu;
 }
 

@@ -67,6 +67,6 @@ double factor_seconds(const Workload& work, Device device);
 double device_factor_seconds(const Workload& work, std::span<const char> left_out);
 
 // Before there is a plan: whether the matrix is large enough for a GPU to be worth ordering for.
-bool likely_for_gpu(Index nnz);
+bool likely_for_gpu(Offset nnz);
 
 }  // namespace frond::detail

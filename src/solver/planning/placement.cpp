@@ -136,13 +136,14 @@ Placement with_library(Placement placement, const Context& context, const Worklo
 }  // namespace
 
 bool is_for_gpu(const AnalysisData& analysis) {
-  const Context& context = analysis.context;
+  return is_for_gpu(data_of(analysis.options), analysis.context, analysis.input.nnz);
+}
+
+bool is_for_gpu(const Settings& settings, const Context& context, Offset nnz) {
   if (context.device() != Device::automatic) return context.device() != Device::cpu;
-  const Index nnz = analysis.input.nnz;
-  if (data_of(analysis.options).drop_tolerance >= 0) return false;
-  const bool large = data_of(analysis.options).fill_level >= 0
-                         ? nnz >= cost::least_incomplete_entries_for_gpu
-                         : likely_for_gpu(nnz);
+  if (settings.drop_tolerance >= 0) return false;
+  const bool large = settings.fill_level >= 0 ? nnz >= cost::least_incomplete_entries_for_gpu
+                                              : likely_for_gpu(nnz);
   return large && gpu::is_usable(context.gpu_index());
 }
 
@@ -169,9 +170,9 @@ std::size_t matrix_bytes(const InputPattern& input, std::size_t scalar_bytes, bo
   if (memory == Memory::host) return scalars * scalar_bytes;
   if (!input.in_order()) scalars += input.value_count;
   const bool own_transpose = !complex && input.storage != Storage::full;
-  const std::size_t indices = (input.pattern.symmetric ? 1 : 2) * (entries + input.n() + 1) +
+  const std::size_t indices = (input.symmetric() ? 1 : 2) * (entries + input.n() + 1) +
                               (own_transpose ? 0 : entries) + input.source_offsets.size() +
-                              input.sources.size();
+                              input.source_count();
   return scalars * scalar_bytes + indices * sizeof(Index);
 }
 
@@ -244,8 +245,7 @@ std::optional<Peaks> predict_spill(const AnalysisData& analysis, const Workload&
     squares = std::max(squares, entries * (work.plan.symmetric ? 1 : 2));
     peaks.on_host += work_of_front(work.plan, f);
   }
-  if (squares > 0)
-    peaks.host += (squares + analysis.input.pattern.by_row.nnz()) * work.scalar_bytes;
+  if (squares > 0) peaks.host += (squares + analysis.input.padded_nnz()) * work.scalar_bytes;
   return peaks;
 }
 

@@ -18,6 +18,7 @@ struct Placement {
 
 // Whether the analysis plans for a GPU.
 bool is_for_gpu(const AnalysisData& analysis);
+bool is_for_gpu(const Settings& settings, const Context& context, Offset nnz);
 
 // For a factorization that runs on the host: whether the plan was made for a GPU, and should be
 // made again. That is so after a move, and where the host was chosen for more work than an

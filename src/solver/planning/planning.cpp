@@ -1,12 +1,18 @@
 #include "solver/planning/planning.hpp"
 
+#include "core/costs.hpp"
 #include "core/message.hpp"
+#include "core/room.hpp"
 #include "core/tasks.hpp"
 #include "gpu/cards/machine.hpp"
 #include "gpu/gpu.hpp"
+#include "gpu/symbolic/symbolic.hpp"
 
 namespace frond::detail {
 namespace {
+
+// A GPU's searches number several values for each vertex in 32 bits.
+constexpr Offset most_rows_planned_on_device = 1 << 27;
 
 // The host's copy of an index array in device memory.
 class DownloadedIndices {
@@ -56,6 +62,37 @@ InputPattern read_input(const PatternView& view, const Settings& settings, const
   return read_anywhere(view, context);
 }
 
+// The host's search for an order is the better one where much work will follow. A limit on the
+// device's memory is the factorization's, so under one the analysis takes none.
+bool is_planned_on_device(const Settings& settings, Offset n) {
+  return n >= cost::least_rows_planned_on_device && n <= most_rows_planned_on_device &&
+         (settings.ordering == Ordering::automatic || settings.ordering == Ordering::nd) &&
+         settings.ordering_effort == 1 &&
+         settings.expected_factorizations < cost::many_factorizations &&
+         settings.fronts != Use::never && settings.fill_level < 0 &&
+         settings.device_memory_limit == 0;
+}
+
+InputPattern read_input_on_device(const PatternView& view, const Settings& settings,
+                                  const Context& context) {
+  check_sizes(view);
+  check_given_order(settings, view.n());
+  if (auto there = if_there_is_room([&] { return gpu::read_pattern(view, context); }))
+    return read_on_device(view, std::move(there));
+  // The host adds up entries that come twice, and names the fault of arrays that are not well
+  // formed.
+  InputPattern input;
+  with_threads(thread_count(), [&] { input = read_anywhere(view, context); });
+  return input;
+}
+
+void copy_to_device(InputPattern& input, const Context& context) {
+  if (input.on_device) return;
+  const Pattern& rows = input.pattern->by_row;
+  input.on_device = if_there_is_room(
+      [&] { return gpu::read_pattern(csr(rows.n(), rows.offsets, rows.columns), context); });
+}
+
 std::shared_ptr<const Planning> make_planning(const InputPattern& input,
                                               std::span<const double> magnitudes,
                                               const PlanningGoal& goal, const Settings& settings) {
@@ -78,14 +115,31 @@ std::shared_ptr<const Planning> make_planning(const InputPattern& input,
 
   Progress progress(Phase::analyse, settings.progress);
   progress.advance(0);
-  PlannedPattern planned =
-      plan_in_blocks(input.pattern, magnitudes, request,
-                     {settings.block_triangular, goal.joined, goal.caution}, progress);
+  std::unique_ptr<DevicePlanner> device;
+  if (input.on_device && goal.for_gpu && goal.earlier == nullptr &&
+      goal.gpu_index == input.on_device->context.gpu_index() &&
+      is_planned_on_device(settings, input.n()))
+    device = gpu::make_planner(*input.on_device);
+  request.device = device.get();
+  if (device) request.precedent = nullptr;
+  // The host then has no need of the pattern.
+  PlannedPattern planned;
+  if (device && input.symmetric() && settings.block_triangular != Use::always &&
+      needs_no_matching(request, !magnitudes.empty(), input.on_device->full_diagonal)) {
+    planned.plan = plan_on_device(request, {}, {}, progress);
+    request.device = nullptr;
+  }
+  if (!planned.plan) {
+    with_threads(thread_count(), [&] {
+      planned = plan_in_blocks(*input.pattern, magnitudes, request,
+                               {settings.block_triangular, goal.joined, goal.caution}, progress);
+    });
+  }
   progress.advance(1);
   if (goal.kind != Kind::lu) planned.scales.columns = Array<double>();
   auto planning = std::make_shared<Planning>(
-      Planning{goal.kind, !magnitudes.empty(), std::move(planned.plan), std::move(planned.scales),
-               nullptr, std::move(planned.blocks)});
+      Planning{goal.kind, !magnitudes.empty() || goal.saw_values, std::move(planned.plan),
+               std::move(planned.scales), nullptr, std::move(planned.blocks)});
   if (goal.precedent != nullptr) planning->lineage = planned.lineage;
   return planning;
 }

@@ -72,6 +72,16 @@ void check_given_order(const Settings& settings, Offset n);
 // Checks the pattern, and the given order against it. It may lie in device memory.
 InputPattern read_input(const PatternView& view, const Settings& settings, const Context& context);
 
+// Whether exact factors for a GPU, of order n, are planned there too.
+bool is_planned_on_device(const Settings& settings, Offset n);
+
+// The same as `read_input`, but the pattern is then on the context's GPU unless that has no room.
+// The host has a copy only if it had to read it.
+InputPattern read_input_on_device(const PatternView& view, const Settings& settings,
+                                  const Context& context);
+// Puts a pattern that the host holds there too.
+void copy_to_device(InputPattern& input, const Context& context);
+
 struct PlanningGoal {
   Kind kind;
   Matching matching;
@@ -84,6 +94,7 @@ struct PlanningGoal {
   std::span<const Index> joined = {};  // columns that must share a block
   Caution caution = Caution::none;
   const Precedent* precedent = nullptr;
+  bool saw_values = false;  // even if there are no magnitudes, since they need no matching
 };
 
 // A GPU needs fronts, so only a factorization that may run on the host can do without.

@@ -34,7 +34,7 @@ struct Pivots {
 
     const Array<T> scales = equation.in_null_rows(
         system.scales.undropped(operation == Operation::plain ? 0 : 1), r.data());
-    const Array<Index>& offsets = system.matrix.input().pattern.by_row.offsets;
+    const Array<Index>& offsets = system.matrix.input().pattern->by_row.offsets;
     for (std::size_t k = 0; k < left.size(); ++k) {
       const Index row = equation.null_rows->list[k];
       const double scale = magnitude(scales[k]);

@@ -43,7 +43,7 @@ struct PartBasis {
 template <class T>
 std::vector<PartBasis<T>> singular_parts(const System<T>& system) {
   const Components components = system.partition.columns(Operation::plain, true);
-  const Pattern& pattern = system.matrix.input().pattern.by_row;
+  const Pattern& pattern = system.matrix.input().pattern->by_row;
   std::vector<PartBasis<T>> parts(components.count);
   for (const NullPivot pivot : system.summary.null_pivots) {
     if (std::ranges::any_of(pattern.row(pivot.row), [&](Index j) { return j != pivot.row; }))

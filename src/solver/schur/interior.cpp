@@ -58,7 +58,7 @@ void attach_interior(AnalysisData& whole, const AnalyseInterior& analyse) {
   if (settings.apply_only)
     refuse({"a Schur complement needs the values, which the option apply_only does not keep"});
   auto interior = std::make_shared<Interior>();
-  const Pattern pattern = cut_out(whole.input.pattern.by_row, *settings.schur, *interior);
+  const Pattern pattern = cut_out(whole.input.pattern->by_row, *settings.schur, *interior);
   auto inner = std::const_pointer_cast<AnalysisData>(
       analyse(whole.input, *interior, csr(pattern.n(), pattern.offsets, pattern.columns),
               without_interface(whole.options)

@@ -117,7 +117,7 @@ Status SchurSolver<T>::complement(DenseView<T> s) const {
   if (!status) return status;
   const Opened<T>* opened = open_inverse(parts_->interior, "schur", status);
   if (opened == nullptr) return status;
-  const TwoWayPattern& pattern = this->input().pattern;
+  const TwoWayPattern& pattern = *this->input().pattern;
   Array<T> storage;
   const std::span<const T> values = system.matrix.host_values(storage);
   Array<Index> place = filled(system.n(), none);

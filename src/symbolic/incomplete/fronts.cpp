@@ -17,8 +17,8 @@ void gather_fronts(const IncompletePlan& plan, AssemblyTree& tree) {
   tree.boundary_offsets.assign(1, 0);
   const auto close = [&](Index end) {
     tree.first.push_back(end);
-    tree.boundary_list.insert(tree.boundary_list.end(), last.begin(), last.end());
-    tree.boundary_offsets.push_back(std::ssize(tree.boundary_list));
+    tree.boundary_list.edit().insert(tree.boundary_list.edit().end(), last.begin(), last.end());
+    tree.boundary_offsets.push_back(std::ssize(*tree.boundary_list));
   };
   for (Index k = 0; k < plan.n(); ++k, std::swap(last, own)) {
     own.clear();

@@ -21,17 +21,9 @@
 namespace frond::detail {
 namespace {
 
-// Over 15 networks and irregular meshes, a limit of 0.5 cost 7% more flops, and 1.5 cost 5% more.
-constexpr float most_growth = 1.01F;
-// An elimination takes the square of this many steps at most.
-constexpr Index most_neighbours = 64;
-// A longer list is taken to share nothing with its neighbour's. Twice as long gained no flops.
-constexpr Index longest_compared = 16;
 // A round must remove this share of the vertices. With 0.08 the rounds took 7% longer for 1% fewer
 // flops, and with 0.17 they saved 4% for 2% more.
 constexpr double least_removed = 0.12;
-// With this share of cheap vertices, the rounds take about the time that they save a dissection.
-constexpr double least_cheap = 0.3;
 // A dissection leaves a graph of this size to minimum degree, which makes less fill than rounds.
 constexpr Index smallest_graph = 64;
 constexpr Index most_samples = 128;
@@ -62,10 +54,10 @@ class Growth {
       const Index before = degree(u);
       if (shared + weights_[v] == before) covered_.push_back(u);
       growth += static_cast<float>(others - weights_[u] - shared) / static_cast<float>(before);
-      if (growth > 2 * most_growth) break;
+      if (growth > 2 * cheap::most_growth) break;
     }
     for (const Index u : neighbours) slot(u) = none;
-    return growth <= most_growth;
+    return growth <= cheap::most_growth;
   }
 
   // After a cheap vertex: those of its neighbours that have no neighbour which it lacks.
@@ -178,12 +170,12 @@ class Elimination {
   // to come. Across blocks, the degree and then chance decide which end of an edge may be a pivot.
   [[nodiscard]] PooledArray<Fate> choose_pivots(PooledArray<Fate> fate) const {
     parallel_for(rest_.n(), block_size(rest_.n()), [&](Index begin, Index end) {
-      Growth growth(rest_, rest_.weights, longest_compared);
+      Growth growth(rest_, rest_.weights, cheap::longest_compared);
       const auto inside = [&](Index u) { return u >= begin && u < end; };
       const auto degree = [&](Index u) { return degrees_[u]; };
       for (Index v = begin; v < end; ++v) {
         const std::span<const Index> neighbours = rest_.neighbours(v);
-        if (fate[v] != Fate::open || std::ssize(neighbours) > most_neighbours) continue;
+        if (fate[v] != Fate::open || std::ssize(neighbours) > cheap::most_neighbours) continue;
         bool yields = false;
         for (const Index u : neighbours) {
           if (inside(u)) {
@@ -300,21 +292,22 @@ bool has_cheap_vertices(const Graph& graph, const Reduction& reduction) {
   const PooledArray<Index>& weights = reduction.weights;
   if (std::ssize(kept) <= smallest_graph || reduction.of_core) return false;
   // The graph's lists name every member of a class.
-  Growth growth(graph, weights, longest_compared * divide_up<Offset>(graph.n(), std::ssize(kept)));
+  Growth growth(graph, weights,
+                cheap::longest_compared * divide_up<Offset>(graph.n(), std::ssize(kept)));
   const auto degree = [&](Index v) {
     Index sum = 0;
     for (const Index u : graph.neighbours(v)) sum += weights[u];
     return sum;
   };
   const Index samples = std::clamp<Index>(kept.size() / 64, 8, most_samples);
-  Index cheap = 0;
+  Index found = 0;
   for (Index k = 0; k < samples; ++k) {
     const Index v = kept[scramble(k) % kept.size()];
     const auto counts = [&](Index u) { return weights[u] > 0; };
-    const bool few = std::ranges::count_if(graph.neighbours(v), counts) <= most_neighbours;
-    cheap += few && growth.is_cheap(v, degree) ? 1 : 0;
+    const bool few = std::ranges::count_if(graph.neighbours(v), counts) <= cheap::most_neighbours;
+    found += few && growth.is_cheap(v, degree) ? 1 : 0;
   }
-  return cheap >= least_cheap * samples;
+  return found >= cheap::least_share * samples;
 }
 
 Array<Index> order_through_core(const Graph& graph, const Reduction& reduction,

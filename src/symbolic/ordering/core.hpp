@@ -10,6 +10,18 @@
 
 namespace frond::detail {
 
+// Which vertices are cheap: see core.cpp.
+namespace cheap {
+// Over 15 networks and irregular meshes, a limit of 0.5 cost 7% more flops, and 1.5 cost 5% more.
+inline constexpr float most_growth = 1.01F;
+// An elimination takes the square of this many steps at most.
+inline constexpr Index most_neighbours = 64;
+// A longer list is taken to share nothing with its neighbour's. Twice as long gained no flops.
+inline constexpr Index longest_compared = 16;
+// With this share of cheap vertices, the rounds take about the time that they save a dissection.
+inline constexpr double least_share = 0.3;
+}  // namespace cheap
+
 using Orderer = std::function<Array<Index>(const Graph&, const Reduction&)>;
 
 // Whether a sample finds enough cheap vertices to be worth eliminating. A mesh has few, and

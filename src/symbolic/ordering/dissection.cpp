@@ -24,18 +24,6 @@ struct Piece {
   bool connected = false;  // if known to be
 };
 
-// Minimum degree does better than a separator that outweighs a side, or that only chips off a
-// little.
-bool is_worthwhile(const SideWeights& weights) {
-  const auto [lighter, heavier] = std::minmax(weights[left], weights[right]);
-  return lighter > weights[middle] && lighter >= heavier / 32;
-}
-
-// Separators of random graphs are, and those of meshes with over a thousand vertices are not.
-bool is_thick(const SideWeights& weights) {
-  return weights[middle] > std::min(weights[left], weights[right]) / 3;
-}
-
 // What the separators say of the graph. The sums are of integers, so their order does not matter.
 struct Findings {
   bool thick = false;  // whether the top separator is

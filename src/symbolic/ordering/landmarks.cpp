@@ -3,16 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "symbolic/ordering/outliers.hpp"
+
 namespace frond::detail {
 namespace {
 
-// Landmarks are chosen in the finest level of the hierarchy that is no larger than this.
-constexpr Index most_candidates = 2048;
-// The vertices that are visited to judge the levels, and the share that may be dead ends: none on
-// lattices, 4% on refined triangles, and from 7% up on meshes of random points.
-constexpr int sample_balls = 5;
-constexpr Index sample_size = 2048;
-constexpr double most_dead_ends = 0.05;
 // Distances from opposite corners of a box are correlated below this, and from others far above.
 constexpr double opposed = -0.8;
 
@@ -53,7 +48,7 @@ Search breadth_first(const Subgraph& graph, Index root, Index limit) {
 }
 
 bool is_smooth_around(const Subgraph& graph, Index centre) {
-  const Search ball = breadth_first(graph, centre, std::min(graph.n() / 4, sample_size));
+  const Search ball = breadth_first(graph, centre, std::min(graph.n() / 4, smooth::sample_size));
   const Distance rim = ball.distance[ball.order.back()];
   Index inside = 0;
   Index dead_ends = 0;
@@ -62,7 +57,7 @@ bool is_smooth_around(const Subgraph& graph, Index centre) {
     const auto farther = [&](Index u) { return ball.distance[u] > ball.distance[v]; };
     dead_ends += std::ranges::none_of(graph.neighbours(v), farther) ? 1 : 0;
   }
-  return dead_ends <= most_dead_ends * inside;
+  return dead_ends <= smooth::most_dead_ends * inside;
 }
 
 double correlation(const PooledArray<Distance>& a, const PooledArray<Distance>& b) {
@@ -150,7 +145,7 @@ Profile make_profile(const Subgraph& graph, const PooledArray<Distances>& distan
 bool has_smooth_levels(const Subgraph& graph) {
   // Even a lattice has dead ends at its boundary, or from some kinds of centre, so one ball will
   // do.
-  for (int k = 0; k < sample_balls; ++k) {
+  for (int k = 0; k < smooth::sample_balls; ++k) {
     if (is_smooth_around(graph, static_cast<Index>(scramble(k) % graph.n()))) return true;
   }
   return false;
@@ -161,7 +156,7 @@ std::vector<Index> choose_landmarks(const Subgraph& graph, const Hierarchy& hier
     return level == 0 ? graph : hierarchy[level - 1].graph;
   };
   std::size_t level = 0;
-  while (level < hierarchy.size() && at(level).n() > most_candidates) ++level;
+  while (level < hierarchy.size() && at(level).n() > most_landmark_candidates) ++level;
   std::vector<Index> landmarks = spread_out(at(level));
   if (level == 0) return landmarks;
 

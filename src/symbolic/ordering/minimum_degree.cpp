@@ -352,6 +352,16 @@ void order_by_minimum_degree(const Subgraph& graph, std::span<const Index> verti
   QuotientGraph(graph, vertices).eliminate_all(0, [&](Index v) { *order++ = vertices[v]; });
 }
 
+void order_ranges_by_minimum_degree(const Graph& graph, std::span<const Range> ranges,
+                                    Array<Index>& order) {
+  const PooledArray<Index> all = select(graph.n(), [](Index /*v*/) { return true; });
+  const Subgraph whole = induce(graph, {graph.weights.begin(), graph.weights.end()}, all, all);
+  parallel_each(std::ssize(ranges), [&](Offset k) {
+    const Array<Index> vertices(order.begin() + ranges[k].begin, order.begin() + ranges[k].end);
+    order_by_minimum_degree(whole, vertices, order.data() + ranges[k].begin);
+  });
+}
+
 FactorCost order_by_minimum_degree(Subgraph graph, std::span<const Index> names, Index outside,
                                    Index* order) {
   if (names.empty()) return {};

@@ -12,6 +12,10 @@ namespace frond::detail {
 // of `graph` come later.
 void order_by_minimum_degree(const Subgraph& graph, std::span<const Index> vertices, Index* order);
 
+// The same for each of some ranges of `order`, in place and in parallel. The graph has weights.
+void order_ranges_by_minimum_degree(const Graph& graph, std::span<const Range> ranges,
+                                    Array<Index>& order);
+
 // Orders a whole graph, and writes `names[v]` for vertex v. Returns the cost of its columns, if
 // each has `outside` more rows.
 FactorCost order_by_minimum_degree(Subgraph graph, std::span<const Index> names, Index outside,

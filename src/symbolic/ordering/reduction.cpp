@@ -57,10 +57,13 @@ PooledArray<Index> find_leaders(const Graph& graph, const Test& takes_part,
 
 }  // namespace
 
+double dense_degree(Index n, Index edges) {
+  return std::max(dense_over_mean * edges / std::max(n, 1), dense_over_root * std::sqrt(n));
+}
+
 Reduction reduce(const Graph& graph, DenseVertices dense_vertices) {
   const Index n = graph.n();
-  const double mean_degree = static_cast<double>(graph.offsets.back()) / std::max(n, 1);
-  const double limit = std::max(dense_over_mean * mean_degree, dense_over_root * std::sqrt(n));
+  const double limit = dense_degree(n, graph.offsets.back());
   const Offset dense = dense_vertices == DenseVertices::last ? static_cast<Offset>(limit) : n;
 
   Reduction reduction;

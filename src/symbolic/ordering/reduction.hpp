@@ -18,6 +18,9 @@ struct Reduction {
   bool of_core = false;        // whether the graph is what core.hpp has left of another
 };
 
+// A vertex with more neighbours is dense. Each edge counts from both ends.
+double dense_degree(Index n, Index edges);
+
 enum class DenseVertices { last, kept };
 
 Reduction reduce(const Graph& graph, DenseVertices dense_vertices = DenseVertices::last);

@@ -1,37 +1,13 @@
-// Vertex separators: what one costs, and the ways to find and to improve one.
+// Vertex separators, and the ways to find and to improve one.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <limits>
 
+#include "symbolic/ordering/sides.hpp"
 #include "symbolic/ordering/subgraph.hpp"
 
 namespace frond::detail {
-
-// No edge joins `left` to `right`.
-enum Side : std::uint8_t { left, right, middle };
-
-constexpr Side opposite(Side side) {
-  return side == left ? right : left;
-}
-
-using SideWeights = std::array<Index, 3>;
-
-// Beyond this difference of the sides, over their sum, costs climb steeply. That bounds the depth
-// of the dissection.
-inline constexpr double most_imbalance = 0.6;
-
-// What every search minimizes: the separator's weight, raised as the sides grow unequal. It is
-// infinite if a side is empty.
-inline double separator_cost(const SideWeights& weights) {
-  if (weights[left] == 0 || weights[right] == 0) return std::numeric_limits<double>::infinity();
-  const double a = weights[left];
-  const double b = weights[right];
-  const double imbalance = std::abs(a - b) / (a + b);
-  const double excess = std::max(0.0, imbalance - most_imbalance);
-  return (weights[middle] + 0.5) * (1 + (a - b) * (a - b) / (4 * a * b)) + excess * (a + b);
-}
 
 struct Separator {
   PooledArray<Side> sides;

@@ -9,17 +9,12 @@
 namespace frond::detail {
 namespace {
 
-// A supernode, together with the descendants merged into it so far.
-struct Group {
-  Index own_count;
-  Index boundary_count;
-  Index next;   // the group's supernodes form a ring
-  float waste;  // the cost of the explicit zeros that merging has added to it
+struct Group : MergeSize {
+  Index next;  // the group's supernodes form a ring
   bool merged;
   bool tied;  // its last column must share a front with its parent
 
   void absorb(Group& other) {
-    own_count += other.own_count;
     std::swap(next, other.next);
     other.merged = true;
   }
@@ -36,26 +31,14 @@ struct alignas(64) Scratch {
 
 // Merges into supernode s those children for which the cost model predicts a gain. The best go
 // first, since each merge widens the front and so adds more zeros to the next child.
-//
-// Along a chain, a small parent could as well start the next front, so merging it saves less than
-// one front's overhead. The gain is therefore reduced by the cost of the zeros that the child
-// already holds. A front then stops growing where that cost equals the overhead of a front, which
-// minimizes the cost of the chain.
-//
-// `later_rows` are those that s is sure to gain, because it is tied to its parent.
 void merge_children(const Forest& forest, Index s, Index later_rows, const FrontCostModel& cost,
                     Array<Group>& groups, Array<Candidate>& candidates) {
   Group& group = groups[s];
-  const auto padding = [&](const Group& child) {
-    return cost.of_columns(child.own_count, group.own_count + group.boundary_count + later_rows) -
-           cost.of_columns(child.own_count, child.boundary_count);
-  };
   const auto gain = [&](const Group& child) {
-    const double smallness = std::max(0.0, 1 - double(group.own_count) / child.own_count);
-    return cost.of_handover(child.boundary_count) - padding(child) - smallness * child.waste;
+    return merging_gain(cost, group, later_rows, child);
   };
   const auto merge = [&](Group& child) {
-    group.waste += child.waste + static_cast<float>(padding(child));
+    static_cast<MergeSize&>(group) = merged_size(cost, group, later_rows, child);
     group.absorb(child);
   };
   candidates.clear();
@@ -100,6 +83,7 @@ void bundle_leaves(const EliminationTree& tree, const Selection& tops, const Sel
         rows[0] = row;
         continue;
       }
+      bundle->own_count += leaf.own_count;
       bundle->absorb(leaf);
       const auto known = rows.begin() + bundle->boundary_count;
       if (row != none && std::find(rows.begin(), known, row) == known)
@@ -112,11 +96,9 @@ void bundle_leaves(const EliminationTree& tree, const Selection& tops, const Sel
 
 Selection find_supernodes(const EliminationTree& tree, std::span<const Index> below,
                           std::span<const std::uint8_t> tied) {
-  const auto ends_run = [&](Index k) {
-    return tree.parent[k] != k + 1 || below[k] != below[k + 1] + 1;
-  };
   return select_indices(tree.size(), [&](Index k) {
-    return ends_run(k) || (!tied.empty() && tied[k + 1] != 0 && ends_run(k + 1));
+    return ends_supernode(tree.parent.data(), below.data(), tied.empty() ? nullptr : tied.data(),
+                          k);
   });
 }
 
@@ -129,7 +111,8 @@ Fronts amalgamate(const EliminationTree& tree, std::span<const Index> below, con
   std::vector<Scratch> scratch(thread_count());
   supernodes.climb(row_grain, [&](Index s) {
     const Index top = tops.chosen[s];
-    groups[s] = {top + 1 - first_node(s), below[top], s, 0, false, !tied.empty() && tied[top] != 0};
+    groups[s] = {
+        {top + 1 - first_node(s), below[top], 0}, s, false, !tied.empty() && tied[top] != 0};
     if (supernodes.first_descendant[s] == s) return;
     const Index later_rows = groups[s].tied ? below[tree.parent[top]] + 1 - below[top] : 0;
     merge_children(supernodes, s, later_rows, cost, groups, scratch[thread_index()].candidates);

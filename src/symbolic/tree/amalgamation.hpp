@@ -20,6 +20,46 @@ constexpr bool may_be_mixed_bundle(Index own, Index boundary) {
   return 1 < boundary && boundary <= own && own <= bundle_width;
 }
 
+// A supernode, together with the descendants merged into it so far.
+struct MergeSize {
+  Index own_count;
+  Index boundary_count;
+  float waste;  // the cost of the explicit zeros that merging has added to it
+};
+
+// The cost of the zeros that a child gains in its parent. `later_rows` are those that the parent is
+// sure to gain, because it is tied to its own parent.
+constexpr double padding(const FrontCostModel& cost, const MergeSize& parent, Index later_rows,
+                         const MergeSize& child) {
+  return cost.of_columns(child.own_count, parent.own_count + parent.boundary_count + later_rows) -
+         cost.of_columns(child.own_count, child.boundary_count);
+}
+
+// Along a chain, a small parent could as well start the next front, so merging it saves less than
+// one front's overhead. The gain is therefore reduced by the cost of the zeros that the child
+// already holds. A front then stops growing where that cost equals the overhead of a front, which
+// minimizes the cost of the chain.
+constexpr double merging_gain(const FrontCostModel& cost, const MergeSize& parent, Index later_rows,
+                              const MergeSize& child) {
+  const double smallness = std::max(0.0, 1 - double(parent.own_count) / child.own_count);
+  return cost.of_handover(child.boundary_count) - padding(cost, parent, later_rows, child) -
+         smallness * child.waste;
+}
+
+constexpr MergeSize merged_size(const FrontCostModel& cost, const MergeSize& parent,
+                                Index later_rows, const MergeSize& child) {
+  return {
+      parent.own_count + child.own_count, parent.boundary_count,
+      parent.waste + (child.waste + static_cast<float>(padding(cost, parent, later_rows, child)))};
+}
+
+// Whether node k is the last of its supernode: see `find_supernodes`. `tied` may be null.
+constexpr bool ends_supernode(const Index* parent, const Index* below, const std::uint8_t* tied,
+                              Index k) {
+  const auto ends_run = [&](Index j) { return parent[j] != j + 1 || below[j] != below[j + 1] + 1; };
+  return ends_run(k) || (tied != nullptr && tied[k + 1] != 0 && ends_run(k + 1));
+}
+
 // Fronts in some post-order, each with its nodes in no particular order.
 struct Fronts {
   Forest forest;

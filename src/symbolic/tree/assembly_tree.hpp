@@ -14,6 +14,7 @@
 #include <span>
 
 #include "core/array.hpp"
+#include "core/on_demand.hpp"
 #include "core/types.hpp"
 
 namespace frond::detail {
@@ -26,8 +27,9 @@ struct AssemblyTree {
   Array<Index> child_offsets = Array<Index>(1, 0);
   Array<Index> child_list;  // ascending for each front
   Array<Offset> boundary_offsets = Array<Offset>(1, 0);
-  Array<Index> boundary_list;  // ascending for each front
-  Array<Index> relative_list;  // each boundary row's place among the parent's planned rows
+  OnDemand<Array<Index>> boundary_list;  // ascending for each front
+  OnDemand<Array<Index>>
+      relative_list;  // each boundary row's place among the parent's planned rows
 
   [[nodiscard]] Index n() const { return first.back(); }
   [[nodiscard]] Index front_count() const { return static_cast<Index>(parent.size()); }
@@ -39,10 +41,10 @@ struct AssemblyTree {
     return {child_list.data() + child_offsets[f], child_list.data() + child_offsets[f + 1]};
   }
   [[nodiscard]] std::span<const Index> boundary(Index f) const {
-    return {boundary_list.data() + boundary_offsets[f], std::size_t(boundary_count(f))};
+    return {boundary_list->data() + boundary_offsets[f], std::size_t(boundary_count(f))};
   }
   [[nodiscard]] std::span<const Index> relative(Index f) const {
-    return {relative_list.data() + boundary_offsets[f], std::size_t(boundary_count(f))};
+    return {relative_list->data() + boundary_offsets[f], std::size_t(boundary_count(f))};
   }
 };
 

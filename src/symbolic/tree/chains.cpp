@@ -22,16 +22,16 @@ std::vector<Link> cut_front(Plan& plan, Index f, Index width) {
   const Index first = tree.first[f];
   const Index own = tree.own_count(f);
   const Index rows = own + tree.boundary_count(f);
-  const Index step = round_up(divide_up(own, divide_up(own, width)), width / 4);
+  const Index step = link_width(own, width);
   std::vector<Link> links;
   std::vector<std::span<Index>> lists;  // of the places that the next link receives
   for (const Index child : tree.children(f)) {
-    lists.emplace_back(&tree.relative_list[tree.boundary_offsets[child]],
+    lists.emplace_back(&tree.relative_list.edit()[tree.boundary_offsets[child]],
                        tree.boundary_count(child));
   }
   for (Index begin = 0; begin < own; begin += step) {
     const Index end = std::min(begin + step, own);
-    for (EntryMap* map : {&plan.lower, &plan.upper}) {
+    for (EntryMap* map : {&plan.lower.edit(), &plan.upper.edit()}) {
       if (map->offsets.empty()) continue;
       lists.emplace_back(map->place.data() + map->offsets[first + begin],
                          map->place.data() + map->offsets[first + end]);
@@ -86,13 +86,13 @@ void split_wide_fronts(Plan& plan, Index width) {
         old.boundary_count(f));
   }
   list_children(tree);
-  tree.boundary_list.resize(tree.boundary_offsets.back());
-  tree.relative_list.resize(tree.boundary_offsets.back());
+  tree.boundary_list.edit().resize(tree.boundary_offsets.back());
+  tree.relative_list.edit().resize(tree.boundary_offsets.back());
   for_each_index(old.front_count(), row_grain, [&](Index f) {
     Offset item = tree.boundary_offsets[numbers[f]];
     const auto copy = [&](std::span<const Index> boundary, std::span<const Index> relative) {
-      std::ranges::copy(boundary, tree.boundary_list.begin() + item);
-      std::ranges::copy(relative, tree.relative_list.begin() + item);
+      std::ranges::copy(boundary, tree.boundary_list.edit().begin() + item);
+      std::ranges::copy(relative, tree.relative_list.edit().begin() + item);
       item += std::ssize(boundary);
     };
     for (const Link& link : links_of(f)) copy(link.boundary, link.relative);

@@ -21,6 +21,11 @@ inline bool may_be_link(const AssemblyTree& tree, Index f, Index width) {
          tree.children(tree.parent[f]).size() == 1;
 }
 
+// The columns of each link but the last, in a front of `own` columns.
+constexpr Index link_width(Index own, Index width) {
+  return round_up(divide_up(own, divide_up(own, width)), width / 4);
+}
+
 // Leaves no front with more than `width` columns, which is a multiple of 4.
 void split_wide_fronts(Plan& plan, Index width);
 

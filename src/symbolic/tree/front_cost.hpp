@@ -9,11 +9,11 @@ namespace frond::detail {
 
 struct FrontCostModel : cost::FrontRates {
   // What merging a front into its parent saves.
-  [[nodiscard]] double of_handover(double boundary) const {
+  [[nodiscard]] constexpr double of_handover(double boundary) const {
     return per_front + per_row * boundary + per_contribution * boundary * boundary / 2;
   }
   // Eliminating `own` columns with `below` more rows.
-  [[nodiscard]] double of_columns(double own, double below) const {
+  [[nodiscard]] constexpr double of_columns(double own, double below) const {
     const double flops = own * (own * own / 3 + below * (own + below));
     return per_factor_entry * own * (own / 2 + below) + per_flop * flops;
   }

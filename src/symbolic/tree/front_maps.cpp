@@ -190,7 +190,7 @@ void collect_all_entries(const TwoWayPattern& pattern, Plan& plan) {
     room = static_cast<Index>((Offset{room} + pattern.n()) / 2);
   } else {
     plan.upper = collect_in_one_pass(pattern.by_row, {}, plan.row_order, columns, 1, room);
-    room -= plan.upper.offsets.back();
+    room -= plan.upper->offsets.back();
   }
   plan.lower =
       collect_in_one_pass(pattern.by_column(), pattern.row_entry, plan.column_order, rows, 0, room);
@@ -206,8 +206,8 @@ void map_front(Index f, Plan& plan, PositionSet& planned) {
   AssemblyTree& tree = plan.tree;
   const Index first = tree.first[f];
   const Index end = tree.first[f + 1];
-  const std::span<Index> lower = places_of(plan.lower, first, end);
-  const std::span<Index> upper = places_of(plan.upper, first, end);
+  const std::span<Index> lower = places_of(plan.lower.edit(), first, end);
+  const std::span<Index> upper = places_of(plan.upper.edit(), first, end);
 
   planned.reset(tree.n(), {first, end});
   for (const Index child : tree.children(f)) planned.insert(tree.boundary(child));
@@ -215,13 +215,13 @@ void map_front(Index f, Plan& plan, PositionSet& planned) {
   for (const std::span<const Index> entries : {lower, upper})
     std::ssize(entries) > repeats_per_row* rows ? planned.insert_repeats(entries)
                                                 : planned.insert(entries);
-  planned.list_boundary(tree.boundary_list.data() + tree.boundary_offsets[f]);
+  planned.list_boundary(tree.boundary_list.edit().data() + tree.boundary_offsets[f]);
 
   const auto place = [&](Index k) { return planned.place(k); };
   for (const Index child : tree.children(f)) {
     const std::span<const Index> rows = tree.boundary(child);
     std::transform(rows.begin(), rows.end(),
-                   tree.relative_list.data() + tree.boundary_offsets[child], place);
+                   tree.relative_list.edit().data() + tree.boundary_offsets[child], place);
   }
   std::transform(lower.begin(), lower.end(), lower.begin(), place);
   std::transform(upper.begin(), upper.end(), upper.begin(), place);
@@ -231,8 +231,8 @@ void map_front(Index f, Plan& plan, PositionSet& planned) {
 
 void map_fronts(const TwoWayPattern& pattern, const Forest& forest, Plan& plan) {
   collect_all_entries(pattern, plan);
-  plan.tree.boundary_list.resize(plan.tree.boundary_offsets.back());
-  plan.tree.relative_list.resize(plan.tree.boundary_offsets.back());
+  plan.tree.boundary_list.edit().resize(plan.tree.boundary_offsets.back());
+  plan.tree.relative_list.edit().resize(plan.tree.boundary_offsets.back());
   std::vector<PositionSet> sets(thread_count());
   forest.climb(front_grain, [&](Index f) { map_front(f, plan, sets[thread_index()]); });
 }

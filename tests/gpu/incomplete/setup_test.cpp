@@ -10,6 +10,7 @@
 
 #include "gpu/cards/machine.hpp"
 #include "gpu/gpu.hpp"
+#include "gpu/symbolic/symbolic.hpp"
 #include "support/require_gpu.hpp"
 
 namespace frond::detail::gpu {
@@ -68,21 +69,8 @@ class DeviceSetUp : public testing::Test {
     if (!IsSkipped() && !HasFatalFailure()) device = make_executor(Context::gpu());
   }
 
-  template <class I = Index>
-  [[nodiscard]] std::shared_ptr<const DevicePattern> read(const Pattern& given,
-                                                          int base = 0) const {
-    const auto uploaded = [&](const Array<Index>& indices) {
-      std::vector<I> wide(indices.begin(), indices.end());
-      for (I& index : wide) index += base;
-      return Buffer<I>(device, std::span<const I>(wide));
-    };
-    const Buffer<I> offsets = uploaded(given.offsets);
-    const Buffer<I> columns = uploaded(given.columns);
-    const PatternView view =
-        PatternView(Format::csr, given.n(), std::span<const I>(offsets.data(), offsets.size()),
-                    std::span<const I>(columns.data(), columns.size()))
-            .on_device();
-    return read_rows(base == 1 ? view.one_based() : view, device->context());
+  [[nodiscard]] auto read(const Pattern& given) const {
+    return read_pattern(csr(given.n(), given.offsets, given.columns), device->context());
   }
 
   // No row of a level needs another, and no tile reaches beyond its level.
@@ -136,29 +124,6 @@ class DeviceSetUp : public testing::Test {
 
   std::shared_ptr<Executor> device;
 };
-
-TEST_F(DeviceSetUp, ReadsRowsOfEitherWidthAndBase) {
-  for (const bool symmetric : {true, false}) {
-    const TwoWayPattern wanted = scattered(700, 1500, symmetric).pattern();
-    for (const auto& pattern : {read(wanted.by_row), read<std::int64_t>(wanted.by_row, 1)}) {
-      const TwoWayPattern& found = pattern->on_host();
-      EXPECT_EQ(found.symmetric, symmetric);
-      EXPECT_TRUE(found.by_row == wanted.by_row && found.transposed == wanted.transposed);
-      EXPECT_TRUE(found.row_entry == wanted.row_entry);
-    }
-  }
-}
-
-TEST_F(DeviceSetUp, LeavesUnsortedAndMalformedRowsToTheHost) {
-  EXPECT_NE(read({{0, 2, 2, 4}, {0, 2, 1, 2}}), nullptr);
-  for (const Pattern& given :
-       {Pattern{{0, 2, 2, 4}, {2, 0, 1, 2}}, Pattern{{0, 2, 2, 4}, {0, 2, 1, 1}},
-        Pattern{{0, 2, 2, 4}, {0, 3, 1, 2}}, Pattern{{0, 2, 2, 4}, {-1, 2, 1, 2}},
-        Pattern{{1, 2, 2, 4}, {0, 2, 1, 2}}, Pattern{{0, 2, 2, 3}, {0, 2, 1, 2}},
-        Pattern{{0, 2, 1, 4}, {0, 2, 1, 2}}, Pattern{{0, 2, 9, 4}, {0, 2, 1, 2}}}) {
-    EXPECT_EQ(read(given), nullptr);
-  }
-}
 
 TEST_F(DeviceSetUp, EachLevelHasTheHostsFill) {
   for (const Shape& shape :

@@ -116,7 +116,7 @@ TEST(ClimbPlan, NoTwoFrontsShareMemory) {
     }
     EXPECT_LE(factors_end, climb.factor_bytes);
     EXPECT_EQ(contributions_end, climb.contribution_count);
-    EXPECT_EQ(entries, each.plan->lower.entry.size() + each.plan->upper.entry.size());
+    EXPECT_EQ(entries, each.plan->lower->entry.size() + each.plan->upper->entry.size());
     EXPECT_GE(predict_device_bytes(*each.plan, each.arithmetic.method, sizeof(double), {}).device,
               climb.bytes(sizeof(double)));
   });

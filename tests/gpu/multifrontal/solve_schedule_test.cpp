@@ -117,7 +117,7 @@ TEST(UpdateSlots, ARowAddsItsChildrensUpdatesInOrder) {
         ASSERT_EQ(found.starts.at(row++), slot);
         for (const Index child : tree.children(f)) {
           for (Offset k = tree.boundary_offsets[child]; k < tree.boundary_offsets[child + 1]; ++k) {
-            if (tree.boundary_list[k] != position) continue;
+            if ((*tree.boundary_list)[k] != position) continue;
             ASSERT_EQ(found.slots[k], slot++);
           }
         }

@@ -157,8 +157,8 @@ TEST(BlockSchedule, HoldsEachEntryOnceAndWaitsOnlyForEarlierBundles) {
     entries.erase(none);
     entries.insert(schedule.coupling_entry.begin(), schedule.coupling_entry.end());
     for (const FrontalBlock& block : plan->frontal) {
-      entries.insert(block.plan->lower.entry.begin(), block.plan->lower.entry.end());
-      entries.insert(block.plan->upper.entry.begin(), block.plan->upper.entry.end());
+      entries.insert(block.plan->lower->entry.begin(), block.plan->lower->entry.end());
+      entries.insert(block.plan->upper->entry.begin(), block.plan->upper->entry.end());
     }
     EXPECT_EQ(std::ssize(entries), a.by_row.nnz()) << seed;
     EXPECT_EQ(std::ssize(std::set(entries.begin(), entries.end())), a.by_row.nnz()) << seed;

@@ -122,7 +122,7 @@ inline void check_maps(const Pattern& a, const Plan& plan) {
   std::vector<Index> uses(a.nnz());
   for (const bool lower : {true, false}) {
     if (!lower && plan.symmetric) continue;
-    const EntryMap& map = lower ? plan.lower : plan.upper;
+    const EntryMap& map = lower ? *plan.lower : *plan.upper;
     for (Index f = 0; f < tree.front_count(); ++f) {
       const std::vector<Index> rows = planned_rows(tree, f);
       for (Index k = tree.first[f]; k < tree.first[f + 1]; ++k) {

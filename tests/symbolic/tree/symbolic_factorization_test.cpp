@@ -174,7 +174,7 @@ TEST(SymbolicFactorization, IsTheSameOnAnyNumberOfThreads) {
     expect_cost(parallel, eliminate(pattern.by_row, order, order));
     EXPECT_EQ(serial.column_order, parallel.column_order);
     EXPECT_EQ(serial.tree.first, parallel.tree.first);
-    EXPECT_EQ(serial.lower.entry, parallel.lower.entry);
+    EXPECT_EQ(serial.lower->entry, parallel.lower->entry);
   }
 }
 
@@ -247,7 +247,7 @@ TEST(SymbolicFactorization, RearrangesColumnsIntoRunsWithoutFill) {
     const Plan plan = plan_of(pattern, {order, {}, {}, true, rearrange});
     check_plan(pattern, plan);
     expect_cost(plan, eliminate(pattern.by_row, plan.row_order, plan.column_order));
-    const Array<Index>& places = plan.tree.relative_list;
+    const Array<Index>& places = *plan.tree.relative_list;
     Index runs = 1;
     for (Index k = 1; k < places.size(); ++k) runs += places[k] != places[k - 1] + 1 ? 1 : 0;
     return runs;

@@ -12,16 +12,6 @@ Offset RowSchedule::bytes() const {
   return static_cast<Offset>(count * sizeof(Index));
 }
 
-Array<Index> download(Executor& device, const Buffer<Index>& indices) {
-  Array<Index> copy(indices.size());
-  device.copy(copy.data(), indices.data(), indices.size());
-  return copy;
-}
-
-Pattern download(Executor& device, const DeviceRows& rows) {
-  return {download(device, rows.offsets), download(device, rows.columns)};
-}
-
 IncompletePlan download_plan(const RowSchedule& schedule) {
   Executor& device = *schedule.device;
   IncompletePlan plan{.row_order = download(device, schedule.row_order),

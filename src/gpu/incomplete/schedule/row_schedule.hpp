@@ -2,22 +2,10 @@
 // level, which is their depth among the dependencies of L and of U^T, and are cut into tiles.
 #pragma once
 
-#include "core/device_pattern.hpp"
-#include "numeric/executor.hpp"
+#include "gpu/symbolic/device_rows.hpp"
 #include "symbolic/incomplete/plan.hpp"
 
 namespace frond::detail::gpu {
-
-// A `Pattern` in device memory.
-struct DeviceRows {
-  Buffer<Index> offsets;
-  Buffer<Index> columns;
-
-  [[nodiscard]] Index nnz() const { return static_cast<Index>(columns.size()); }
-  [[nodiscard]] RowsView view() const {
-    return {static_cast<Index>(offsets.size()) - 1, nnz(), offsets.data(), columns.data()};
-  }
-};
 
 struct TiledRows {
   DeviceRows rows;
@@ -44,9 +32,6 @@ struct RowSchedule {
   [[nodiscard]] Index n() const { return static_cast<Index>(row_order.size()); }
   [[nodiscard]] Offset bytes() const;
 };
-
-Array<Index> download(Executor& device, const Buffer<Index>& indices);
-Pattern download(Executor& device, const DeviceRows& rows);
 
 // Of a schedule that was planned on the device: the plan, which lacks the name of its ordering, and
 // the one order of its rows and columns.

@@ -10,14 +10,6 @@ namespace {
 // One thread goes from tile to tile through so many rows, and no tile reaches beyond them.
 constexpr Index rows_tiled_together = 1024;
 
-// The first row of each level, and n.
-Buffer<Index> level_starts(const DeviceMachine& machine, const Labels& sorted) {
-  const Index n = triplets::length(sorted.of_row);
-  return table<Index>(
-      machine, sorted.count + 1,
-      [n, level = sorted.of_row.data()] FROND_STEP(Index l) { return rank_of(level, n, l); });
-}
-
 TiledRows tiled(const DeviceMachine& machine, DeviceRows rows, const Labels& sorted,
                 const Buffer<Index>& starts) {
   const RowsView view = rows.view();
@@ -81,7 +73,7 @@ RowSchedule schedule_of(const DeviceMachine& machine, Triangles plan,
                                  : find_levels(machine, plan.lower.view(),
                                                transposed(machine, plan.upper.view()).view());
   Renumbering numbers = sort_labels(machine, levels);
-  const Buffer<Index> starts = level_starts(machine, levels);
+  const Buffer<Index> starts = starts_of(machine, levels.of_row, levels.count);
   const auto tile = [&](DeviceRows rows) {
     return tiled(machine, std::move(rows), levels, starts);
   };
@@ -110,8 +102,19 @@ RowSchedule schedule_of(const DeviceMachine& machine, Triangles plan,
   return schedule;
 }
 
-Buffer<Index> uploaded(const DeviceMachine& machine, std::span<const Index> indices) {
-  return {machine.executor, indices};
+// The entries of sorted rows that lie on one side of the diagonal.
+DeviceRows triangle_of(const DeviceMachine& machine, RowsView rows, bool lower) {
+  Buffer<Index> offsets = offsets_of(machine, rows.n, [=] FROND_STEP(Index i) {
+    const Index before = rank_of(rows.columns + rows.offsets[i], rows.length(i), lower ? i : i + 1);
+    return lower ? before : rows.length(i) - before;
+  });
+  const Index* starts = offsets.data();
+  Buffer<Index> columns =
+      table<Index>(machine, machine.read(offsets, rows.n), [=] FROND_STEP(Index k) {
+        const Index edge = row_of(starts, rows.n, k) + (lower ? 0 : 1);
+        return rows.columns[rows.offsets[edge] + (k - starts[edge])];
+      });
+  return {std::move(offsets), std::move(columns)};
 }
 
 double hub_fill(const DeviceMachine& machine, RowsView rows, RowsView columns, double least) {
@@ -152,8 +155,8 @@ Renumbering order_of(const DeviceMachine& machine, const DevicePattern& pattern,
   }
   Buffer<Index> order =
       request.given_order.empty()
-          ? uploaded(machine, order_incomplete(pattern.on_host(), request, progress).columns)
-          : uploaded(machine, request.given_order);
+          ? uploaded(machine, order_incomplete(*pattern.on_host, request, progress).columns)
+          : Buffer<Index>(machine.executor, request.given_order);
   Buffer<Index> position = inverse_of(machine, order);
   return {std::move(order), std::move(position)};
 }
@@ -174,8 +177,8 @@ Triangles split(const DeviceMachine& machine, const DevicePattern& pattern,
 
 PlannedRows plan_rows(const DevicePattern& pattern, const IncompleteRequest& request,
                       Progress& progress) {
-  const DeviceMachine machine{{make_executor(pattern.context())}};
-  const PoolHold hold(pattern.context());
+  const DeviceMachine machine{{make_executor(pattern.context)}};
+  const PoolHold hold(pattern.context);
   IncompleteRequest settled = request;
   settled.ordering.method = ordering_for(
       request, pattern.by_row.n, pattern.by_row.nnz,

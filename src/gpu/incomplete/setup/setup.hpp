@@ -2,17 +2,10 @@
 // just what the host's would.
 #pragma once
 
-#include <frond/sparse.hpp>
-
 #include "gpu/incomplete/schedule/row_schedule.hpp"
-#include "numeric/backend.hpp"
 #include "numeric/incomplete/planner.hpp"
 
 namespace frond::detail::gpu {
-
-// From CSR arrays in device memory that have entries, and whose sizes have been checked. Returns
-// null unless the arrays are well formed and the columns of each row ascend.
-std::shared_ptr<const DevicePattern> read_rows(const PatternView& view, const Context& context);
 
 // Each level of fill keeps the patterns of all lower ones, and multiplies them in pairs.
 inline constexpr int highest_planned_level = 4;
@@ -30,20 +23,5 @@ PlannedRows plan_rows(const DevicePattern& pattern, const IncompleteRequest& req
 // For a plan from the host.
 std::shared_ptr<const RowSchedule> schedule_rows(const std::shared_ptr<Executor>& device,
                                                  const IncompletePlan& plan);
-
-// How the entries of a finite matrix compare with its diagonal.
-struct DiagonalFacts {
-  bool leads;   // as `diagonal_leads`
-  bool bounds;  // no a_ii is zero, and |a_ij|^2 <= |a_ii a_jj|
-  // An entry has no mirror image, and is over `gross_asymmetry` times the norm of its row.
-  bool lopsided;
-};
-
-template <class T>
-struct ValueSurvey {
-  static DiagonalFacts compare_with_diagonal(const std::shared_ptr<Executor>& device,
-                                             const Csr<T>& a, const Real<T>* row_norms);
-  static double sum_of_squares(const std::shared_ptr<Executor>& device, Index n, const T* x);
-};
 
 }  // namespace frond::detail::gpu

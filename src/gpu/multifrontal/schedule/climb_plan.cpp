@@ -212,7 +212,7 @@ void place_fronts(const Plan& plan, const FrontTable& table, const Arithmetic& a
       table.size(), [&](Index f) { return contribution_count(table.fronts[f], arithmetic); },
       front_grain);
   const auto entries_before = [&](Index k) {
-    return plan.lower.offsets[k] + (arithmetic.lu() ? plan.upper.offsets[k] : 0);
+    return plan.lower->offsets[k] + (arithmetic.lu() ? plan.upper->offsets[k] : 0);
   };
   climb.fronts.resize(table.size());
   Cursor factors;

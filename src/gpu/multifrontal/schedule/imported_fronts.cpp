@@ -34,7 +34,7 @@ Batches::Batches(const FrontTable& table, const ImportedFronts& imported,
 InputList::InputList(const Plan& plan, std::span<const Index> tree_roots) {
   if (tree_roots.empty()) return;
   const AssemblyTree& tree = plan.tree;
-  for (const EntryMap* map : {&plan.lower, &plan.upper}) {
+  for (const EntryMap* map : {&*plan.lower, &*plan.upper}) {
     if (map->entry.empty()) continue;
     for (const Index root : tree_roots) {
       Index leaf = root;  // in post-order, a subtree begins at its first leaf

@@ -5,14 +5,20 @@
 #include "gpu/multifrontal/schedule/large_fronts.hpp"
 #include "gpu/multifrontal/schedule/memory_plan.hpp"
 #include "gpu/multifrontal/schedule/solve_schedule.hpp"
+#include "gpu/symbolic/device_plan.hpp"
 
 namespace frond::detail::gpu {
 
 std::size_t resident_bytes(const Plan& plan) {
-  std::size_t indices =
-      4 * plan.tree.boundary_list.size() + (plan.symmetric ? 4 : 6) * plan.row_order.size();
-  for (const EntryMap* map : {&plan.lower, &plan.upper}) {
-    indices += map->offsets.size() + 2 * map->entry.size();
+  const DevicePlan* there = plan.on_device.get();
+  const auto rows = static_cast<std::size_t>(plan.tree.boundary_offsets.back());
+  std::size_t indices = 2 * rows + (plan.symmetric ? 3 : 4) * plan.row_order.size();
+  if (there != nullptr) {
+    indices += there->bytes() / sizeof(Index);
+  } else {
+    indices += 2 * rows + (plan.symmetric ? 1 : 2) * plan.row_order.size();
+    for (const EntryMap* map : {&*plan.lower, &*plan.upper})
+      indices += map->offsets.size() + 2 * map->entry.size();
   }
   return indices * sizeof(Index) + plan.tree.front_count() * (sizeof(Front) + sizeof(Index));
 }

@@ -4,7 +4,7 @@
 
 #include "solver/incomplete/planning.hpp"
 #include "solver/incomplete/reference.hpp"
-#include "solver/incomplete/screening.hpp"
+#include "solver/planning/screening.hpp"
 #include "support/cuda_resources.hpp"
 
 namespace frond::test {
@@ -27,30 +27,14 @@ struct OnDevice {
   DeviceArray<T> values;
 };
 
-// Counts how often the host asks for a pattern.
-struct WatchedPattern final : detail::DevicePattern {
-  explicit WatchedPattern(std::shared_ptr<const DevicePattern> own)
-      : DevicePattern(*own), real(std::move(own)) {}
-  [[nodiscard]] const detail::TwoWayPattern& on_host() const override {
-    ++requests;
-    return real->on_host();
-  }
-  [[nodiscard]] const Context& context() const override { return real->context(); }
-
-  std::shared_ptr<const DevicePattern> real;
-  mutable int requests = 0;
-};
-
 bool is_planned_on_device(const Analysis& analysis) {
   return detail::data_of(analysis)->planning->incomplete->on_device() != nullptr;
 }
 
-auto watched_analysis(const OnDevice<double>& a) {
-  const Analysis analysis(a.view(), Options().fill_level(0), Context::gpu());
-  const auto data = std::make_shared<detail::AnalysisData>(*detail::data_of(analysis));
-  const auto watched = std::make_shared<WatchedPattern>(data->input.on_device);
-  data->input.on_device = watched;
-  return std::pair(data, watched);
+auto resident_analysis(const OnDevice<double>& a) {
+  const Analysis analysis(a.view().pattern(), Options().fill_level(0).ordering(Ordering::natural),
+                          Context::gpu());
+  return std::make_shared<detail::AnalysisData>(*detail::data_of(analysis));
 }
 
 class ResidentAnalysis : public testing::Test {
@@ -113,8 +97,10 @@ TEST_F(ResidentAnalysis, TheHostPlansWhatTheDeviceDoesNot) {
 TEST_F(ResidentAnalysis, ThePatternStaysUntilItIsAskedFor) {
   for (const Matrix<double>& a : {flow, grid_laplacian(20, 1).matrix()}) {
     const OnDevice<double> there(a);
-    const auto [data, watched] = watched_analysis(there);
-    EXPECT_TRUE(detail::screen_on_device(*data, there.view().values()));
+    const auto data = resident_analysis(there);
+    detail::Array<double> magnitudes;
+    EXPECT_EQ(detail::screen_on_device(*data, there.view().values(), magnitudes),
+              detail::Screening::strong);
     const Analysis analysis = Analysis(data).incomplete(2);
     Factorization<double> factors(analysis);
     ASSERT_TRUE(succeeds(factors.factor(there.view().values())));
@@ -124,21 +110,22 @@ TEST_F(ResidentAnalysis, ThePatternStaysUntilItIsAskedFor) {
     EXPECT_GE(report.peak_device_bytes(), 12 * entries + 16 * report.nnz());
     EXPECT_LE(report.peak_device_bytes(), 1.1 * analysis.report().peak_device_bytes());
     EXPECT_TRUE(is_planned_on_device(analysis));
-    EXPECT_EQ(watched->requests, 0);
+    EXPECT_FALSE(data->input.pattern.is_made());
     EXPECT_TRUE(has_pattern(analysis, MatrixView<double>(a).pattern()));
-    EXPECT_GT(watched->requests, 0);
+    EXPECT_TRUE(data->input.pattern.is_made());
   }
 }
 
 TEST_F(ResidentAnalysis, TheHostColoursOnlyALongChain) {
   for (const Entries& entries :
        {grid_laplacian(110, 1), path_laplacian(12100, [](int) { return 1; })}) {
-    const auto [data, watched] = watched_analysis(OnDevice<double>(entries.matrix()));
-    const detail::Settings& settings = detail::data_of(data->options);
+    const auto data = resident_analysis(OnDevice<double>(entries.matrix()));
+    const Options options = Options().fill_level(0);
+    const detail::Settings& settings = detail::data_of(options);
     const auto plan = detail::make_incomplete_plan(
         data->input, settings, detail::incomplete_request(settings, Kind::cholesky, true, {}));
     EXPECT_EQ(plan->level_count(), 2);
-    EXPECT_EQ(watched->requests, std::ssize(entries.values) < 3 * entries.n ? 1 : 0);
+    EXPECT_EQ(data->input.pattern.is_made(), std::ssize(entries.values) < 3 * entries.n);
   }
 }
 

@@ -37,6 +37,20 @@ struct DeviceRadixSort {
       }
     });
   }
+
+  // Frond's keys have no bits outside the range.
+  template <class Key>
+  static cudaError_t SortKeys(void* scratch, std::size_t& bytes, DoubleBuffer<Key>& keys, int count,
+                              int /*low_bit*/, int high_bit, cudaStream_t stream) {
+    bytes = 1;
+    if (scratch == nullptr) return cudaSuccess;
+    std::swap(keys.current, keys.other);
+    return emulator::enqueue(stream, [=] {
+      std::ranges::copy_n(keys.other, count, keys.current);
+      std::sort(keys.current, keys.current + count);
+      if (keys.current[count - 1] >> high_bit != 0) emulator::fault("a key has too many bits");
+    });
+  }
 };
 
 }  // namespace cub

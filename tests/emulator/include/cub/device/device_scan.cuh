@@ -11,8 +11,9 @@ struct DeviceScan {
                                   cudaStream_t stream) {
     bytes = 1;
     if (scratch == nullptr) return cudaSuccess;
-    return emulator::enqueue(stream,
-                             [=] { std::exclusive_scan(items, items + count, items, X{}); });
+    return emulator::enqueue(stream, [=] {
+      std::exclusive_scan(items, items + count, items, std::make_unsigned_t<X>{});
+    });
   }
 };
 

@@ -1,18 +1,22 @@
-// What the set-up must know of values on the device.
+// What an analysis must know of values on the device.
 #include <numeric>
 
-#include "gpu/incomplete/setup/steps.cuh"
+#include "gpu/symbolic/steps.cuh"
+#include "gpu/symbolic/symbolic.hpp"
 #include "numeric/matching/row_matching.hpp"
 
 namespace frond::detail::gpu {
 namespace {
 
 constexpr Index most_partial_sums = 16384;
+// The host allows about 4, in weights whose rounding can take a quarter off that.
+constexpr double sufficient_ratio = 2.8;
 
 // Each is set by any entry that shows it.
 struct Breaches {
   int of_lead;
   int of_bound;
+  int of_sufficiency;
   int of_symmetry;
 };
 
@@ -27,7 +31,7 @@ __global__ void size_diagonal(Csr<T> a, double* sizes, Breaches* breaches) {
   const auto i = static_cast<Index>(grid_thread_id());
   const Index entry = find_in(a.offsets, a.columns, i, i);
   sizes[i] = entry == none ? 0 : size_at(a.values + entry);
-  if (sizes[i] == 0) breaches->of_lead = breaches->of_bound = 1;
+  if (sizes[i] == 0) breaches->of_lead = breaches->of_bound = breaches->of_sufficiency = 1;
 }
 
 template <class T>
@@ -40,7 +44,9 @@ __global__ void compare_entries(Csr<T> a, const double* diagonal, const Real<T>*
   if (i == j) return;
   const double size = size_at(a.values + k);
   if (size > leading_ratio * fmin(diagonal[i], diagonal[j])) breaches->of_lead = 1;
-  if (size > sqrt(diagonal[i]) * sqrt(diagonal[j])) breaches->of_bound = 1;
+  const double mean = sqrt(diagonal[i]) * sqrt(diagonal[j]);
+  if (size > mean) breaches->of_bound = 1;
+  if (size > sufficient_ratio * mean) breaches->of_sufficiency = 1;
   if (row_norms && size > gross_asymmetry * row_norms[i] &&
       find_in(a.offsets, a.columns, j, i) == none)
     breaches->of_symmetry = 1;
@@ -68,7 +74,8 @@ DiagonalFacts ValueSurvey<T>::compare_with_diagonal(const std::shared_ptr<Execut
   machine.run(compare_entries<T>, cover(a.nnz, DeviceMachine::threads), a, diagonal.data(),
               row_norms, breaches.data());
   const Breaches found = machine.read(breaches, 0);
-  return {found.of_lead == 0, found.of_bound == 0, found.of_symmetry != 0};
+  return {found.of_lead == 0, found.of_bound == 0, found.of_sufficiency == 0,
+          found.of_symmetry != 0};
 }
 
 template <class T>
