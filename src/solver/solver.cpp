@@ -43,7 +43,8 @@ Status Solver<T>::factor(DenseView<const T> values) {
   const auto body = [&] { status = factor_anywhere(values); };
   // Once it has the pattern, a GPU leaves the host little to do. Waking a team can take
   // milliseconds.
-  if (device_ == Device::gpu && (system_ || input().on_device)) {
+  if (device_ == Device::gpu &&
+      (system_ || (input().on_device && fixed_settings().fill_level >= 0))) {
     guarded([&] { with_threads_on_call(team_size(context_, factor_work()), body); });
   } else {
     run_guarded(context_, factor_work(), body);

@@ -13,6 +13,7 @@
 
 #include "core/alone.hpp"
 #include "core/message.hpp"
+#include "core/scan.hpp"
 #include "core/stopwatch.hpp"
 #include "core/tasks.hpp"
 #include "gpu/cards/machine.hpp"
@@ -38,6 +39,22 @@ using Outcome = FactorSummary::Outcome;
 
 // One thread plans so many fronts in about a millisecond, which is what waking others can take.
 constexpr Index least_fronts_for_a_team = 8 * front_grain;
+
+// The entries in the panels of some fronts, and the rows of the largest.
+struct FrontSizes {
+  double planned = 0;
+  double grown = 0;
+  Index most_rows = 0;
+
+  static FrontSizes of(const Front& front) {
+    return {static_cast<double>(front.own) * (front.own + front.boundary),
+            static_cast<double>(front.summed) * front.size(), front.size()};
+  }
+  FrontSizes operator+(const FrontSizes& other) const {
+    return {planned + other.planned, grown + other.grown, std::max(most_rows, other.most_rows)};
+  }
+  FrontSizes& operator+=(const FrontSizes& other) { return *this = *this + other; }
+};
 
 template <class T>
 class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
@@ -371,23 +388,28 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
 
   // Plans solves for the fronts as they now are, if they differ from the last time.
   void adopt_shapes() {
-    std::vector<Index> eliminated(table_.size());
-    double planned = 1;
-    double grown = 1;
+    const auto is_cut = [&](Index f) { return table_.fronts[f].own == 0; };
+    Array<Index> eliminated = tabulate<Index>(
+        table_.size(), [&](Index f) { return is_cut(f) ? 0 : table_.fronts[f].eliminated; },
+        front_grain);
+    const Array<Index> changed = indices_where(table_.size(), [&](Index f) {
+      return !is_cut(f) && (table_.fronts[f].inherited() > 0 || table_.fronts[f].delayed() > 0);
+    });
     shapes_ = {};
     grown_.clear();
-    for (Index f = 0; f < table_.size(); ++f) {
+    for (const Index f : changed) {
       const Front& front = table_.fronts[f];
-      if (front.own == 0) continue;  // a cut
-      eliminated[f] = front.eliminated;
       if (front.inherited() > 0) grown_.push_back(f);
       shapes_.delayed_count += front.delayed();
       count_growth({front.own, front.boundary, front.eliminated, front.size()}, arithmetic_.method,
                    shapes_);
-      planned += static_cast<double>(front.own) * (front.own + front.boundary);
-      grown += static_cast<double>(front.summed) * front.size();
     }
-    growth_ = grown / planned;
+    const auto sizes = sum_over<FrontSizes>(
+        table_.size(),
+        [&](Index f) { return is_cut(f) ? FrontSizes() : FrontSizes::of(table_.fronts[f]); },
+        front_grain);
+    shapes_.largest_front = sizes.most_rows;
+    growth_ = (1 + sizes.grown) / (1 + sizes.planned);
     if (eliminated == eliminated_) return;
     rescheduled_ = true;
     eliminated_.clear();
@@ -441,7 +463,7 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
   Pivoting pivoting_;
   ReplayPolicy policy_;
   std::optional<Replayer<T>> replayer_;
-  std::vector<Index> eliminated_;
+  Array<Index> eliminated_;
   bool rescheduled_ = false;  // since a summary last said so
   std::vector<Index> grown_;  // the fronts that inherited pivots
   FactorSummary shapes_;      // what follows from the fronts' shapes alone

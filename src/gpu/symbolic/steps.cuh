@@ -148,12 +148,13 @@ Buffer<Sum> sums_by_group(const DeviceMachine& machine, const Buffer<Index>& gro
 struct Sets {
   Index* link;  // at first the identity
 
+  // All paths end at one link, which only an SM's own cache can serve so often. What that holds may
+  // be out of date while sets are joined, but is still a member of the set.
   [[nodiscard]] FROND_INLINE Index root(Index v) const {
-    volatile Index* const links = link;
-    for (Index above = links[v];; above = links[v]) {
-      const Index next = above == v ? v : links[above];
+    for (Index above = link[v];; above = link[v]) {
+      const Index next = above == v ? v : link[above];
       if (next == above) return above;
-      links[v] = next;
+      link[v] = next;
       v = next;
     }
   }
@@ -162,7 +163,9 @@ struct Sets {
   FROND_INLINE Index join(Index a, Index b) const {
     for (a = root(a), b = root(b); a != b; a = root(a), b = root(b)) {
       if (a > b) exchange(a, b);
-      if (atomicCAS(link + a, a, b) == a) return a;
+      const Index above = atomicCAS(link + a, a, b);
+      if (above == a) return a;
+      a = above;
     }
     return none;
   }

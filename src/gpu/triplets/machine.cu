@@ -23,12 +23,9 @@ void with_scratch(const DeviceMachine& machine, const Call& call) {
 
 __global__ void list_votes_kernel(Index count, const unsigned* votes, const Index* offsets,
                                   Index* chosen) {
-  const Offset word = grid_thread_id();
-  if (word >= count) return;
-  Index* next = chosen + offsets[word];
-  for (unsigned vote = votes[word]; vote != 0; vote &= vote - 1) {
-    *next++ = Index(word * warp_size + __ffs(vote) - 1);
-  }
+  const Offset word = grid_thread_id() / warp_size;
+  if (word >= count || (votes[word] >> lane_id() & 1) == 0) return;
+  chosen[offsets[word] + __popc(votes[word] & ((1U << lane_id()) - 1))] = Index(grid_thread_id());
 }
 
 }  // namespace
@@ -74,7 +71,8 @@ Buffer<Index> DeviceMachine::list_votes(const Buffer<unsigned>& votes,
   const Index words = length(votes);
   scan(counts.data(), words + 1);
   Buffer<Index> chosen = array<Index>(read(counts, words));
-  run(list_votes_kernel, cover(words, threads), words, votes.data(), counts.data(), chosen.data());
+  run(list_votes_kernel, cover(Offset{words} * warp_size, threads), words, votes.data(),
+      counts.data(), chosen.data());
   return chosen;
 }
 

@@ -8,6 +8,8 @@
 #include "core/room.hpp"
 #include "core/scan.hpp"
 #include "gpu/annotation.hpp"
+#include "gpu/cards/machine.hpp"
+#include "gpu/gpu.hpp"
 #include "numeric/matching/row_matching.hpp"
 #include "numeric/matching/symmetric_matching.hpp"
 #include "numeric/matrix/symmetry.hpp"
@@ -46,6 +48,18 @@ bool is_incomplete(const AnalysisData& data) {
   return data_of(data.options).fill_level >= 0;
 }
 
+// A GPU can be planned for where there is none. If it fails, it is for `factor` to say so.
+bool plans_on_device(const Settings& settings, const Context& context, Offset n, Offset nnz) {
+  if (nnz == 0 || !is_planned_on_device(settings, n) || !is_for_gpu(settings, context, nnz) ||
+      !gpu::is_usable(context.gpu_index()))
+    return false;
+  try {
+    return gpu::free_bytes(context) > 0;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 // One with no plan if the earlier analysis was made for other ends, and its order might be worse.
 Precedent precedent_for(const AnalysisData& data, const EarlierAnalysis& earlier) {
   const Planning& planning = *earlier.data->planning;
@@ -79,7 +93,8 @@ void plan(AnalysisData& data, Kind kind, std::span<const double> magnitudes, boo
   }
   std::optional<Precedent> precedent;
   goal.saw_values = saw_values;
-  if (goal.for_gpu && is_planned_on_device(settings, data.input.n()) && data.input.nnz > 0)
+  if (!data.input.on_device &&
+      plans_on_device(settings, data.context, data.input.n(), data.input.nnz))
     copy_to_device(data.input, data.context);
   // A GPU plans afresh in about the time that the host would take to fetch and revise its plan.
   if (earlier.data != nullptr)
@@ -197,8 +212,7 @@ void plan_from_values(AnalysisData& data, DenseView<const T> values,
 // Whether a pattern is read where it will be planned.
 bool is_read_on_device(const PatternView& view, const Settings& settings, const Context& context) {
   if (settings.fill_level >= 0) return may_stay_on_device(view, settings, context);
-  return view.nnz() > 0 && is_planned_on_device(settings, view.n()) &&
-         is_for_gpu(settings, context, view.nnz());
+  return plans_on_device(settings, context, view.n(), view.nnz());
 }
 
 template <class Planner>

@@ -100,6 +100,7 @@ void narrow_room(Placement& placement, std::size_t room) {
 Placement fit(Placement placement, const AnalysisData& analysis, const Workload& work,
               std::size_t room) {
   narrow_room(placement, room);
+  if (plainly_fits(analysis, work, room)) return placement;
   const std::size_t need = predict_peak(analysis, work, placement.device, Memory::device);
   if (need <= room || choose_precision(analysis, work, placement).double_too_large)
     return placement;
@@ -271,6 +272,16 @@ ReportData describe(const InputPattern& input, const Workload& work) {
   if (work.blocks != nullptr) report.block_count = work.blocks->irreducible_count;
   for (const Workload& part : trees_of(work)) add_tree(part.plan.tree, report);
   return report;
+}
+
+// Peaks are 1.3 to 4 times the factors and the matrix.
+bool plainly_fits(const AnalysisData& analysis, const Workload& work, std::size_t room) {
+  constexpr std::size_t margin = 6;
+  constexpr std::size_t fixed_bytes = std::size_t{1} << 30;  // what small trees may take for speed
+  return fixed_bytes + margin * (analysis.planning->factor_nnz() * work.scalar_bytes +
+                                 matrix_bytes(analysis.input, work.scalar_bytes, work.complex,
+                                              Memory::device)) <=
+         room;
 }
 
 std::size_t predict_peak(const AnalysisData& analysis, const Workload& work, Device device,

@@ -49,6 +49,10 @@ std::size_t matrix_bytes(const InputPattern& input, std::size_t scalar_bytes, bo
 // The part of a report that follows from the plan alone.
 ReportData describe(const InputPattern& input, const Workload& work);
 
+// Whether a GPU's `room` is so ample that the peak need not be predicted, which takes as long as
+// planning the device's work.
+bool plainly_fits(const AnalysisData& analysis, const Workload& work, std::size_t room);
+
 // The peak in `memory` of a factorization that delays no pivot, and a solve for one column.
 std::size_t predict_peak(const AnalysisData& analysis, const Workload& work, Device device,
                          Memory memory);

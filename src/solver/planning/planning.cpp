@@ -87,7 +87,6 @@ InputPattern read_input_on_device(const PatternView& view, const Settings& setti
 }
 
 void copy_to_device(InputPattern& input, const Context& context) {
-  if (input.on_device) return;
   const Pattern& rows = input.pattern->by_row;
   input.on_device = if_there_is_room(
       [&] { return gpu::read_pattern(csr(rows.n(), rows.offsets, rows.columns), context); });

@@ -62,7 +62,9 @@ PrecisionChoice choose_precision(const AnalysisData& analysis, const Workload& w
   const Device device = placement.device;
   const Memory memory = device == Device::cpu ? Memory::host : Memory::device;
   const std::size_t room = device == Device::cpu ? settings.host_memory_limit : placement.room;
-  const bool too_large = room > 0 && predict_peak(analysis, work, device, memory) > room &&
+  const bool too_large = room > 0 &&
+                         (device == Device::cpu || !plainly_fits(analysis, work, room)) &&
+                         predict_peak(analysis, work, device, memory) > room &&
                          predict_rounded_peak(analysis, work, device, memory) <= room;
   return {too_large || settings.factor_precision == Precision::single ||
               is_much_quicker(analysis, work, device),

@@ -226,6 +226,7 @@ class SweptFront : public Front {
       }
       if (i < summed && Rows::is_owner()) sums[j].add(S(1), value_row(numbers[j]), width());
     }
+    if constexpr (N == 1) add_long_list(sums[0], slots[0], ends[0]);
     for (bool any = child_begin < child_end; any;) {
       Rows updates[N];
       bool known = true;
@@ -250,6 +251,29 @@ class SweptFront : public Front {
     for (int j = 0; j < N; ++j) {
       if (numbers[j] == none || row + j * Rows::height >= eliminated || !Rows::is_owner()) continue;
       Rows::forget(value_row(numbers[j]), width());
+    }
+  }
+
+  // A row under a crowd has thousands of slots. This takes all but the last few, several at a time.
+  FROND_INLINE void add_long_list(Rows& sum, Index& slot, Index end) const {
+    constexpr int in_flight = Rows::columns == 1 ? 8 : 2;
+    constexpr int lead = 32 * Rows::summands;
+    while (end - slot > lead + in_flight * Rows::summands) {
+      Rows updates[in_flight];
+      bool known = true;
+#pragma unroll
+      for (int t = 0; t < in_flight; ++t) {
+        const Index own = slot + t * Rows::summands;
+        prefetch(update_row(own + lead) + (Rows::columns == 1 ? 0 : strip_part() * width() / 4));
+        known &= updates[t].poll(update_row(own), width());
+      }
+      if (!known) {
+        back_off();
+        continue;
+      }
+#pragma unroll
+      for (const Rows& update : updates) sum.add(update);
+      slot += in_flight * Rows::summands;
     }
   }
 

@@ -40,7 +40,6 @@ Array<Index> small_heights(const FrontTable& table, std::span<const char> member
 
 using Tiles = Array<SolveTile>;
 
-// Threads may make different lists at once.
 class Lister {
  public:
   Lister(const FrontTable& table, std::span<const char> members)
@@ -49,18 +48,24 @@ class Lister {
         offsets_(prefix_sums<Index>(
             table.size(), [&](Index f) { return table.fronts[f].eliminated; }, front_grain)) {}
 
-  // By a counting sort on the heights.
-  [[nodiscard]] Tiles small() const {
-    std::vector<Index> next(table_.levels.size() + 1);
-    for (const Index height : heights_) {
-      if (height >= 0) ++next[height + 1];
+  // The small fronts of each height, and then the diagonal blocks of each class, are a list each.
+  [[nodiscard]] Index list_count() const { return height_count() + Index{block_classes.size()}; }
+  [[nodiscard]] Index height_count() const { return static_cast<Index>(table_.levels.size()); }
+
+  // Calls `visit(list, tile)` for what those lists have of some fronts.
+  template <class Visit>
+  void for_each_listed(Index begin, Index end, const Visit& visit) const {
+    for (Index f = end - 1; f >= begin; --f) {
+      if (heights_[f] == left_out) continue;
+      if (heights_[f] != none) visit(heights_[f], tile(f, 0));
+      const Index pivots = offsets_[f + 1] - offsets_[f];
+      for (Index first = 0; first < pivots; first += tile_size) {
+        const Index size = std::min(pivots - first, tile_size);
+        const auto smaller =
+            std::ranges::count_if(block_classes, [&](Index most) { return most < size; });
+        visit(height_count() + static_cast<Index>(smaller), tile(f, first));
+      }
     }
-    std::partial_sum(next.begin(), next.end(), next.begin());
-    Tiles tiles(next.back());
-    for (Index f = table_.size() - 1; f >= 0; --f) {
-      if (heights_[f] >= 0) tiles[next[heights_[f]]++] = tile(f, 0);
-    }
-    return tiles;
   }
 
   [[nodiscard]] Tiles forward() const {
@@ -84,21 +89,6 @@ class Lister {
       interleave(level, tiles, [](const Front& front, Index k) {
         return round_up(front.eliminated, tile_size) - (k + 1) * tile_size;
       });
-    }
-    return tiles;
-  }
-
-  // The diagonal blocks of one class.
-  [[nodiscard]] Tiles blocks(std::size_t block_class) const {
-    const Index low = block_class == 0 ? 0 : block_classes[block_class - 1];
-    const Index high = block_classes[block_class];
-    Tiles tiles;
-    for (Index f = 0; f < table_.size(); ++f) {
-      if (heights_[f] == left_out) continue;
-      const Index end = offsets_[f + 1] - offsets_[f];
-      for (Index begin = 0; end - begin > low; begin += tile_size) {
-        if (std::min(end - begin, tile_size) <= high) tiles.push_back(tile(f, begin));
-      }
     }
     return tiles;
   }
@@ -129,25 +119,45 @@ class Lister {
 
 SolveSchedule::SolveSchedule(const FrontTable& table, std::span<const char> members) {
   const Lister lister(table, members);
-  constexpr std::array sweeps{&Lister::small, &Lister::forward, &Lister::backward};
-  std::array<Tiles, sweeps.size() + block_classes.size()> lists;
-  parallel_each(std::ssize(lists), [&](std::size_t k) {
-    lists[k] = k < sweeps.size() ? (lister.*sweeps[k])() : lister.blocks(k - sweeps.size());
+  // A counting sort, in which each chunk of fronts has a counter for each list. The last come
+  // first.
+  constexpr Index most_chunks = 64;
+  const Index grain = std::max(front_grain, divide_up(table.size(), most_chunks));
+  const Index chunks = divide_up(table.size(), grain);
+  std::vector<Array<Index>> next(chunks);
+  std::array<Tiles, 2> large;
+  parallel_each(chunks + 2, [&](Offset k) {
+    if (k < 2) return void(large[k] = k == 0 ? lister.forward() : lister.backward());
+    const auto begin = static_cast<Index>((k - 2) * grain);
+    Array<Index> counts(lister.list_count(), 0);
+    lister.for_each_listed(begin, std::min(begin + grain, table.size()),
+                           [&](Index list, SolveTile /*tile*/) { ++counts[list]; });
+    next[k - 2] = std::move(counts);
   });
 
-  std::array<Range, lists.size()> ranges;
   Index count = 0;
-  for (std::size_t k = 0; k < lists.size(); ++k) {
-    ranges[k] = {count, count + static_cast<Index>(lists[k].size())};
-    count = ranges[k].end;
-  }
+  const auto place = [&](Index first_list, Index end_list) {
+    const Index begin = count;
+    for (Index list = first_list; list < end_list; ++list) {
+      for (Index chunk = chunks - 1; chunk >= 0; --chunk)
+        count += std::exchange(next[chunk][list], count);
+    }
+    return Range{begin, count};
+  };
+  small = place(0, lister.height_count());
+  forward = {count, count + static_cast<Index>(large[0].size())};
+  backward = {forward.end, count = forward.end + static_cast<Index>(large[1].size())};
+  for (Index k = 0; k < std::ssize(blocks); ++k)
+    blocks[k] = place(lister.height_count() + k, lister.height_count() + k + 1);
+
   tiles.resize(count);
-  parallel_each(std::ssize(lists),
-                [&](Offset k) { std::ranges::copy(lists[k], tiles.begin() + ranges[k].begin); });
-  small = ranges[0];
-  forward = ranges[1];
-  backward = ranges[2];
-  std::copy(ranges.begin() + sweeps.size(), ranges.end(), blocks.begin());
+  std::ranges::copy(large[0], tiles.begin() + forward.begin);
+  std::ranges::copy(large[1], tiles.begin() + backward.begin);
+  parallel_for(table.size(), grain, [&](Index begin, Index end) {
+    Array<Index>& places = next[begin / grain];
+    lister.for_each_listed(begin, end,
+                           [&](Index list, SolveTile tile) { tiles[places[list]++] = tile; });
+  });
 }
 
 }  // namespace frond::detail::gpu

@@ -136,29 +136,11 @@ Array<Index> choose_landmarks(const DeviceMachine& machine, const Pieces& pieces
   return landmarks;
 }
 
-struct LevelCut {
-  SideWeights weights;
-  Index level;
-};
-
-// `layers` has the weight of each of `count` levels.
-FROND_INLINE LevelCut cheapest_level(const Index* layers, Index count, Index total) {
-  LevelCut best{{total, 0, 0}, count};
-  double best_cost = separator_cost(best.weights);
-  SideWeights weights{0, total, 0};
-  for (Index d = 0; d < count; ++d) {
-    weights[left] += weights[middle];
-    weights[middle] = layers[d];
-    weights[right] -= layers[d];
-    // No cost is below the weight, which spares most levels the divisions.
-    if (weights[middle] >= best_cost || 8 * Offset{min(weights[left], weights[right])} < total)
-      continue;
-    const double cost = separator_cost(weights);
-    if (cost >= best_cost) continue;
-    best_cost = cost;
-    best = {weights, d};
-  }
-  return best;
+// Slot k of `before` has the weight in all slots before it, of which a profile has a run.
+FROND_INLINE SideWeights cut_at(const Index* before, Index first, Index k, Index total) {
+  const auto nearer = Index(unsigned(before[k]) - unsigned(before[first]));
+  const auto within = Index(unsigned(before[k + 1]) - unsigned(before[k]));
+  return {nearer, total - nearer - within, within};
 }
 
 }  // namespace
@@ -208,35 +190,38 @@ Separators separate_by_levels(const DeviceMachine& machine, const Pieces& pieces
   const Buffer<Index> starts = offsets_of(
       machine, profiles, [=] FROND_STEP(Index k) { return 1 - bound[profiles + k] - bound[k]; });
   const Index* start = starts.data();
-  const Buffer<Index> layers = machine.zeros<Index>(machine.read(starts, profiles));
+  const Index slots = machine.read(starts, profiles);
+  const Buffer<Index> layers = machine.zeros<Index>(slots + 1);
   machine.each(g.n * landmark_count, [=, to = layers.data()] FROND_STEP(Index i) {
     const Index v = i / landmark_count;
     const Index k = piece[v] * landmark_count + i % landmark_count;
     atomicAdd(to + start[k] + (distance[v].from[i % landmark_count] - bound[k]), g.weights[v]);
   });
-  const Buffer<LevelCut> cuts = table<LevelCut>(
-      machine, profiles,
-      [=, layer = layers.data(), total = pieces.weights.data()] FROND_STEP(Index k) {
-        LevelCut cut = cheapest_level(layer + start[k], start[k + 1] - start[k],
-                                      Index(total[k / landmark_count]));
-        cut.level += bound[k];
-        return cut;
-      });
-  const LevelCut* cut = cuts.data();
+  machine.scan(layers.data(), slots + 1);
+  const Index* before = layers.data();
+  const Sum* total = pieces.weights.data();
+  // The cost and the slot of each piece's cheapest level.
+  const Buffer<Sum> cheapest = filled_with(machine, pieces.count(), ~Sum{0});
+  Sum* best = cheapest.data();
+  machine.each(slots, [=] FROND_STEP(Index slot) {
+    const Index k = row_of(start, profiles, slot);
+    const Index p = k / landmark_count;
+    const auto cost =
+        static_cast<float>(separator_cost(cut_at(before, start[k], slot, Index(total[p]))));
+    lower_to(best + p, Sum{__float_as_uint(cost)} << 32 | Sum(slot));
+  });
   const Buffer<Index> winners = machine.array<Index>(pieces.count());
   Index* winner = winners.data();
   Separators separators;
   separators.weights = table<SideWeights>(machine, pieces.count(), [=] FROND_STEP(Index p) {
-    Index best = p * landmark_count;
-    for (Index k = best + 1; k < (p + 1) * landmark_count; ++k) {
-      if (separator_cost(cut[k].weights) < separator_cost(cut[best].weights)) best = k;
-    }
-    winner[p] = best;
-    return cut[best].weights;
+    const auto slot = Index(best[p] & 0xffffffff);
+    winner[p] = row_of(start, profiles, slot);
+    return cut_at(before, start[winner[p]], slot, Index(total[p]));
   });
   separators.sides = table<Side>(machine, g.n, [=] FROND_STEP(Index v) {
     const Index k = winner[piece[v]];
-    const Index beyond = distance[v].from[k % landmark_count] - cut[k].level;
+    const Index slot = start[k] + (distance[v].from[k % landmark_count] - bound[k]);
+    const Index beyond = slot - Index(best[piece[v]] & 0xffffffff);
     return beyond < 0 ? left : beyond > 0 ? right : middle;
   });
   return separators;

@@ -53,88 +53,117 @@ struct Moments {
   }
 };
 
-// With `signs`, the mean is that of the values' signs. Without `edges`, the last two sums are zero.
-Buffer<Sum> measure(const DeviceMachine& machine, const Layer& layer, Index pieces,
-                    const Buffer<float>& fields, bool edges, bool signs) {
-  const GraphView g = layer.g;
-  const float* x = fields.data();
-  const float* edge = layer.edge_weights;
-  return sums_by_group<moment_width>(machine, *layer.piece, pieces, [=] FROND_STEP(Index v, int j) {
-    const int moment = j / field_count;
-    const int k = j % field_count;
-    const float own = x[v * field_count + k];
-    float term = 0;
-    if (moment == mean) term = (signs ? copysignf(1, own) : own) * static_cast<float>(g.weights[v]);
-    if (moment == square) term = own * own * static_cast<float>(g.weights[v]);
-    for (Index e = g.offsets[v]; edges && moment >= variation && e < g.offsets[v + 1]; ++e)
-      term += edge[e] * (moment == volume ? 1 : fabsf(own - x[g.to[e] * field_count + k]));
-    return static_cast<long long>(term * fixed_one);
-  });
+// With `signs`, the mean is that of the values' signs.
+FROND_INLINE Sum term_of(const Layer& layer, const float* x, Index v, int k, int moment,
+                         bool signs) {
+  const GraphView& g = layer.g;
+  const float own = x[v * field_count + k];
+  float term = 0;
+  if (moment == mean) term = (signs ? copysignf(1, own) : own) * static_cast<float>(g.weights[v]);
+  if (moment == square) term = own * own * static_cast<float>(g.weights[v]);
+  for (Index e = g.offsets[v]; moment >= variation && e < g.offsets[v + 1]; ++e)
+    term +=
+        layer.edge_weights[e] * (moment == volume ? 1 : fabsf(own - x[g.to[e] * field_count + k]));
+  return static_cast<Sum>(static_cast<long long>(term * fixed_one));
 }
 
-// What a step does to a mean over the neighbours, before it is clipped.
-struct Response {
-  enum Rule { plain, normalizing, balancing } rule;
-  float gain;
-  Moments moments = {};
+Buffer<Sum> measure(const DeviceMachine& machine, const Layer& layer, Index pieces,
+                    const Buffer<float>& fields, bool signs) {
+  return sums_by_group<moment_width>(
+      machine, *layer.piece, pieces, [=, x = fields.data()] FROND_STEP(Index v, int j) {
+        return term_of(layer, x, v, j % field_count, j / field_count, signs);
+      });
+}
 
-  [[nodiscard]] FROND_INLINE float operator()(float x, Index piece, int k) const {
-    if (rule == plain) return gain * x;
-    const float m = moments.average(piece, mean, k);
-    if (rule == normalizing)
-      return gain * (x - m) / sqrtf(fmaxf(moments.average(piece, square, k) - m * m, 1e-6F));
-    // The pressure with which the cost of a separator resists unequal sides.
-    const float pressure =
-        moments.sum(piece, variation, k) / (moments.sum(piece, volume, k) + 1e-3F);
-    return gain * (x - m * (pressure + fmaxf(fabsf(m) - free_imbalance, 0)));
-  }
-};
-
+// The mean over the neighbours for item i, in `Width` fields side by side.
 template <int Width>
-void relax(const DeviceMachine& machine, const Layer& layer, Buffer<float>& fields, int steps,
-           Response response) {
-  const GraphView g = layer.g;
-  Buffer<float> next = machine.array<float>(fields.size());
-  for (int step = 0; step < steps; ++step) {
-    machine.each(g.n * Width, [=, edge = layer.edge_weights, piece = layer.piece->data(),
-                               x = fields.data(), to = next.data()] FROND_STEP(Index i) {
-      const Index v = i / Width;
-      float sum = 0;
-      float weight = 0;
-      for (Index e = g.offsets[v]; e < g.offsets[v + 1]; ++e) {
-        sum += edge[e] * x[g.to[e] * Width + i % Width];
-        weight += edge[e];
-      }
-      const float smooth = weight > 0 ? (1 - inertia) * sum / weight + inertia * x[i] : x[i];
-      to[i] = fminf(fmaxf(response(smooth, piece[v], i % Width), -1), 1);
-    });
-    std::swap(fields, next);
-    if (response.rule == Response::normalizing) response = {Response::plain, 1};
+FROND_INLINE float smoothed(const Layer& layer, const float* x, Index i) {
+  const GraphView& g = layer.g;
+  float sum = 0;
+  float weight = 0;
+#pragma unroll 4
+  for (Index e = g.offsets[i / Width]; e < g.offsets[i / Width + 1]; ++e) {
+    sum += layer.edge_weights[e] * x[g.to[e] * Width + i % Width];
+    weight += layer.edge_weights[e];
   }
+  return weight > 0 ? (1 - inertia) * sum / weight + inertia * x[i] : x[i];
+}
+
+FROND_INLINE float clipped(float x) {
+  return fminf(fmaxf(x, -1), 1);
+}
+
+// Less the pressure with which the cost of a separator resists unequal sides.
+FROND_INLINE float balanced(float x, const Moments& moments, Index piece, int k) {
+  const float m = moments.average(piece, mean, k);
+  const float pressure = moments.sum(piece, variation, k) / (moments.sum(piece, volume, k) + 1e-3F);
+  return x - m * (pressure + fmaxf(fabsf(m) - free_imbalance, 0));
+}
+
+FROND_INLINE float normalized(float x, const Moments& moments, Index piece, int k) {
+  const float m = moments.average(piece, mean, k);
+  return (x - m) / sqrtf(fmaxf(moments.average(piece, square, k) - m * m, 1e-6F));
+}
+
+// A round measures the fields, and then takes an even number of steps between two buffers.
+Buffer<float> first_fields(const DeviceMachine& machine, const Layer& layer, const Pieces& pieces,
+                           std::uint32_t seed) {
+  constexpr int power_turns = power_rounds * (1 + steps_in_power_round);
+  const Index count = layer.g.n * field_count;
+  const Offset sums_in_round = Offset{pieces.count()} * moment_width;
+  Buffer<float> fields = table<float>(machine, count, [seed] FROND_STEP(Index i) {
+    return static_cast<float>(scrambled(scrambled(i) + seed) >> 8) * 0x1p-23F - 1;
+  });
+  const Buffer<float> spare = machine.array<float>(count);
+  const Buffer<Sum> all_sums =
+      machine.zeros<Sum>((power_rounds + sharpening_rounds) * sums_in_round);
+  in_steps(
+      machine, *layer.piece, pieces.count(), field_count,
+      power_turns + sharpening_rounds * (1 + steps_in_round),
+      [=, piece = layer.piece->data(), even = fields.data(), odd = spare.data(),
+       all = all_sums.data(), totals = pieces.weights.data()] FROND_STEP(int turn, Index i) {
+        const bool power = turn < power_turns;
+        const int length = 1 + (power ? steps_in_power_round : steps_in_round);
+        const int round = (power ? turn : turn - power_turns) / length;
+        const int step = (power ? turn : turn - power_turns) % length;
+        const Index p = piece[i / field_count];
+        const int k = i % field_count;
+        Sum* sums = all + (power ? round : power_rounds + round) * sums_in_round;
+        for (int moment = 0; step == 0 && moment < (power ? variation : moment_count); ++moment) {
+          atomicAdd(sums + Offset{p} * moment_width + moment * field_count + k,
+                    term_of(layer, even, i / field_count, k, moment, false));
+        }
+        if (step == 0) return;
+        float x = smoothed<field_count>(layer, step % 2 == 1 ? even : odd, i);
+        if (power && step == 1) x = power_spread * normalized(x, {sums, totals}, p, k);
+        const float gain = least_gain + (full_gain - least_gain) * round / (sharpening_rounds - 1);
+        if (!power) x = gain * balanced(x, {sums, totals}, p, k);
+        (step % 2 == 1 ? odd : even)[i] = clipped(x);
+      });
+  return fields;
 }
 
 void sharpen(const DeviceMachine& machine, const Layer& layer, const Pieces& pieces,
-             Buffer<float>& fields, float gain) {
-  const Buffer<Sum> sums = measure(machine, layer, pieces.count(), fields, true, false);
-  relax<field_count>(machine, layer, fields, steps_in_round,
-                     {Response::balancing, gain, {sums.data(), pieces.weights.data()}});
+             Buffer<float>& fields) {
+  const Buffer<Sum> sums = measure(machine, layer, pieces.count(), fields, false);
+  const Moments moments{sums.data(), pieces.weights.data()};
+  const Buffer<float> spare = machine.array<float>(fields.size());
+  in_steps(machine, *layer.piece, pieces.count(), field_count, steps_in_round,
+           [=, piece = layer.piece->data(), even = fields.data(), odd = spare.data()] FROND_STEP(
+               int step, Index i) {
+             const float x = smoothed<field_count>(layer, step % 2 == 0 ? even : odd, i);
+             (step % 2 == 0 ? odd : even)[i] =
+                 clipped(full_gain * balanced(x, moments, piece[i / field_count], i % field_count));
+           });
 }
 
-Buffer<float> first_fields(const DeviceMachine& machine, const Layer& layer, const Pieces& pieces,
-                           std::uint32_t seed) {
-  Buffer<float> fields = table<float>(machine, layer.g.n * field_count, [seed] FROND_STEP(Index i) {
-    return static_cast<float>(scrambled(scrambled(i) + seed) >> 8) * 0x1p-23F - 1;
-  });
-  for (int round = 0; round < power_rounds; ++round) {
-    const Buffer<Sum> sums = measure(machine, layer, pieces.count(), fields, false, false);
-    relax<field_count>(machine, layer, fields, steps_in_power_round,
-                       {Response::normalizing, power_spread, {sums.data(), pieces.weights.data()}});
-  }
-  for (int round = 0; round < sharpening_rounds; ++round) {
-    const float part = static_cast<float>(round) / (sharpening_rounds - 1);
-    sharpen(machine, layer, pieces, fields, least_gain + part * (full_gain - least_gain));
-  }
-  return fields;
+void smooth(const DeviceMachine& machine, const Layer& layer, const Pieces& pieces,
+            Buffer<float>& field) {
+  const Buffer<float> spare = machine.array<float>(field.size());
+  in_steps(machine, *layer.piece, pieces.count(), 1, steps_in_round,
+           [=, even = field.data(), odd = spare.data()] FROND_STEP(int step, Index v) {
+             (step % 2 == 0 ? odd : even)[v] = smoothed<1>(layer, step % 2 == 0 ? even : odd, v);
+           });
 }
 
 Buffer<float> refined(const DeviceMachine& machine, const Buffer<float>& fields,
@@ -148,7 +177,7 @@ Buffer<float> refined(const DeviceMachine& machine, const Buffer<float>& fields,
 // Of each piece, the field whose interface is cheapest for its balance.
 Buffer<float> best_field(const DeviceMachine& machine, const Layer& layer, const Pieces& pieces,
                          const Buffer<float>& fields) {
-  const Buffer<Sum> sums = measure(machine, layer, pieces.count(), fields, true, true);
+  const Buffer<Sum> sums = measure(machine, layer, pieces.count(), fields, true);
   const Moments moments{sums.data(), pieces.weights.data()};
   const Buffer<int> winners = table<int>(machine, pieces.count(), [=] FROND_STEP(Index p) {
     constexpr float lopsided = 1e30F;
@@ -202,11 +231,11 @@ Separators separate_by_phases(const DeviceMachine& machine, const Pieces& pieces
   Buffer<float> fields = first_fields(machine, layer(level), pieces, seed);
   while (level > 1) {
     fields = refined(machine, fields, hierarchy.levels[--level].group);
-    sharpen(machine, layer(level), pieces, fields, full_gain);
+    sharpen(machine, layer(level), pieces, fields);
   }
   Buffer<float> field = best_field(machine, layer(level), pieces, fields);
   if (level > 0) field = gathered(machine, field.data(), hierarchy.levels[0].group);
-  relax<1>(machine, layer(0), field, steps_in_round, {Response::plain, 1});
+  smooth(machine, layer(0), pieces, field);
   return along_interface(machine, pieces, field);
 }
 

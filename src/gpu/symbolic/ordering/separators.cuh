@@ -21,6 +21,35 @@ struct Separators {
   Buffer<SideWeights> weights;  // of each piece
 };
 
+template <class Body>
+__global__ void __launch_bounds__(1024)
+    steps_kernel(const Index* starts, int width, int steps, Body body) {
+  const Index begin = starts[blockIdx.x] * width;
+  const Index end = starts[blockIdx.x + 1] * width;
+  for (int step = 0; step < steps; ++step) {
+    for (Index i = begin + thread_id(); i < end; i += block_threads()) body(step, i);
+    __syncthreads();
+  }
+}
+
+// Calls `body(step, i)` for each item i, one step after another. Items come `width` at a time, with
+// a `piece` for each such run, and read only what those of their own piece wrote. Where pieces are
+// small, a thread block takes each through all the steps, which spares a launch for every step.
+template <class Body>
+void in_steps(const DeviceMachine& machine, const Buffer<Index>& piece, Index pieces, int width,
+              int steps, Body body) {
+  constexpr Index most_mean_items = 2048;
+  const Index count = length(piece) * width;
+  if (count / pieces <= most_mean_items) {
+    const Buffer<Index> starts = starts_of(machine, piece, pieces);
+    const int threads = std::clamp(round_up(count / pieces, warp_size), 4 * warp_size, 1024);
+    return machine.run(steps_kernel<Body>, {dim3(pieces), threads}, starts.data(), width, steps,
+                       body);
+  }
+  for (int step = 0; step < steps; ++step)
+    machine.each(count, [=] FROND_STEP(Index i) { body(step, i); });
+}
+
 // ---- hierarchy.cu
 
 // A graph of a hierarchy, in which each edge weighs what it would cost to cut.

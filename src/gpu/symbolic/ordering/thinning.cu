@@ -96,7 +96,8 @@ Band find_band(const DeviceMachine& machine, const Pieces& pieces, const Separat
 
 // The scales of the tails, which rise to the right, and after them those of the heads. They are
 // zero outside the band. The right rim has no heads, and the left rim no tails.
-Buffer<float> balance(const DeviceMachine& machine, GraphView g, const Band& band) {
+Buffer<float> balance(const DeviceMachine& machine, const Pieces& pieces, const Band& band) {
+  const GraphView g = pieces.graph.view();
   const Index* vertex = band.vertices.data();
   const Depth* depth = band.depths.data();
   Buffer<float> scales = machine.zeros<float>(2 * Offset{g.n});
@@ -109,22 +110,22 @@ Buffer<float> balance(const DeviceMachine& machine, GraphView g, const Band& ban
     if (depth[v] != -band_width) tails[v] = size * rise;
     if (depth[v] != band_width) heads[v] = size / rise;
   });
-  for (int step = 0; step < 2 * scaling_steps; ++step) {
-    float* own = step % 2 == 0 ? tails : heads;
+  const Buffer<Index> piece = gathered(machine, pieces.piece.data(), band.vertices);
+  in_steps(machine, piece, pieces.count(), 1, 2 * scaling_steps, [=] FROND_STEP(int step, Index k) {
+    const Index v = vertex[k];
+    float& scale = (step % 2 == 0 ? tails : heads)[v];
     const float* other = step % 2 == 0 ? heads : tails;
+    if (scale == 0) return;
+    float sum = other[v] + 1e-30F;
+#pragma unroll 8
+    for (Index e = g.offsets[v]; e < g.offsets[v + 1]; ++e) sum += other[g.to[e]];
     const float bias = (step % 2 == 0 ? surplus : -surplus) / (band_width + 1);
+    const float exact =
+        fminf(static_cast<float>(g.weights[v]) * (1 + bias * depth[v]) / sum, 1e18F);
+    const float change = fminf(fmaxf(exact / scale, 0.25F), 4);
     const float excess = step < 2 ? 0 : over_relaxation - 1;
-    machine.each(length(band.vertices), [=] FROND_STEP(Index k) {
-      const Index v = vertex[k];
-      if (own[v] == 0) return;
-      float sum = other[v] + 1e-30F;
-      for (Index e = g.offsets[v]; e < g.offsets[v + 1]; ++e) sum += other[g.to[e]];
-      const float exact =
-          fminf(static_cast<float>(g.weights[v]) * (1 + bias * depth[v]) / sum, 1e18F);
-      const float change = fminf(fmaxf(exact / own[v], 0.25F), 4);
-      own[v] = fminf(fmaxf(exact * exp2f(excess * log2f(change)), 1e-18F), 1e18F);
-    });
-  }
+    scale = fminf(fmaxf(exact * exp2f(excess * log2f(change)), 1e-18F), 1e18F);
+  });
   return scales;
 }
 
@@ -213,8 +214,8 @@ FROND_INLINE Cut cheapest_cut(const Index* profile, Index outer_left, SideWeight
 void thin(const DeviceMachine& machine, const Pieces& pieces, Separators& separators) {
   const Band band = find_band(machine, pieces, separators);
   const Buffer<Index> profiles = machine.zeros<Index>(Offset{pieces.count()} * profile_size);
-  const Buffer<Ranks> ranks = rank_band(
-      machine, pieces, band, balance(machine, pieces.graph.view(), band), profiles.data());
+  const Buffer<Ranks> ranks =
+      rank_band(machine, pieces, band, balance(machine, pieces, band), profiles.data());
   const Buffer<Cut> cuts =
       table<Cut>(machine, pieces.count(),
                  [profile = profiles.data(), outer = band.left_weights.data(),

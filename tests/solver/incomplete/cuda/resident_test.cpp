@@ -5,29 +5,12 @@
 #include "solver/incomplete/planning.hpp"
 #include "solver/incomplete/reference.hpp"
 #include "solver/planning/screening.hpp"
-#include "support/cuda_resources.hpp"
+#include "support/on_device.hpp"
 
 namespace frond::test {
 namespace {
 
-template <class T>
-struct OnDevice {
-  explicit OnDevice(const Matrix<T>& a)
-      : n(a.n()),
-        offsets(a.offsets(), nullptr),
-        columns(a.columns(), nullptr),
-        values(a.values(), nullptr) {
-    check(cudaStreamSynchronize(nullptr));
-  }
-  [[nodiscard]] MatrixView<T> view() const { return csr(n, offsets, columns, values).on_device(); }
-
-  std::int64_t n;
-  DeviceArray<int> offsets;
-  DeviceArray<int> columns;
-  DeviceArray<T> values;
-};
-
-bool is_planned_on_device(const Analysis& analysis) {
+bool is_planned_there(const Analysis& analysis) {
   return detail::data_of(analysis)->planning->incomplete->on_device() != nullptr;
 }
 
@@ -48,7 +31,7 @@ class ResidentAnalysis : public testing::Test {
     const OnDevice<T> there(a);
     const Analysis found(there.view(), options, Context::gpu());
     const Analysis wanted(a, options, Context::gpu());
-    EXPECT_EQ(is_planned_on_device(found), planned_there);
+    EXPECT_EQ(is_planned_there(found), planned_there);
     EXPECT_EQ(found.report().factor_flops(), wanted.report().factor_flops());
     EXPECT_EQ(found.report().tree_depth(), wanted.report().tree_depth());
     Factorization<T> factors[] = {Factorization<T>(found), Factorization<T>(wanted)};
@@ -109,7 +92,7 @@ TEST_F(ResidentAnalysis, ThePatternStaysUntilItIsAskedFor) {
     const auto entries = detail::data_of(analysis)->planning->incomplete->entries();
     EXPECT_GE(report.peak_device_bytes(), 12 * entries + 16 * report.nnz());
     EXPECT_LE(report.peak_device_bytes(), 1.1 * analysis.report().peak_device_bytes());
-    EXPECT_TRUE(is_planned_on_device(analysis));
+    EXPECT_TRUE(is_planned_there(analysis));
     EXPECT_FALSE(data->input.pattern.is_made());
     EXPECT_TRUE(has_pattern(analysis, MatrixView<double>(a).pattern()));
     EXPECT_TRUE(data->input.pattern.is_made());
