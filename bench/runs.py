@@ -77,6 +77,7 @@ class Launcher:
     seconds: float
     timeout: float
     on_gpu: bool
+    factoring_only: bool = False  # then one process takes problems of any size
     sessions: dict[str, Session] = field(default_factory=dict)
 
     def program(self, name: str) -> Path:
@@ -84,7 +85,7 @@ class Launcher:
 
     def run(self, solver: str, problem: Problem, settings: Settings) -> Run:
         """Keeps the phases that finished before a crash or a timeout."""
-        shared = self.on_gpu and problem.n <= LARGEST_SHARED
+        shared = self.on_gpu and (problem.n <= LARGEST_SHARED or self.factoring_only)
         results, failure = (self.ask if shared else self.launch)(solver, problem, settings)
         run = Run(problem.name, problem.n, solver, settings, self.threads)
         if results:
@@ -136,6 +137,7 @@ class Launcher:
 
     def request(self, problem: Problem, settings: Settings | list[Settings]) -> str:
         limits = {"repeats": self.repeats, "seconds": self.seconds}
+        limits |= {"factoring_only": True} if self.factoring_only else {}
         return json.dumps({"problem": str(problem.path), "settings": settings, **limits})
 
     def environment(self, ranks: int = 1) -> dict[str, str]:

@@ -2,8 +2,9 @@
 //
 //   bench_SOLVER '{"problem": FILE, "settings": {NAME: TEXT}, "repeats": 5, "seconds": 1}'
 //
-// It prints a line of JSON after each phase, and the last holds everything. With no argument it
-// takes one such request from each line of its input, and prints "done" after each.
+// It prints a line of JSON after each phase, and the last holds everything. With "factoring_only":
+// true, the refactorization is the last phase. With no argument it takes one such request from each
+// line of its input, and prints "done" after each.
 #include "harness/trial.hpp"
 
 #include <nlohmann/json.hpp>
@@ -19,7 +20,7 @@ void serve(const std::string& text) {
   try {
     bench::warm_up(problem.traits, settings);
     bench::run_trial(std::move(problem), settings, {request.at("repeats"), request.at("seconds")},
-                     bench::print);
+                     request.value("factoring_only", false), bench::print);
   } catch (const bench::Declined& reason) {
     bench::print({{}, {{"declined", reason.what()}}});
   }

@@ -177,7 +177,7 @@ class Trial {
 
 }  // namespace
 
-void run_trial(Problem problem, const Settings& settings, Repeats repeats,
+void run_trial(Problem problem, const Settings& settings, Repeats repeats, bool factoring_only,
                const std::function<void(const Results&)>& publish) {
   Trial trial(std::move(problem), settings, repeats);
   trial.first_solution();
@@ -190,6 +190,7 @@ void run_trial(Problem problem, const Settings& settings, Repeats repeats,
       trial.results().texts.emplace("failure", error.what());
     }
     publish(trial.results());
+    if (factoring_only) return;
   }
 }
 

@@ -59,8 +59,9 @@ Guidance match_beside(DevicePlanner& device, const TwoWayPattern& pattern,
                       std::span<const double> magnitudes, const PlanRequest& request) {
   Guidance guidance;
   std::atomic<bool> abandoned = false;
+  // This thread takes the first branch. Others would put it off, since they prefer the newest loop.
   parallel_branches(2, [&](Offset branch) {
-    if (branch == 1)
+    if (branch == (thread_count() > 1 ? 0 : 1))
       return if_there_is_room([&] { device.order_ahead(request.ordering, abandoned); });
     guidance = match(pattern, magnitudes, request);
     abandoned = !guidance.row_of_column.empty() || has_pairs(guidance.constraints);

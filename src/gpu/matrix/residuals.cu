@@ -40,56 +40,54 @@ FROND_INLINE double sum_of_parts(W x) {
   return std::abs(real_part(x)) + std::abs(imaginary_part(x));
 }
 
+// The terms of entry k, with vectors that lie `stride` apart.
 template <int Count, class T>
-FROND_INLINE RowProducts<NativeWide<T>, Count> products(const RowLanes<T>& a, Columns<const T> x) {
-  return a.sum([&](Index /*i*/, Offset k) {
-    const NativeWide<T> entry = a.value(k);
-    const Index j = a.columns[k];
-    RowProducts<NativeWide<T>, Count> terms;
+FROND_INLINE RowProducts<NativeWide<T>, Count> products_of(const RowLanes<T>& a, const T* x,
+                                                           Offset stride, Offset k) {
+  const NativeWide<T> entry = a.value(k);
+  const Index j = a.columns[k];
+  RowProducts<NativeWide<T>, Count> terms;
 #pragma unroll
-    for (int c = 0; c < Count; ++c) {
-      const auto unknown = convert<NativeWide<T>>(load(x.column(c) + j));
-      terms.values[c] = entry * unknown;
-      terms.sizes[c] = is_complex<T> ? sum_of_parts(entry) / 2 * sum_of_parts(unknown)
-                                     : std::abs(real_part(terms.values[c]));
-    }
-    return terms;
-  });
+  for (int c = 0; c < Count; ++c) {
+    const auto unknown = convert<NativeWide<T>>(load(x + c * stride + j));
+    terms.values[c] = entry * unknown;
+    terms.sizes[c] = is_complex<T> ? sum_of_parts(entry) / 2 * sum_of_parts(unknown)
+                                   : std::abs(real_part(terms.values[c]));
+  }
+  return terms;
 }
 
 template <class T>
 __global__ void multiply_kernel(RowLanes<T> a, Columns<const T> x, Columns<T> y) {
-  const NativeWide<T> product = products<1>(a, x).values[0];
+  const NativeWide<T> product =
+      a.sum([&](Index /*i*/, Offset k) { return products_of<1>(a, x.column(0), 0, k); }).values[0];
   if (a.led() != none) store(y.column(0) + a.led(), convert<Native<T>>(product));
 }
 
 constexpr double least_number = std::numeric_limits<double>::denorm_min();
 
-template <class T, int Count>
-__global__ void __launch_bounds__(row_threads)
-    residual_kernel(RowLanes<T> a, RowTest<T> test, Columns<const T> b, Columns<const T> x,
-                    Columns<T> r, ResidualNorms* all_findings) {
+// Row i of one column, or `none`. Its terms add up to `product`, and their sizes to `terms`.
+template <class T>
+struct RowResidual {
   using W = NativeWide<T>;
-  const Index i = a.led();
-  const double weight = i != none ? 1 / double{test.row_norms[i]} : 0;
-  Native<T> rhs[Count] = {};
-#pragma unroll
-  for (int c = 0; c < Count; ++c) {
-    if (i != none) rhs[c] = load(b.column(c) + i);
-  }
-  const auto sums = products<Count>(a, x);
-#pragma unroll
-  for (int c = 0; c < Count; ++c) {
-    ResidualNorms& findings = all_findings[blockIdx.y * Count + c];
-    const W left = i != none ? convert<W>(rhs[c]) - sums.values[c] : W(0);
-    const W unknown = i != none ? convert<W>(load(x.column(c) + i)) : W(0);
-    if (i != none && r.data != nullptr) store(r.column(c) + i, convert<Native<T>>(left));
+  Index i;
+  double weight;
+  Native<T> rhs;
+  W product;
+  double terms;
+
+  // Stores it unless `r` is null. Every lane must call this.
+  FROND_INLINE void report(const RowTest<T>& test, const T* x, T* r,
+                           ResidualNorms& findings) const {
+    const W left = i != none ? convert<W>(rhs) - product : W(0);
+    const W unknown = i != none ? convert<W>(load(x + i)) : W(0);
+    if (i != none && r != nullptr) store(r + i, convert<Native<T>>(left));
 
     // Few rows raise a maximum, and the others need no division.
     const double plain = modulus(left);
-    const double given = modulus(convert<W>(rhs[c]));
+    const double given = modulus(convert<W>(rhs));
     const double solution = modulus(unknown);
-    const double size = fmin(sums.sizes[c] + given, std::numeric_limits<double>::max());
+    const double size = fmin(terms + given, std::numeric_limits<double>::max());
     const bool finite = plain <= std::numeric_limits<Real<T>>::max() && is_finite(solution);
     const bool failed = plain > test.tolerance * size;
     const double length = plain * weight;
@@ -101,7 +99,7 @@ __global__ void __launch_bounds__(row_threads)
                         length > seen.residual || rhs_length > seen.rhs ||
                         (rhs_length > 0 && rhs_length * seen.inverse_rhs < margin) ||
                         solution > seen.solution || weight > seen.weight || !finite;
-    if (__ballot_sync(all_lanes, raises) == 0) continue;
+    if (__ballot_sync(all_lanes, raises) == 0) return;
     raise_fields(findings, {.backward_error = failed ? 0 : ratio(plain, size),
                             .miss = failed ? length + least_number : 0,
                             .residual = length,
@@ -110,6 +108,59 @@ __global__ void __launch_bounds__(row_threads)
                             .solution = solution,
                             .weight = weight,
                             .not_finite = finite ? 0.0 : 1.0});
+  }
+};
+
+// Bundles of columns leave the long rows to the next kernel.
+template <class T, int Count>
+__global__ void __launch_bounds__(row_threads)
+    residual_kernel(RowLanes<T> a, RowTest<T> test, Columns<const T> b, Columns<const T> x,
+                    Columns<T> r, ResidualNorms* findings) {
+  Index i = a.led();
+  if (Count > 1 && i != none && a.is_long(i)) i = none;
+  const double weight = i != none ? 1 / double{test.row_norms[i]} : 0;
+  Native<T> rhs[Count] = {};
+#pragma unroll
+  for (int c = 0; c < Count; ++c) {
+    if (i != none) rhs[c] = load(b.column(c) + i);
+  }
+  const auto terms = [&](Index /*i*/, Offset k) {
+    return products_of<Count>(a, x.column(0), x.stride, k);
+  };
+  const auto sums = Count > 1 ? a.sum_if_short(terms) : a.sum(terms);
+#pragma unroll
+  for (int c = 0; c < Count; ++c) {
+    RowResidual<T>{i, weight, rhs[c], sums.values[c], sums.sizes[c]}.report(
+        test, x.column(c), r.data != nullptr ? r.column(c) : nullptr,
+        findings[blockIdx.y * Count + c]);
+  }
+}
+
+// Long rows are often neighbours, so a block looks at rows that lie a whole grid apart. Each of its
+// warps takes every long one for a column of the bundle, and so they share the reading of A.
+template <class T, int Count>
+__global__ void __launch_bounds__(Count* warp_size)
+    long_residual_kernel(RowLanes<T> a, RowTest<T> test, Columns<const T> b, Columns<const T> x,
+                         Columns<T> r, ResidualNorms* findings) {
+  const int c = warp_id();
+  const T* unknowns = x.column(c);
+  for (Offset first = blockIdx.x; first < a.n; first += Offset{gridDim.x} * warp_size) {
+    const Offset seen = first + Offset{gridDim.x} * lane_id();
+    unsigned found = __ballot_sync(all_lanes, seen < a.n && a.is_long(static_cast<Index>(seen)));
+    for (; found != 0; found &= found - 1) {
+      const auto row =
+          static_cast<Index>(first + Offset{gridDim.x} * (__ffs(static_cast<int>(found)) - 1));
+      RowProducts<NativeWide<T>, 1> sum{};
+#pragma unroll 8
+      for (Offset k = a.offsets[row] + lane_id(); k < a.offsets[row + 1]; k += warp_size)
+        sum = sum + products_of<1>(a, unknowns, 0, k);
+      sum = sum_lanes(sum);
+      const bool leads = lane_id() == 0;
+      RowResidual<T>{leads ? row : none, leads ? 1 / double{test.row_norms[row]} : 0,
+                     leads ? load(b.column(c) + row) : Native<T>(0), sum.values[0], sum.sizes[0]}
+          .report(test, unknowns, r.data != nullptr ? r.column(c) : nullptr,
+                  findings[blockIdx.y * Count + c]);
+    }
   }
 }
 
@@ -179,8 +230,18 @@ void ResidualKernels<T>::residual(const Csr<T>& a, const RowTest<T>& test, Dense
   // Bundles of columns share one reading of A, and the rest go one by one.
   constexpr int bundle = is_complex<T> ? 4 : 8;
   const Offset bundled = x.columns() / bundle * bundle;
-  launch(residual_kernel<T, bundle>, rows.grid(bundled / bundle), stream, rows, test,
-         Columns(b, 0, bundle), Columns(x, 0, bundle), Columns(r, 0, bundle), findings);
+  // A bundle has many sums to merge across a row's lanes, so each lane takes more entries.
+  constexpr Offset entries_for_a_lane = 20;
+  const RowLanes<T> wide(a, x.columns(), entries_for_a_lane);
+  const auto in_bundles = [&](auto kernel, Grid grid) {
+    launch(kernel, grid, stream, wide, test, Columns(b, 0, bundle), Columns(x, 0, bundle),
+           Columns(r, 0, bundle), findings);
+  };
+  in_bundles(residual_kernel<T, bundle>, wide.grid(bundled / bundle));
+  constexpr Offset most_blocks = 1021;  // a prime, which no period of the rows can share
+  in_bundles(long_residual_kernel<T, bundle>,
+             {dim3(std::min(divide_up<Offset>(a.n, warp_size), most_blocks), bundled / bundle),
+              bundle * warp_size});
   launch(residual_kernel<T, 1>, rows.grid(x.columns() - bundled), stream, rows, test,
          Columns(b, bundled), Columns(x, bundled), Columns(r, bundled), findings + bundled);
 }

@@ -14,10 +14,11 @@ template <class T>
 struct RowLanes : Csr<T> {
   // A small matrix leaves most of the device idle, and takes as long as its longest row. So its
   // rows get more lanes, unless so many vectors fill the device.
-  explicit RowLanes(const Csr<T>& a, Offset vectors = 1) : Csr<T>(a) {
+  explicit RowLanes(const Csr<T>& a, Offset vectors = 1, Offset entries_for_a_lane = 6)
+      : Csr<T>(a) {
     constexpr Offset idle_threads = 1 << 17;
-    while (lanes < warp_size &&
-           (6 * lanes * Offset{a.n} < a.nnz || 2 * lanes * vectors * a.n <= idle_threads)) {
+    while (lanes < warp_size && (entries_for_a_lane * lanes * Offset{a.n} < a.nnz ||
+                                 2 * lanes * vectors * a.n <= idle_threads)) {
       lanes *= 2;
     }
   }
@@ -43,36 +44,46 @@ struct RowLanes : Csr<T> {
     return i < this->n && thread_id() % lanes == 0 ? static_cast<Index>(i) : none;
   }
 
+  FROND_INLINE bool is_long(Index i) const {
+    return this->offsets[i + 1] - this->offsets[i] > long_share * lanes;
+  }
+
+  // As `sum` below, but zero for a long row.
+  template <class Term>
+  FROND_INLINE auto sum_if_short(Term term) const {
+    const Offset row = grid_thread_id() / lanes;
+    const auto i = static_cast<Index>(row);
+    const bool taken = row < this->n && !is_long(i);
+    return over(
+        term, [](auto a, auto b) { return a + b; }, i, taken ? this->offsets[i] : 0,
+        taken ? this->offsets[i + 1] : 0, lanes);
+  }
+
   // Merges `term(i, k)` over the entries k of this thread's row i. Every thread must call it.
   template <class Term, class Merge>
   FROND_INLINE auto reduce(Term term, Merge merge) const {
     using X = decltype(term(0, 0));
-    const auto over = [&](Index i, Offset begin, Offset end, int group) {
-      X x{};
-#pragma unroll(sizeof(X) > 16 ? 1 : 4)
-      for (Offset k = begin + thread_id() % group; k < end; k += group) x = merge(x, term(i, k));
-      return merge_lanes(x, 1, min(group, warp_size), merge);
-    };
     const auto i = static_cast<Index>(min(grid_thread_id() / lanes, Offset{this->n}));
     const Index begin = this->offsets[i];
     const Index end = i < this->n ? this->offsets[i + 1] : begin;
-    const bool is_long = end - begin > long_share * lanes;
-    const bool all_short = __syncthreads_and(!is_long) != 0;
-    X result = over(i, begin, is_long ? begin : end, lanes);
+    const bool waits = i < this->n && is_long(i);
+    const bool all_short = __syncthreads_and(!waits) != 0;
+    X result = over(term, merge, i, begin, waits ? begin : end, lanes);
     if (all_short) return result;
 
     // Shared memory takes no type with an initializer.
     alignas(X) __shared__ std::byte room[row_threads / warp_size * sizeof(X)];
     X* parts = reinterpret_cast<X*>(room);
     __shared__ unsigned long_rows[row_threads / warp_size];  // a bit for the first lane of each
-    const unsigned mine = __ballot_sync(all_lanes, is_long && thread_id() % lanes == 0);
+    const unsigned mine = __ballot_sync(all_lanes, waits && thread_id() % lanes == 0);
     if (lane_id() == 0) long_rows[warp_id()] = mine;
     __syncthreads();
     for (int owner = 0; owner < block_warps(); ++owner) {
       for (unsigned left = long_rows[owner]; left != 0; left &= left - 1) {
         const int thread = owner * warp_size + __ffs(static_cast<int>(left)) - 1;
         const Index row = blockIdx.x * (row_threads / lanes) + thread / lanes;
-        const X part = over(row, this->offsets[row], this->offsets[row + 1], row_threads);
+        const X part =
+            over(term, merge, row, this->offsets[row], this->offsets[row + 1], row_threads);
         if (lane_id() == 0) parts[warp_id()] = part;
         __syncthreads();
         for (int warp = 0; row == i && warp < block_warps(); ++warp)
@@ -92,6 +103,18 @@ struct RowLanes : Csr<T> {
   }
 
   int lanes = 1;  // for each row
+
+ private:
+  // By `group` threads together. A warp ends with its own part.
+  template <class Term, class Merge>
+  static FROND_INLINE auto over(Term term, Merge merge, Index i, Offset begin, Offset end,
+                                int group) {
+    using X = decltype(term(0, 0));
+    X x{};
+#pragma unroll(sizeof(X) > 16 ? 1 : 4)
+    for (Offset k = begin + thread_id() % group; k < end; k += group) x = merge(x, term(i, k));
+    return merge_lanes(x, 1, min(group, warp_size), merge);
+  }
 };
 
 FROND_INLINE double ratio(double a, double b) {

@@ -57,8 +57,7 @@ class DeviceExecutor final : public Executor {
     if (count == 1 || (to_stride == bytes && from_stride == bytes)) {
       const bool up = source == cudaMemoryTypeUnregistered && target == cudaMemoryTypeDevice;
       const bool down = source == cudaMemoryTypeDevice && target == cudaMemoryTypeUnregistered;
-      const cudaMemcpyKind direction = up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
-      if ((up || down) && copy_staged(to, from, bytes * count, direction, stream_)) return;
+      if (down && copy_staged(to, from, bytes * count, cudaMemcpyDeviceToHost, stream_)) return;
       if (up) return upload_bytes(to, from, bytes * count, stream_);
       check(cudaMemcpyAsync(to, from, bytes * count, cudaMemcpyDefault, stream_));
     } else {

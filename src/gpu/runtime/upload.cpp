@@ -87,6 +87,7 @@ void upload_bytes(void* to, const void* from, std::size_t bytes, cudaStream_t st
   if (bytes == 0) return;
   const bool pageable = type_of(from) == cudaMemoryTypeUnregistered;
   if (pageable && bytes <= largest_parcel && current_outbox().send(to, from, bytes, stream)) return;
+  if (pageable && copy_staged(to, from, bytes, cudaMemcpyHostToDevice, stream)) return;
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
   if (pageable) check(cudaStreamSynchronize(stream));
 }

@@ -48,5 +48,56 @@ TYPED_TEST(DeviceResiduals, ARowNormThatOverflowsStillExposesAWrongAnswer) {
   EXPECT_GT(measured.miss, 0);
 }
 
+// Small integers make every sum exact, in any order. 19 columns are whole bundles and a rest.
+TYPED_TEST(DeviceResiduals, RowsOfEveryLengthGiveEachColumnItsResidual) {
+  using T = TypeParam;
+  constexpr Index n = 9000;
+  constexpr Index count = 19;
+  std::vector<Index> offsets{0};
+  std::vector<Index> columns;
+  std::vector<T> values;
+  for (Index i = 0; i < n; ++i) {
+    const Index length = i >= n - 3 ? n : i % 500 == 0 ? i / 4 : i % 4;
+    for (Index k = 0; k < length; ++k) {
+      columns.push_back(k * (n / length));
+      values.push_back(T((i + k) % 5 - 2));
+    }
+    offsets.push_back(static_cast<Index>(columns.size()));
+  }
+  std::vector<T> x(n * count);
+  for (Index k = 0; k < n * count; ++k) x[k] = T(k % 7 - 3);
+  std::vector<T> b(n * count);
+  std::vector<T> wanted(n * count);
+  for (Index c = 0; c < count; ++c) {
+    wanted[c * n + (c % 2 == 0 ? n - 1 - c % 3 : 500 * (c - 1) + c % 3)] = T(c + 1);
+    for (Index i = 0; i < n; ++i) {
+      b[c * n + i] = wanted[c * n + i];
+      for (Index k = offsets[i]; k < offsets[i + 1]; ++k)
+        b[c * n + i] += values[k] * x[c * n + columns[k]];
+    }
+  }
+
+  const auto device = gpu::make_executor(Context::gpu());
+  const auto backend = gpu::make_backend<T>(device, make_host_executor(Context::cpu()));
+  const auto send = [&]<class X>(const std::vector<X>& v) {
+    return Buffer<X>(device, std::span(v));
+  };
+  const auto sent_offsets = send(offsets);
+  const auto sent_columns = send(columns);
+  const auto sent_values = send(values);
+  const auto ones = send(std::vector<Real<T>>(n, 1));
+  const auto sent_b = send(b);
+  const auto sent_x = send(x);
+  const auto r = send(std::vector<T>(n * count, T(99)));
+  std::vector<ResidualNorms> measured(count);
+  backend->residual({n, offsets[n], sent_offsets.data(), sent_columns.data(), sent_values.data()},
+                    {ones.data(), 0}, dense(sent_b.data(), n, count),
+                    dense(sent_x.data(), n, count), dense(r.data(), n, count), measured);
+  std::vector<T> found(n * count);
+  device->copy(found.data(), r.data(), found.size());
+  EXPECT_EQ(found, wanted);
+  for (Index c = 0; c < count; ++c) EXPECT_EQ(measured[c].miss, c + 1) << c;
+}
+
 }  // namespace
 }  // namespace frond::detail::test

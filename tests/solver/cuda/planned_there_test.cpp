@@ -70,7 +70,9 @@ TEST_F(PlannedThere, ThePatternAndTheMapsStayUntilTheyAreAskedFor) {
   const Matrix<double> a = real_gallery("poisson3d", 33);
   const OnDevice<double> there(a);
   const Analysis analysis(there.view(), {}, Context::gpu());
-  const Factorization<double> factors = factored(analysis, a, Context::gpu());
+  Factorization<double> factors(analysis);
+  ASSERT_TRUE(succeeds(factors.factor(there.view().values())));
+  EXPECT_TRUE(solves(factors, a));
   const detail::InputPattern& input = detail::data_of(analysis)->input;
   EXPECT_FALSE(input.pattern.is_made() || plan_of(analysis).lower.is_made() ||
                plan_of(analysis).tree.boundary_list.is_made());

@@ -66,7 +66,8 @@ Buffer<Index> component_keys(const DeviceMachine& machine, GraphView g, const Le
     return last > v && gone[v] == 0 && gone[last] == 0 ? last : v;
   });
   const Sets sets{links.data()};
-  machine.each(g.n, [=] FROND_STEP(Index v) { (void)sets.root(v); });
+  // From the last vertex down, most paths end at one that has been shortened already.
+  machine.each(g.n, [=] FROND_STEP(Index k) { sets.link[g.n - 1 - k] = sets.root(g.n - 1 - k); });
   machine.each(g.edges, [=] FROND_STEP(Index e) {
     if (g.from[e] < g.to[e] && (gone[g.from[e]] | gone[g.to[e]]) == 0)
       sets.join(g.from[e], g.to[e]);
