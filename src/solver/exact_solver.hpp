@@ -71,7 +71,7 @@ class ExactSolver final : public Solver<T> {
   [[nodiscard]] double factor_work() const override;
   [[nodiscard]] bool may_be_symmetric() const override { return plans_[symmetric_plan] != nullptr; }
   void drop_factors() override;
-  ValueFacts inspect(Progress& progress) override;
+  ValueFacts load_and_inspect(DenseView<const T> values, Progress& progress) override;
   Status eliminate(const ValueFacts& facts, Progress& progress) override;
   [[nodiscard]] ReportData describe() const override;
 

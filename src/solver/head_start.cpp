@@ -1,15 +1,17 @@
-// A refactorization on a GPU with one wait. The inspection of the values, a sweep of scaling and
-// the elimination are enqueued together, as the last call began. The usual policy then runs, and
-// takes that elimination for its first attempt if it would have made just that one.
+// A refactorization on a GPU with one graph launch and one wait. The copy of the values, their
+// inspection, a sweep of scaling and the elimination are enqueued together, as the last call began.
+// The usual policy then runs, and takes that elimination for its first attempt if it would have
+// made just that one.
 #include "numeric/matrix/deferral.hpp"
 #include "solver/exact_solver.hpp"
 
 namespace frond::detail {
 
 template <class T>
-ValueFacts ExactSolver<T>::inspect(Progress& progress) {
+ValueFacts ExactSolver<T>::load_and_inspect(DenseView<const T> values, Progress& progress) {
   System<T>& system = *system_;
   const bool may_guess_kind = may_be_symmetric() && fixed_settings().kind == Kind::automatic;
+  const auto load = [&] { system.matrix.load(values, fixed_settings().apply_only); };
   const auto inspect_values = [&] {
     return system.matrix.inspect(may_be_symmetric(), may_guess_kind);
   };
@@ -19,10 +21,12 @@ ValueFacts ExactSolver<T>::inspect(Progress& progress) {
   if (deferral == nullptr || !deferral->pays() || !opening_ || !has_factors_for(opening_->method) ||
       in_single_ || planning().blocks || settings().scaling == Scaling::matching ||
       progress.watched() || this->front_times) {
+    load();
     return inspect_values();
   }
 
   const auto open = [&] {
+    load();
     inspect_values();
     scale(method_, false);
   };
@@ -48,8 +52,8 @@ FactorSummary ExactSolver<T>::factor_or_resume(const Pivoting& pivoting, Progres
   return factors_->factor(scaled_values(), pivoting, progress);
 }
 
-#define FROND_INSTANTIATE(T)                              \
-  template ValueFacts ExactSolver<T>::inspect(Progress&); \
+#define FROND_INSTANTIATE(T)                                                           \
+  template ValueFacts ExactSolver<T>::load_and_inspect(DenseView<const T>, Progress&); \
   template FactorSummary ExactSolver<T>::factor_or_resume(const Pivoting&, Progress&);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 

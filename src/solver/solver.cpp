@@ -85,12 +85,10 @@ Status Solver<T>::factor_at_target(DenseView<const T> values) {
   if (input().n() == 0) system_->method = method_of(analysis_->planning->kind);
   Status status;
   if (input().n() > 0) {
-    ResidentMatrix<T>& a = system_->matrix;
-    a.load(values, fixed_settings().apply_only);
-    const ValueFacts facts = inspect(progress);
+    const ValueFacts facts = load_and_inspect(values, progress);
     if (facts.first_not_finite != none) return not_finite_entry(input(), facts.first_not_finite);
     status = eliminate(facts, progress);
-    if (fixed_settings().apply_only) a.unload();
+    if (fixed_settings().apply_only) system_->matrix.unload();
   }
   progress.finish();
   usable_ = status || (status.code() == StatusCode::singular && settings().fill_level < 0);

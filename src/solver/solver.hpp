@@ -105,8 +105,9 @@ class Solver {
   [[nodiscard]] virtual bool may_be_symmetric() const = 0;
   // Called before the system gives way to one on another device.
   virtual void drop_factors() = 0;
-  // The values are loaded, and n is positive.
-  virtual ValueFacts inspect(Progress& /*progress*/) {
+  // n is positive.
+  virtual ValueFacts load_and_inspect(DenseView<const T> values, Progress& /*progress*/) {
+    system_->matrix.load(values, fixed_settings().apply_only);
     return system_->matrix.inspect(may_be_symmetric());
   }
   // The values are loaded and finite, and n is positive.

@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "calls.hpp"
 #include "emulator.hpp"
 
 namespace emulator {
@@ -18,6 +19,10 @@ cudaError_t record(cudaError_t error);
 
 // Lets this thread touch device memory, or takes that right away.
 void open_device_memory(bool open);
+
+// The run of a whole grid, or nothing if CUDA would refuse its shape.
+std::function<void()> grid_work(dim3 blocks, dim3 threads, std::size_t shared_bytes,
+                                std::function<void()> thread);
 
 // Does the work of all streams.
 void drain_all();

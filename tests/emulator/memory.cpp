@@ -199,6 +199,7 @@ cudaError_t cudaMemsetAsync(void* block, int value, std::size_t bytes, cudaStrea
   const auto lock = enter();
   if (bytes > 0 && type_of(block, bytes) == cudaMemoryTypeUnregistered)
     return record(cudaErrorInvalidValue);
+  ++calls().transfers;
   return enqueue(stream, [=] { std::memset(block, value, bytes); });
 }
 
@@ -220,6 +221,7 @@ cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_stride, const void* from,
                                                      int{target == cudaMemoryTypeDevice});
   if ((kind != cudaMemcpyDefault && kind != direction) || bytes > std::min(to_stride, from_stride))
     return record(cudaErrorInvalidValue);
+  ++calls().transfers;
   const auto* first = static_cast<const char*>(from);
   std::vector<char> staged(first, first + (source == cudaMemoryTypeUnregistered ? span : 0));
   const cudaError_t error = enqueue(stream, [=, staged = std::move(staged)] {

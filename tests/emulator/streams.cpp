@@ -11,13 +11,18 @@
 using Work = std::function<void()>;
 using Clock = std::chrono::steady_clock;
 
-// The work in the order of its capture, which keeps every dependency.
+struct CUgraphNode_st {
+  std::size_t place;  // in its graph's work
+};
+
+// The work in the order in which it was captured or added, which keeps every dependency.
 struct CUgraph_st {
   std::vector<Work> work;
   cudaStream_t origin;
   cudaStreamCaptureMode mode;
   std::thread::id thread = std::this_thread::get_id();
   bool broken = false;
+  std::deque<CUgraphNode_st> nodes = {};
 };
 
 struct CUgraphExec_st {
@@ -68,7 +73,17 @@ cudaError_t break_off(cudaGraph_t capture) {
   return record(cudaErrorStreamCaptureUnsupported);
 }
 
+Work work_of(const cudaKernelNodeParams& node) {
+  return grid_work(node.gridDim, node.blockDim, node.sharedMemBytes,
+                   (*static_cast<const Entry*>(node.func))(node.kernelParams));
+}
+
 }  // namespace
+
+Calls& calls() {
+  static Calls counts;
+  return counts;
+}
 
 cudaError_t enqueue(cudaStream_t stream, Work work) {
   const auto lock = enter();
@@ -116,6 +131,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const auto lock = enter();
+  ++calls().waits;
   CUstream_st& own = resolve(stream);
   if (own.capture != nullptr) return break_off(own.capture);
   own.advance_to(own.enqueued());
@@ -210,9 +226,47 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   return cudaSuccess;
 }
 
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 blocks, dim3 threads, void** arguments,
+                             std::size_t shared_bytes, cudaStream_t stream) {
+  return enqueue_kernel({blocks, threads, shared_bytes, stream, nullptr, 0},
+                        (*static_cast<const Entry*>(kernel))(arguments));
+}
+
+cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned /*flags*/) {
+  const auto lock = enter();
+  *graph = new CUgraph_st{};
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                   const cudaGraphNode_t* dependencies, std::size_t count,
+                                   const cudaKernelNodeParams* parameters) {
+  const auto lock = enter();
+  if (!graph->nodes.empty() && (count != 1 || dependencies[0] != &graph->nodes.back()))
+    fault("only chains of kernel nodes are emulated");
+  Work work = work_of(*parameters);
+  if (!work) return record(cudaErrorInvalidValue);
+  *node = &graph->nodes.emplace_back(CUgraphNode_st{graph->work.size()});
+  graph->work.push_back(std::move(work));
+  return cudaSuccess;
+}
+
+// Launches that are under way keep the old parameters.
+cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                             const cudaKernelNodeParams* parameters) {
+  const auto lock = enter();
+  ++calls().nodes_updated;
+  std::vector<Work> work = *executable->work;
+  work.at(node->place) = work_of(*parameters);
+  if (!work[node->place]) return record(cudaErrorInvalidValue);
+  executable->work = std::make_shared<const std::vector<Work>>(std::move(work));
+  return cudaSuccess;
+}
+
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                  unsigned long long /*flags*/) {
   const auto lock = enter();
+  ++calls().graphs_made;
   *executable = new CUgraphExec_st{std::make_shared<const std::vector<Work>>(graph->work)};
   return cudaSuccess;
 }
@@ -227,6 +281,8 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t /*executable*/, cudaStream_t stream)
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  const auto lock = enter();
+  ++calls().graph_launches;
   return enqueue(stream, [all = executable->work] {
     for (const Work& work : *all) work();
   });

@@ -200,17 +200,22 @@ void run_grid(dim3 blocks, dim3 threads, std::size_t shared_bytes,
 
 }  // namespace
 
-cudaError_t enqueue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread) {
-  const dim3 blocks = config.gridDim;
-  const dim3 threads = config.blockDim;
-  const std::size_t bytes = config.dynamicSmemBytes;
+std::function<void()> grid_work(dim3 blocks, dim3 threads, std::size_t shared_bytes,
+                                std::function<void()> thread) {
   if (threads.y * threads.z != 1) fault("only blocks of one dimension are emulated");
-  if (threads.x == 0 || threads.x > most_threads || bytes > most_shared_bytes ||
+  if (threads.x == 0 || threads.x > most_threads || shared_bytes > most_shared_bytes ||
       std::min({blocks.x, blocks.y, blocks.z}) == 0 || std::max(blocks.y, blocks.z) > 65535) {
-    return record(cudaErrorInvalidValue);
+    return {};
   }
-  return enqueue(config.stream,
-                 [=, thread = std::move(thread)] { run_grid(blocks, threads, bytes, thread); });
+  return [=, thread = std::move(thread)] { run_grid(blocks, threads, shared_bytes, thread); };
+}
+
+cudaError_t enqueue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread) {
+  const auto lock = enter();
+  ++calls().kernels;
+  auto work =
+      grid_work(config.gridDim, config.blockDim, config.dynamicSmemBytes, std::move(thread));
+  return work ? enqueue(config.stream, std::move(work)) : record(cudaErrorInvalidValue);
 }
 
 Round& open_round() {

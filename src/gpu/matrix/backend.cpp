@@ -8,6 +8,7 @@
 #include "gpu/matrix/algebra.hpp"
 #include "gpu/multifrontal/factors.hpp"
 #include "gpu/multifrontal/schedule/prediction.hpp"
+#include "gpu/runtime/backlog.hpp"
 #include "gpu/runtime/cuda.hpp"
 #include "gpu/runtime/mailbox.hpp"
 #include "numeric/matrix/deferral.hpp"
@@ -56,7 +57,7 @@ class DeviceBackend final : public Backend<T>, public Deferral {
   }
 
   void gather(const ValueMap& map, const T* input, T* values) const override {
-    const DeviceScope scope(index_);
+    const LaunchScope scope(index_, stream_);
     VectorKernels<T>::gather(map, input, values, stream_);
   }
 
@@ -84,7 +85,7 @@ class DeviceBackend final : public Backend<T>, public Deferral {
   }
 
   void diagonal_scale(const Csr<T>& a, Real<T>* scale) const override {
-    const DeviceScope scope(index_);
+    const LaunchScope scope(index_, stream_);
     MatrixKernels<T>::diagonal_scale(a, scale, stream_);
   }
 
@@ -101,7 +102,7 @@ class DeviceBackend final : public Backend<T>, public Deferral {
   [[nodiscard]] bool pays() const override { return proviso_->heeded; }
 
   [[nodiscard]] bool defer(Callback<> open, Callback<> factor) const override {
-    const DeviceScope scope(index_);
+    const Backlog::Opening opening(backlog_, index_, stream_);
     if (!deferred_mailbox_) deferred_mailbox_.emplace(device_);
     try {
       deferred_ = deferred_mailbox_->findings<DeferredFindings>();
@@ -120,7 +121,8 @@ class DeviceBackend final : public Backend<T>, public Deferral {
       throw;
     }
     DeferredFindings found{};
-    deferred_mailbox_->collect(std::span(&found, 1));
+    if (!proviso_->heeded) device_->synchronize();  // a climb has waited already
+    deferred_mailbox_->read(std::span(&found, 1));
     caught_up_ = found.values;
     return found.exponent <= kept_scale_exponent;
   }
@@ -215,6 +217,7 @@ class DeviceBackend final : public Backend<T>, public Deferral {
   mutable std::optional<Mailbox> mailbox_;
   mutable Buffer<std::byte> findings_;  // those that are too many for it
   mutable std::optional<Mailbox> deferred_mailbox_;
+  mutable Backlog backlog_;
   mutable DeferredFindings* deferred_ = nullptr;  // on the device, during `defer`
   mutable std::optional<ValueFindings> caught_up_;
 };

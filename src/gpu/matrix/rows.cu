@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "gpu/matrix/rows.cuh"
+#include "gpu/runtime/backlog.cuh"
 
 namespace frond::detail::gpu {
 namespace {
@@ -92,7 +93,7 @@ template <class T>
 void MatrixKernels<T>::inspect(const Csr<T>& a, const Index* mirror, ValueFindings* findings,
                                Stream stream) {
   const RowLanes<T> rows(a);
-  launch(inspect_kernel<T>, rows.grid(), stream, rows, mirror, findings);
+  launch_or_hold(inspect_kernel<T>, rows.grid(), stream, rows, mirror, findings);
 }
 
 template <class T>
@@ -104,7 +105,7 @@ void MatrixKernels<T>::row_norms(const Csr<T>& a, Real<T>* norms, Stream stream)
 template <class T>
 void MatrixKernels<T>::diagonal_scale(const Csr<T>& a, Real<T>* scale, Stream stream) {
   const RowLanes<T> rows(a);
-  launch(diagonal_scale_kernel<T>, rows.grid(), stream, rows, scale);
+  launch_or_hold(diagonal_scale_kernel<T>, rows.grid(), stream, rows, scale);
 }
 
 template <class T>
@@ -112,8 +113,8 @@ void MatrixKernels<T>::rescale_rows(const Csr<T>& a, const Real<T>* row_scale,
                                     const Real<T>* column_scale, Real<T>* next,
                                     double* largest_exponent, Stream stream) {
   const RowLanes<T> rows(a);
-  launch(rescale_kernel<T>, rows.grid(), stream, rows, row_scale, column_scale, next,
-         largest_exponent);
+  launch_or_hold(rescale_kernel<T>, rows.grid(), stream, rows, row_scale, column_scale, next,
+                 largest_exponent);
 }
 
 #define FROND_INSTANTIATE(T) template struct MatrixKernels<T>;

@@ -1,6 +1,7 @@
 // Operations on vectors, an entry a thread.
 #include "gpu/matrix/algebra.hpp"
 #include "gpu/matrix/maxima.cuh"
+#include "gpu/runtime/backlog.cuh"
 
 namespace frond::detail::gpu {
 namespace {
@@ -72,7 +73,7 @@ Native<T> native(T x) {
 
 template <class T>
 void VectorKernels<T>::gather(const ValueMap& map, const T* input, T* values, Stream stream) {
-  launch(gather_kernel<T>, cover(map.count, threads), stream, map, input, values);
+  launch_or_hold(gather_kernel<T>, cover(map.count, threads), stream, map, input, values);
 }
 
 template <class T>

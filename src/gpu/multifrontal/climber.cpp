@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "gpu/runtime/cuda.hpp"
+#include "gpu/runtime/backlog.hpp"
 
 namespace frond::detail::gpu {
 namespace {
@@ -60,9 +60,9 @@ template <class T>
 std::optional<Tally> Climber<T>::climb(const ScaledValues<T>& a, const Pivoting& pivoting,
                                        Condition condition, const Substitution<T>* scheduled) {
   const Stream stream = device_->context().stream();
-  if (a.values != input_.values || a.row_scale != input_.row_scale ||
-      a.column_scale != input_.column_scale) {
-    input_ = {a.values, a.row_scale, a.column_scale};
+  if (a.row_scale != input_.row_scale || a.column_scale != input_.column_scale) {
+    const DeviceScope scope(device_->context().gpu_index());
+    input_ = {nullptr, a.row_scale, a.column_scale};
     resident_.start(input_, stream);
   }
   while (spare_bytes_ <= most_spare_bytes_) {
@@ -74,17 +74,19 @@ std::optional<Tally> Climber<T>::climb(const ScaledValues<T>& a, const Pivoting&
       device_->clear(arrivals_.data(), arrivals_.size() * sizeof(*arrivals_.data()));
     }
     ClimbJob job = this->job(pivoting);
+    job.values = a.values;
     job.condition = condition;
     for (const ClimbStage& stage : stages_) {
       ClimbKernels<T>::climb(job, starts_.data(), stage, stream);
     }
     if (scheduled != nullptr) scheduled->invert_blocks(stream, &job.tally->deviated);
     tally_.post(sizeof(ClimbTally));
+    Backlog::release();
     ClimbTally tally;
     tally_.collect(std::span(&tally, 1));
-    counted_ = tally.deviated != 0;
     if (tally.outgrown != 0) break;
     const auto taken = static_cast<Offset>(tally.spare_taken);
+    counted_ = has_failed(tally) || taken > spare_bytes_;
     if (taken <= spare_bytes_) return tally;
     // The ancestors of the fronts that stopped have yet to ask.
     spare_bytes_ = 2 * taken;

@@ -20,7 +20,7 @@ class Climber {
 
   // Factors, with one wait. Returns nothing if delays have made the fronts too large for a climb.
   // Unless the tally has `deviated`, it also inverts the blocks of `scheduled`, if that is given.
-  // A breach of the condition counts as an overflow.
+  // A breach of the condition counts as an overflow. It ends with `Backlog::release`.
   std::optional<Tally> climb(const ScaledValues<T>& a, const Pivoting& pivoting,
                              Condition condition, const Substitution<T>* scheduled);
 
@@ -45,7 +45,7 @@ class Climber {
   Buffer<std::byte> factors_;
   Buffer<std::byte> spare_;
   Mailbox tally_;
-  Input input_{};        // as the device has it
+  Input input_{};        // the scales, as the device has them
   bool counted_ = true;  // whether `arrivals_` may hold counts
 };
 

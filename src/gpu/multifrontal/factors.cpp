@@ -30,6 +30,7 @@
 #include "gpu/multifrontal/schedule/replay_policy.hpp"
 #include "gpu/multifrontal/substitution.hpp"
 #include "gpu/multifrontal/timing.hpp"
+#include "gpu/runtime/backlog.hpp"
 #include "numeric/open/in_place.hpp"
 
 namespace frond::detail::gpu {
@@ -89,7 +90,6 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
   FactorSummary factor_with(std::span<const Import<T>> imports, const ScaledValues<T>& a,
                             const Pivoting& pivoting, Progress& progress) override {
     if (imports.size() != part_.cuts.size()) refuse({"each cut needs one contribution"});
-    const DeviceScope scope(device_->context().gpu_index());
     opened_.reset();
     if (pivoting != pivoting_) policy_.forget();
     pivoting_ = pivoting;
@@ -97,6 +97,7 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
       if (auto summary = climb(a, progress)) return *std::move(summary);
     }
 
+    const DeviceScope scope(device_->context().gpu_index());
     proviso_->heeded = climbed_ = false;
     resident_.load_crowds(device_, plan_->tree, table_);
     for (std::optional<MemoryPlan> plan = memory_ ? std::nullopt : first_plan();;) {
@@ -261,6 +262,7 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
 
   // Returns nothing, and gives up climbing, if delays have made the fronts too large for that.
   std::optional<FactorSummary> climb(const ScaledValues<T>& a, Progress& progress) {
+    const LaunchScope scope(device_->context().gpu_index(), device_->context().stream());
     policy_.forget();
     const bool scheduled = std::exchange(climbed_, false);
     const std::optional<Tally> tally =

@@ -8,6 +8,7 @@
 
 #include "core/message.hpp"
 #include "gpu/cards/shared_library.hpp"
+#include "gpu/runtime/backlog.hpp"
 
 namespace frond::detail::gpu {
 namespace {
@@ -64,6 +65,7 @@ void fail(cudaError_t error) {
 }
 
 DeviceScope::DeviceScope(int device) {
+  Backlog::interrupt();
   CUcontext current = nullptr;
   check_driver(driver().get_current(&current));
   if (current != nullptr) {

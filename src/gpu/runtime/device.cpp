@@ -7,6 +7,7 @@
 #include "gpu/cards/library_use.hpp"
 #include "gpu/cards/machine.hpp"
 #include "gpu/gpu.hpp"
+#include "gpu/runtime/backlog.hpp"
 #include "gpu/runtime/cuda.hpp"
 #include "gpu/runtime/lanes.hpp"
 #include "gpu/runtime/pool.hpp"
@@ -52,6 +53,7 @@ class DeviceExecutor final : public Executor {
             std::size_t bytes, std::size_t count) override {
     if (bytes == 0 || count == 0) return;
     const DeviceScope scope(device_);
+    if (count == 1 && Backlog::hold_copy(to, from, bytes, stream_)) return;
     const cudaMemoryType target = type_of(to);
     const cudaMemoryType source = type_of(from);
     if (count == 1 || (to_stride == bytes && from_stride == bytes)) {

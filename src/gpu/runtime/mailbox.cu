@@ -3,7 +3,7 @@
 #include <mutex>
 #include <utility>
 
-#include "gpu/runtime/kernel.cuh"
+#include "gpu/runtime/backlog.cuh"
 
 namespace frond::detail::gpu {
 namespace {
@@ -52,8 +52,9 @@ Mailbox::Mailbox(const std::shared_ptr<Executor>& device, std::span<const std::b
 }
 
 void Mailbox::post(std::size_t bytes) const {
-  launch(post_kernel, {dim3(1), static_cast<int>(divide_up(bytes, sizeof(Word)))},
-         device_.context().stream(), findings<Word>(), reinterpret_cast<Word*>(slot_.get()));
+  launch_or_hold(post_kernel, {dim3(1), static_cast<int>(divide_up(bytes, sizeof(Word)))},
+                 device_.context().stream(), findings<Word>(),
+                 reinterpret_cast<Word*>(slot_.get()));
 }
 
 void Mailbox::GiveBack::operator()(std::byte* slot) const {

@@ -35,6 +35,11 @@ class Mailbox {
   template <class X>
   void collect(std::span<X> found) const {
     device_.synchronize();
+    read(found);
+  }
+  // The same, if the stream has been waited for since the post.
+  template <class X>
+  void read(std::span<X> found) const {
     std::memcpy(static_cast<void*>(found.data()), slot_.get(), found.size_bytes());
   }
 

@@ -3,6 +3,7 @@
 #include "gpu/multifrontal/kernels/pivot_counts.cuh"
 #include "gpu/multifrontal/kernels/square_assembly.cuh"
 #include "gpu/multifrontal/kernels/square_results.cuh"
+#include "gpu/runtime/backlog.cuh"
 
 namespace frond::detail::gpu {
 namespace {
@@ -180,7 +181,7 @@ __global__ void __launch_bounds__(most_square_warps* warp_size, 1)
     word_of(state.planned[0], thread_id()) = word_of(job.planned[f], thread_id());
   }
   if (thread_id() == block_threads() - 1) {
-    state.input = *job.input;
+    state.input = {job.values, job.input->row_scale, job.input->column_scale};
     set_rules<Native<T>>(job);
     exchange(arrivals, pointer<unsigned long long>(job.arrivals)[f]);
   }
@@ -228,14 +229,13 @@ template <class T>
 void ClimbKernels<T>::climb(ClimbJob job, const Index* starts, const ClimbStage& stage,
                             Stream stream) {
   job.shared_bytes = stage.shared_bytes;
+  const Grid grid{dim3(stage.starts.size()), stage.threads, std::size_t(stage.shared_bytes)};
+  starts += stage.starts.begin;
+  if (try_to_hold(kernel_for<T>(job.lu), grid, stream, job, starts)) return;
   // `launch` would lower the limit on shared memory that `prepare` has set.
-  const cudaLaunchConfig_t config{dim3(stage.starts.size()),
-                                  dim3(stage.threads),
-                                  std::size_t(stage.shared_bytes),
-                                  stream,
-                                  nullptr,
-                                  0};
-  check(cudaLaunchKernelEx(&config, kernel_for<T>(job.lu), job, starts + stage.starts.begin));
+  const cudaLaunchConfig_t config{
+      grid.blocks, dim3(grid.threads), grid.shared_bytes, stream, nullptr, 0};
+  check(cudaLaunchKernelEx(&config, kernel_for<T>(job.lu), job, starts));
 }
 
 #define FROND_INSTANTIATE(T) template struct ClimbKernels<T>;

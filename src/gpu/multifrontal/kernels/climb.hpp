@@ -9,6 +9,7 @@ namespace frond::detail::gpu {
 
 // The tally is a `ClimbTally`.
 struct ClimbJob : FactorJob {
+  const void* values;  // in place of those of `input`, so that no upload is needed when they move
   const ClimbFront* planned;
   Front* factored;  // `fronts`, which a climb writes
   ClimbEntry* entries;

@@ -5,6 +5,7 @@
 // Multiplying by X can leave a residual |T| |X| times that of substitution (Higham, Accuracy and
 // Stability of Numerical Algorithms, chapter 14), so a block is marked only if that is small.
 #include "gpu/multifrontal/kernels/fronts.cuh"
+#include "gpu/runtime/backlog.cuh"
 
 namespace frond::detail::gpu {
 namespace {
@@ -102,7 +103,8 @@ void SolveKernels<T>::invert(const SolveJob& pass, SolveTiles blocks, Index size
                              Stream stream) {
   const Grid grid{dim3(blocks.count, pass.halves()), round_up(size, warp_size),
                   sizeof(T) * size * (size | 1)};
-  launch(invert_kernel<Native<T>>, grid, stream, pass, blocks.tiles, veto);
+  // A schedule's first launch is never held, and so has raised the limit on shared memory.
+  launch_or_hold(invert_kernel<Native<T>>, grid, stream, pass, blocks.tiles, veto);
 }
 
 #define FROND_INSTANTIATE(T) \
