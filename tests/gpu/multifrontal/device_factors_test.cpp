@@ -279,6 +279,24 @@ TYPED_TEST(DeviceFactors, AClimbSurvivesACascadeOfDelays) {
   }
 }
 
+// One dense front, whose large entries lie in scattered rows.
+TYPED_TEST(DeviceFactors, AClimbExchangesRowsForEveryPivot) {
+  for (const Index n : {3, 37, 128}) {
+    SCOPED_TRACE(n);
+    Pattern dense;
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j < n; ++j) dense.columns.push_back(j);
+      dense.offsets.push_back((i + 1) * n);
+    }
+    this->prepare_pattern(dense, Method::lu);
+    this->values_ = make_values<TypeParam>(dense, Method::lu, Diagonal::zero, 1);
+    for (Index i = 0; i < n; ++i) this->values_[i * n + (7 * i + 1) % n] = Real<TypeParam>(2 * n);
+    const FactorSummary summary = this->device_->factor(this->values_, this->strict);
+    EXPECT_TRUE(summary.null_pivots.empty());
+    this->expect_as_good_as_the_host(summary);
+  }
+}
+
 TYPED_TEST(DeviceFactors, EmptyRowsAndColumnsBecomeNullPivots) {
   for (const auto& [method, front_threshold] : this->methods_and_thresholds()) {
     if (front_threshold > 0) continue;

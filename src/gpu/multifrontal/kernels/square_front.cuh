@@ -7,15 +7,15 @@
 //   3. All apply those to the rest of the front, while the first warp starts the next window.
 //
 // Where a pivot fails, the search of pivoting.cuh brings another to the head of the next window.
+// LU first tries a window that exchanges rows (square_exchanges.cuh), and searches only for
+// another column.
 // A pivot's column is left holding L, and its row U; for the symmetric methods that is D L^H.
 #pragma once
 
 #include "gpu/multifrontal/kernels/pivoting.cuh"
-#include "gpu/multifrontal/kernels/square_update.cuh"
+#include "gpu/multifrontal/kernels/square_exchanges.cuh"
 
 namespace frond::detail::gpu {
-
-inline constexpr int most_square_warps = 8;
 
 template <class S>
 struct Transposed {
@@ -125,7 +125,7 @@ FROND_INLINE Index eliminate(const Square<S>& square, const FactorJob& job) {
   Index k = 0;
   Index cursor = square.summed;
   Pivot::Kind chosen = Pivot::missing;  // what a search has brought to k
-  bool failed = false;                  // the pivot at k is known to fail
+  bool failed = false;                  // the pivot at k is known to fail, or left to an exchange
   Index width = Window<S>::width;
   while (k < square.summed) {
     const Index columns = min(width, square.summed - k);
@@ -134,12 +134,21 @@ FROND_INLINE Index eliminate(const Square<S>& square, const FactorJob& job) {
     const Index pivots = failed ? 0 : Window<S>::shared().pivots;
     if (pivots == 0) {
       if (!Lu && job.cholesky) return k;
+      const bool exchanges = Lu && ExchangingWindow<S>::serves(square, job, k);
+      if (exchanges) {
+        const auto window = ExchangingWindow<S>(square.afresh(), job, k).run();
+        k += window.pivots;
+        if (window.pivots > 0) chosen = Pivot::missing;
+        // Its test is a little stricter than the search's, whose choice a plain window then takes.
+        failed = window.unsteady;
+        if (!window.refused || chosen != Pivot::missing) continue;
+      }
       const auto found = search<S, Lu>(square.afresh(), job, k, cursor);
       if (found.kind == Pivot::not_finite) return none;
       if (found.kind == Pivot::missing) return found.cursor;
       chosen = found.kind;
       cursor = found.cursor;
-      failed = false;
+      failed = exchanges;
       continue;
     }
     const Index exempt = chosen == Pivot::missing ? 0 : chosen == Pivot::pair ? 2 : 1;

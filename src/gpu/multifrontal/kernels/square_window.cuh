@@ -8,6 +8,8 @@
 
 namespace frond::detail::gpu {
 
+inline constexpr int most_square_warps = 8;
+
 // In the fully summed rows a pivot has rivals, so there it must pass this too. A search costs as
 // much as ten pivots, and at 0.25 the public matrices that pivot took up to a fifth longer.
 inline constexpr double rival_threshold = 0.1;
