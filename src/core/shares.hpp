@@ -22,27 +22,53 @@ void for_each_share(int count, const Body& body) {
   });
 }
 
-// As `parallel_for`. Each thread starts on its own run of the ranges, and then helps with the
-// others.
-template <class Body>
-void parallel_shares(Offset count, Offset grain, const Body& body) {
-  const Offset ranges = divide_up(count, grain);
-  const int shares = static_cast<int>(std::min<Offset>({ranges, thread_count(), most_shares}));
-  if (shares <= 1) return parallel_for(count, grain, body);
+// In a call of `parallel_branches`, waits until another call, which must be running, sets the flag.
+// Meanwhile it helps with the loops that the other calls open.
+void await_branch(const std::atomic<bool>& flag);
+
+// Hands out each number below a count once. Each thread starts on its own run of them, and then
+// helps with the others.
+class Shares {
+ public:
+  Shares(Offset count, int threads) : count_(count), shares_(std::min(threads, most_shares)) {
+    for (int s = 0; s < shares_; ++s) cursors_[s].next = first(s);
+  }
+
+  // Calls `body(number)` until none is left. All threads must go through the runs in one direction.
+  template <class Body>
+  void take(bool descending, const Body& body) {
+    for (int step = 0; step < shares_; ++step) {
+      const int s = (thread_index() + step) % shares_;
+      const std::atomic_ref next(cursors_[s].next);
+      const Offset end = first(s + 1);
+      for (Offset r = next < end ? next++ : end; r < end; r = next++)
+        body(descending ? first(s) + end - 1 - r : r);
+    }
+  }
+
+ private:
   struct alignas(64) Cursor {
     Offset next;
   };
-  std::array<Cursor, most_shares> cursors;
-  for (int s = 0; s < shares; ++s) cursors[s].next = ranges * s / shares;
-  parallel_each(shares, [&](Offset /*turn*/) {
-    for (int step = 0; step < shares; ++step) {
-      const int s = (thread_index() + step) % shares;
-      const std::atomic_ref next(cursors[s].next);
-      const Offset end = ranges * (s + 1) / shares;
-      for (Offset r = next < end ? next++ : end; r < end; r = next++) {
-        body(r * grain, std::min(count, (r + 1) * grain));
-      }
-    }
+
+  [[nodiscard]] Offset first(int share) const { return count_ * share / shares_; }
+
+  Offset count_;
+  int shares_;
+  std::array<Cursor, most_shares> cursors_;
+};
+
+// As `parallel_for`, with the ranges in shares.
+template <class I, class Body>
+void parallel_shares(I count, std::type_identity_t<I> grain, const Body& body) {
+  const auto ranges = divide_up<Offset>(count, grain);
+  const int threads = static_cast<int>(std::min<Offset>(ranges, thread_count()));
+  if (threads <= 1) return parallel_for(count, grain, body);
+  Shares shares(ranges, threads);
+  parallel_each(threads, [&](Offset /*turn*/) {
+    shares.take(false, [&](Offset r) {
+      body(static_cast<I>(r * grain), static_cast<I>(std::min<Offset>(count, (r + 1) * grain)));
+    });
   });
 }
 

@@ -14,6 +14,7 @@
 #include "core/alone.hpp"
 #include "core/float_mode.hpp"
 #include "core/quotas.hpp"
+#include "core/shares.hpp"
 #include "core/team_pool.hpp"
 
 namespace frond::detail {
@@ -41,18 +42,24 @@ bool poll(const Predicate& done) {
   return false;
 }
 
+struct Loop;
+thread_local const Loop* current_loop = nullptr;
+
 struct Loop {
   Loop(Offset count, Callback<Offset> body) : count(count), body(body) {}
 
   void work() {
+    const Loop* const outer = std::exchange(current_loop, this);
     try {
       for (Offset i = next++; i < count; i = next++) body(i);
     } catch (...) {
       next = count;
       if (!failed.exchange(true)) error = std::current_exception();
     }
+    current_loop = outer;
   }
 
+  const Loop* opened_in = current_loop;
   Offset count;
   Callback<Offset> body;
   FloatMode mode = FloatMode::current();  // helpers adopt it, so it is no matter who runs a call
@@ -126,6 +133,16 @@ class Team {
     }
   }
 
+  // Any other work might come to wait for the call that this thread has begun.
+  void await(const std::atomic<bool>& flag) {
+    ++idle_;
+    for (unsigned seen = news_; !flag; seen = news_) {
+      if (help_loop(current_loop)) continue;
+      while (!poll([&] { return flag || news_ != seen; })) std::this_thread::yield();
+    }
+    --idle_;
+  }
+
   void announce() {
     ++news_;
     news_.notify_all();
@@ -140,11 +157,14 @@ class Team {
     std::function<void()> body;
   };
 
-  bool help_loop() {
+  // With a loop that a call of `outer` has opened, if that is given.
+  bool help_loop(const Loop* outer = nullptr) {
     if (listed_ == 0) return false;
     std::unique_lock guard(lock_);
     Loop* loop = loops_;
-    while (loop != nullptr && loop->next >= loop->count) loop = loop->older;
+    while (loop != nullptr &&
+           (loop->next >= loop->count || (outer != nullptr && loop->opened_in != outer)))
+      loop = loop->older;
     if (loop == nullptr) return false;
     ++loop->helpers;
     guard.unlock();
@@ -305,6 +325,10 @@ void parallel_each(Offset count, Callback<Offset> body) {
 
 void parallel_branches(Offset count, Callback<Offset> body) {
   run_loop(count, body, true);
+}
+
+void await_branch(const std::atomic<bool>& flag) {
+  if (!flag.load(std::memory_order_acquire)) team().await(flag);
 }
 
 TaskGroup::~TaskGroup() {

@@ -7,6 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "core/shares.hpp"
+
 namespace frond::detail {
 namespace {
 
@@ -55,6 +57,27 @@ TEST_P(Tasks, BranchesShareTheirTiles) {
     EXPECT_LT(idle_thread_count(), thread_count());
   });
   EXPECT_EQ(visits, std::vector<int>(visits.size(), 1));
+}
+
+// Each link of a chain opens a loop, and several chains run at once.
+TEST_P(Tasks, ABranchSeesAllThatItAwaited) {
+  constexpr int links = 200;
+  constexpr int tiles = 8;
+  std::vector<int> counts(3 * tiles, 0);
+  with_threads(GetParam(), [&] {
+    parallel_each(3, [&](Offset chain) {
+      std::vector<std::atomic<bool>> done(links);
+      std::atomic<int> next = 0;
+      parallel_branches(thread_count(), [&](Offset /*branch*/) {
+        for (int link = next++; link < links; link = next++) {
+          if (link > 0) await_branch(done[link - 1]);
+          parallel_each(tiles, [&](Offset j) { EXPECT_EQ(counts[chain * tiles + j]++, link); });
+          done[link] = true;
+        }
+      });
+    });
+  });
+  EXPECT_EQ(counts, std::vector<int>(counts.size(), links));
 }
 
 #if defined(__x86_64__)

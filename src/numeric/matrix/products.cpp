@@ -11,6 +11,7 @@
 #include "core/float_mode.hpp"
 #include "core/scalar.hpp"
 #include "core/scan.hpp"
+#include "core/shares.hpp"
 #include "numeric/dense/trapezoid.hpp"
 #include "numeric/dense/vectorized.hpp"
 #include "numeric/matrix/row_folds.hpp"
@@ -273,7 +274,7 @@ class Residual {
 
   template <class Vectors>
   void subtract(Vectors x) {
-    parallel_for(a_.n, grain_of(a_), [&](Index begin, Index end) {
+    parallel_shares(a_.n, grain_of(a_), [&](Index begin, Index end) {
       std::array<Maxima, Vectors::size> parts{};
       // The bits of positive numbers, and of NaN, order as integers do, whose extremes vectorize.
       std::array<std::int64_t, Vectors::size> solutions{};

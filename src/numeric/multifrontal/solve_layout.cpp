@@ -20,6 +20,7 @@ constexpr Offset least_flock_share = 8;
 
 SolveLayout::SolveLayout(const AssemblyTree& tree, std::span<const char> members, int threads)
     : schedule_(make_schedule(tree, members, cost::core_solve_time, threads)),
+      order_(tree, schedule_),
       places_(tree.front_count(), 0) {
   place_vectors(tree, {});
 }
@@ -84,7 +85,10 @@ void SolveLayout::place_vectors(const AssemblyTree& tree, std::span<const Index>
   end = round_up<Offset>(end, aligned_rows);
   first_stack_ = end + stack_gap + peak[1];
   thread_rows_ = stack_gap + peak[0] + peak[1];
-  rows_ = std::max(rows_, end + schedule_.threads * thread_rows_);
+  end += schedule_.threads * thread_rows_;
+  const auto flag_rows = divide_up<Offset>(order_.flag_bytes(), sizeof(float));
+  first_flags_ = end + (flag_rows > 0 ? stack_gap : 0);
+  rows_ = std::max(rows_, first_flags_ + flag_rows);
 }
 
 }  // namespace frond::detail::host

@@ -13,7 +13,7 @@
 #include <cstdint>
 #include <span>
 
-#include "numeric/multifrontal/schedule.hpp"
+#include "numeric/multifrontal/task_order.hpp"
 
 namespace frond::detail::host {
 
@@ -28,6 +28,9 @@ class SolveLayout {
   void place_vectors(const AssemblyTree& tree, std::span<const Index> delayed);
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
+  [[nodiscard]] const TaskOrder& order() const { return order_; }
+  // The first of the rows that hold the order's flags.
+  [[nodiscard]] Offset flags() const { return first_flags_; }
   // It never falls, so that scratch stays valid for as long as it can.
   [[nodiscard]] Offset rows() const { return rows_; }
 
@@ -49,10 +52,12 @@ class SolveLayout {
   Array<Index> find_flocks(const AssemblyTree& tree, std::span<const Index> delayed);
 
   Schedule schedule_;
+  TaskOrder order_;
   Array<InFlock> in_flock_;
   Array<Offset> places_;  // twice the row, plus 1 if that counts from the base of the stacks
   Offset first_stack_ = 0;
   Offset thread_rows_ = 0;
+  Offset first_flags_ = 0;
   Offset rows_ = 0;
 };
 

@@ -8,7 +8,6 @@
 #include "numeric/multifrontal/substitution.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <functional>
 
@@ -41,30 +40,22 @@ class FrontSweeps {
 
   void run() const {
     const Schedule& schedule = layout_.schedule();
-    for (Index s = 0; direction_ != Direction::backward && s < schedule.stage_count(); ++s) {
-      for_each_task(schedule.stage(s), [&](Index t, Index thread) {
-        for (const Index f : schedule.task(t)) {
-          layout_.in_flock(f) == InFlock::no ? forward(f, thread) : forward_in_flock(f, thread);
-        }
-      });
-    }
-    for (Index s = schedule.stage_count() - 1; direction_ != Direction::forward && s >= 0; --s) {
-      for_each_task(schedule.stage(s), [&](Index t, Index thread) {
-        const std::span<const Index> task = schedule.task(t);
-        for (auto f = task.rbegin(); f != task.rend(); ++f) backward(*f, thread);
-      });
-    }
+    const auto up = [&](Index t, Index thread) {
+      for (const Index f : schedule.task(t)) {
+        layout_.in_flock(f) == InFlock::no ? forward(f, thread) : forward_in_flock(f, thread);
+      }
+    };
+    const auto down = [&](Index t, Index thread) {
+      const std::span<const Index> task = schedule.task(t);
+      for (auto f = task.rbegin(); f != task.rend(); ++f) backward(*f, thread);
+    };
+    using Sweep = TaskOrder::Sweep;
+    layout_.order().run(direction_ != Direction::backward ? Sweep(up) : Sweep(),
+                        direction_ != Direction::forward ? Sweep(down) : Sweep(),
+                        reinterpret_cast<std::byte*>(row(y_, layout_.flags())));
   }
 
  private:
-  template <class Body>
-  void for_each_task(Range tasks, const Body& body) const {
-    std::atomic<Index> next = tasks.begin;
-    parallel_branches(std::min(tasks.size(), layout_.schedule().threads), [&](Offset thread) {
-      for (Index t = next++; t < tasks.end; t = next++) body(t, static_cast<Index>(thread));
-    });
-  }
-
   [[nodiscard]] T* row(T* vector, Offset i) const { return vector + i * width_; }
   void copy_rows(const T* from, Index count, T* to) const {
     std::memcpy(to, from, Offset{count} * width_ * sizeof(T));
@@ -272,11 +263,13 @@ template <class T>
 void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView<T> x,
                             std::byte* scratch) const {
   const Orientation way(factors_.method(), operation);
-  const Index n = factors_.plan().tree.n();
+  const Plan& plan = factors_.plan();
+  const Index n = plan.tree.n();
   T* y = reinterpret_cast<T*>(scratch);
   for_each_pass(factors_, layout_, b.columns(), [&](Offset first, Index count, Index width) {
     const Transfer<T> into{positions_[way.in].data(), scales_[way.in], way.conjugate_in, y, width};
-    into.load({b.column(first), n, count, b.stride()});
+    into.load({b.column(first), n, count, b.stride()},
+              way.in == 0 ? plan.row_order : plan.column_order);
     run_sweeps(factors_, layout_, way.in, Direction::both, y, width);
     const Transfer<T> from{positions_[way.out].data(), scales_[way.out], way.conjugate_out, y,
                            width};

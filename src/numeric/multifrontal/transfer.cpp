@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/scan.hpp"
+#include "core/shares.hpp"
 #include "numeric/dense/trapezoid.hpp"
 
 namespace frond::detail::host {
@@ -51,16 +52,25 @@ void transpose(Transfer<T> transfer, DenseView<U> view, Range rows, Move move) {
 
 template <class Body>
 void for_each_part(Offset n, Index width, const Body& body) {
-  parallel_for(static_cast<Index>(n), width == 1 ? item_grain : row_grain,
-               [&](Index begin, Index end) {
-                 body(Range{begin, end});
-               });
+  parallel_shares(static_cast<Index>(n), width == 1 ? 2 * row_grain : row_grain,
+                  [&](Index begin, Index end) {
+                    body(Range{begin, end});
+                  });
 }
 
 }  // namespace
 
 template <class T>
-void Transfer<T>::load(DenseView<const T> b) const {
+void Transfer<T>::load(DenseView<const T> b, std::span<const Index> order) const {
+  // Threads that scattered single entries would fight over cache lines.
+  if (width == 1 && thread_count() > 1) {
+    return for_each_part(b.rows(), width, [&, from = b.column(0)](Range rows) {
+      for (Index k = rows.begin; k < rows.end; ++k) {
+        const Index i = order[k];
+        y[k] = (conjugated ? conjugate(from[i]) : from[i]) * scales[i];
+      }
+    });
+  }
   for_each_part(b.rows(), width, [&](Range rows) {
     transpose(*this, b, rows, [flip = conjugated](T from, T& to, Real<T> scale) {
       to = (flip ? conjugate(from) : from) * scale;

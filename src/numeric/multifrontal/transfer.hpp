@@ -2,6 +2,7 @@
 #pragma once
 
 #include <frond/dense.hpp>
+#include <span>
 
 #include "core/types.hpp"
 
@@ -16,7 +17,8 @@ struct Transfer {
   T* y;
   Index width;
 
-  void load(DenseView<const T> b) const;  // with zeros past its last column
+  // With zeros past its last column. `order` is the inverse of `positions`.
+  void load(DenseView<const T> b, std::span<const Index> order) const;
   void store(DenseView<T> x) const;
 };
 
