@@ -1,5 +1,6 @@
-// Frond across MPI ranks, on one thread each. A setting is one of its options, or `alone=true` for
-// the library of one process, with which the memory of the ranks is compared.
+// Frond across MPI ranks, on one thread each. A setting is one of its options, `gpu=true` for
+// subtrees on the GPU, or `alone=true` for the library of one process, with which the memory of the
+// ranks is compared.
 #include "solver.hpp"
 
 #include <frond/distributed.hpp>
@@ -12,8 +13,9 @@ namespace {
 template <class T, bool Alone>
 class Frond final : public Solver {
  public:
-  Frond(const Rows& rows, const Settings& settings) : rows_(rows) {
+  Frond(const Rows& rows, Settings settings) : rows_(rows) {
     options_.kind(rows.traits.kind);
+    on_gpu_ = settings.erase("gpu") > 0;
     for (const auto& [name, value] : settings) options_.set(name, value);
   }
 
@@ -22,7 +24,8 @@ class Frond final : public Solver {
     if constexpr (Alone) {
       factors_.emplace(frond::Analysis(a, options_, frond::Context::cpu().with_threads(1)));
     } else {
-      factors_.emplace(MPI_COMM_WORLD, a, options_);
+      factors_.emplace(MPI_COMM_WORLD, a, options_,
+                       (on_gpu_ ? frond::Context::gpu() : frond::Context::cpu()).with_threads(1));
     }
   }
   void factor() override { check(factors_.value().factor(values())); }
@@ -32,8 +35,10 @@ class Frond final : public Solver {
   }
   std::string describe() override {
     const frond::Report report = factors_.value().report();
+    std::string notes;
+    for (const std::string& note : report.notes()) notes += "\n  " + note;
     return "Frond, " + std::to_string(report.factor_nnz()) + " entries, " +
-           std::to_string(report.delayed_pivots()) + " delayed";
+           std::to_string(report.delayed_pivots()) + " delayed" + notes;
   }
 
  private:
@@ -46,6 +51,7 @@ class Frond final : public Solver {
 
   const Rows& rows_;
   frond::Options options_;
+  bool on_gpu_;
   std::optional<
       std::conditional_t<Alone, frond::Factorization<T>, frond::distributed::Factorization<T>>>
       factors_;

@@ -1,5 +1,5 @@
-// A rank's subtrees on its GPU. Their roots' contributions are copied to the host, and a solve's
-// vectors cross the bus around each sweep.
+// A rank's subtrees on its GPU. Their roots' contributions stay there if MPI can send them from
+// there, and are otherwise copied to the host. A solve's vectors cross the bus around each sweep.
 #include <bit>
 #include <map>
 
@@ -11,9 +11,12 @@ namespace {
 template <class T>
 class GpuSubtrees final : public OwnSubtrees<T> {
  public:
-  GpuSubtrees(const Target<T>& gpu, const std::shared_ptr<const LocalTree>& local, Method method)
+  GpuSubtrees(const Target<T>& gpu, DeviceMessages& messages,
+              const std::shared_ptr<const LocalTree>& local, Method method)
       : gpu_(gpu),
+        messages_(messages),
         local_(*local),
+        method_(method),
         n_(local->plan.tree.n()),
         sides_(host::side_count(method)),
         heap_(gpu.host(), 0),
@@ -34,14 +37,29 @@ class GpuSubtrees final : public OwnSubtrees<T> {
     device.copy(scales_.data(), a.row_scale, n_);
     if (sides_ == 2) device.copy(column_scale, a.column_scale, n_);
     Progress unwatched;
-    FactorSummary summary =
-        factors_->factor({values.data(), scales_.data(), column_scale}, pivoting, unwatched);
-    if (summary.outcome != FactorSummary::Outcome::complete) return summary;
-    for (const Index root : local_.roots) fetch(root);
-    return summary;
+    return factors_->factor({values.data(), scales_.data(), column_scale}, pivoting, unwatched);
   }
 
   [[nodiscard]] const SubtreeFactors<T>& factors() const override { return *factors_; }
+
+  std::unique_ptr<Outbox<T>> offer_contributions() override {
+    Index largest = 0;
+    for (const Index root : local_.roots) {
+      Export& out = exports_[root];
+      const Index delayed = factors_->shape(root).delayed;
+      out.size = delayed + local_.plan.tree.boundary_count(root);
+      for (int side = 0; side < sides_; ++side) out.delayed[side].resize(delayed);
+      largest = std::max(largest, out.size);
+    }
+    if (largest == 0) return nullptr;
+    std::unique_ptr<Outbox<T>> outbox = open_outbox(largest);
+    for (auto& [root, out] : exports_) {
+      if (!outbox) fetch(root, out);
+      for (int side = 0; outbox && side < sides_; ++side)
+        outbox->list_delayed(root, side, out.delayed[side].data());
+    }
+    return outbox;
+  }
 
   [[nodiscard]] Index delayed_position(Index root, int side, Index k) const override {
     return exports_.at(root).delayed[side][k];
@@ -58,7 +76,8 @@ class GpuSubtrees final : public OwnSubtrees<T> {
                     found.size,
                     places - found.delayed[0].size(),
                     {found.data[0], found.data[1]},
-                    found.bytes()});
+                    found.bytes(),
+                    found.data[0] == nullptr ? root : none});
   }
 
   void reserve(Index columns) override {
@@ -87,7 +106,7 @@ class GpuSubtrees final : public OwnSubtrees<T> {
   }
 
  private:
-  // A root's contribution, as a square for each side.
+  // A root's contribution, with a square for each side if it has come to the host.
   struct Export {
     Index size = 0;
     std::array<T*, 2> data{};
@@ -104,15 +123,23 @@ class GpuSubtrees final : public OwnSubtrees<T> {
     return {vectors.data(), n_, vectors.columns(), vectors.stride()};
   }
 
-  void fetch(Index root) {
-    const Index delayed = factors_->shape(root).delayed;
-    Export& out = exports_[root];
-    out.size = delayed + local_.plan.tree.boundary_count(root);
-    if (out.size == 0) return;
-    for (int side = 0; side < sides_; ++side) {
-      out.data[side] = static_cast<T*>(heap_.take(out.bytes(), host::Lifetime::passing));
-      out.delayed[side].resize(delayed);
+  std::unique_ptr<Outbox<T>> open_outbox(Index rows) {
+    using Way = DeviceMessages::Way;
+    Way way = messages_.planned();
+    std::unique_ptr<Outbox<T>> outbox;
+    if (way == Way::from_device) {
+      outbox = dynamic_cast<const PacksInPlace<T>&>(*factors_).open_outbox(
+          outbox_bytes<T>(method_, rows));
+      if (!outbox) way = Way::no_room;
     }
+    messages_.record(way, outbox ? outbox->memory().size() : 0);
+    return outbox;
+  }
+
+  void fetch(Index root, Export& out) {
+    if (out.size == 0) return;
+    for (int side = 0; side < sides_; ++side)
+      out.data[side] = static_cast<T*>(heap_.take(out.bytes(), host::Lifetime::passing));
     factors_->export_contribution(
         root, {out.data[0], out.data[1], out.size, out.delayed[0].data(), out.delayed[1].data()});
     // The host's fronts add the upper side's diagonal too.
@@ -121,7 +148,9 @@ class GpuSubtrees final : public OwnSubtrees<T> {
   }
 
   const Target<T>& gpu_;
+  DeviceMessages& messages_;
   const LocalTree& local_;
+  Method method_;
   Index n_;
   int sides_;
   host::Heap heap_;
@@ -136,15 +165,15 @@ class GpuSubtrees final : public OwnSubtrees<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<OwnSubtrees<T>> subtrees_on_gpu(const Target<T>& gpu,
+std::unique_ptr<OwnSubtrees<T>> subtrees_on_gpu(const Target<T>& gpu, DeviceMessages& messages,
                                                 const std::shared_ptr<const LocalTree>& local,
                                                 Method method) {
-  return std::make_unique<GpuSubtrees<T>>(gpu, local, method);
+  return std::make_unique<GpuSubtrees<T>>(gpu, messages, local, method);
 }
 
 #define FROND_INSTANTIATE(T)                                \
   template std::unique_ptr<OwnSubtrees<T>> subtrees_on_gpu( \
-      const Target<T>&, const std::shared_ptr<const LocalTree>&, Method);
+      const Target<T>&, DeviceMessages&, const std::shared_ptr<const LocalTree>&, Method);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::mpi

@@ -23,8 +23,15 @@ void append(Array<Index>& list, const Items& items) {
 
 class Cutter {
  public:
-  Cutter(const Plan& plan, std::span<const Range> ranks, int rank, std::span<Index> places)
-      : plan_(plan), tree_(plan.tree), ranks_(ranks), rank_(rank), places_(places) {}
+  // Front f lies on `ranks[f]`. `places` is scratch, with room for each position.
+  Cutter(const Plan& plan, std::span<const Range> ranks, int rank, bool has_gpu,
+         std::span<Index> places)
+      : plan_(plan),
+        tree_(plan.tree),
+        ranks_(ranks),
+        rank_(rank),
+        has_gpu_(has_gpu),
+        places_(places) {}
 
   LocalTree run() && {
     // Children come before their parents, so every subtree is in place when its parent needs it.
@@ -92,7 +99,7 @@ class Cutter {
 
   // Puts a summing front above the subtrees, if it is far smaller than their contributions
   // together, or if their null pivots could crowd the shared front. Only a front of one rank finds
-  // those before they meet.
+  // those before they meet. The first reason is not worth the loss of a rank's GPU.
   void sum_if_many(Index f, std::vector<Index>& roots) {
     const Index own = tree_.own_count(f);
     Array<Index> place(own + tree_.boundary_count(f), none);
@@ -105,7 +112,7 @@ class Cutter {
         indices_where(static_cast<Index>(place.size()), [&](Index i) { return place[i] == 0; });
     const bool crowded =
         host::is_crowded(static_cast<Index>(roots.size()), static_cast<Index>(rows.size()));
-    if (!crowded && 2 * std::pow(rows.size(), 2.0) > entries) return;
+    if (!crowded && (has_gpu_ || 2 * std::pow(rows.size(), 2.0) > entries)) return;
     const Array<Index> boundary = tabulate<Index>(static_cast<Index>(rows.size()), [&](Index k) {
       place[rows[k]] = k;
       return rows[k] < own ? tree_.first[f] + rows[k] : tree_.boundary(f)[rows[k] - own];
@@ -171,6 +178,7 @@ class Cutter {
   const AssemblyTree& tree_;
   std::span<const Range> ranks_;
   int rank_;
+  bool has_gpu_;
   std::span<Index> places_;  // of the whole plan's positions among the local ones
   LocalTree local_;
   Array<Index> origins_;        // of each local front
@@ -231,12 +239,7 @@ bool shares_eagerly() {
 
 }  // namespace
 
-LocalTree cut_out(const Plan& plan, std::span<const Range> ranks, int rank,
-                  std::span<Index> places) {
-  return Cutter(plan, ranks, rank, places).run();
-}
-
-void deal_out(Ranks& ranks, const Plan* plan, int holder, LocalTree& local) {
+void deal_out(Ranks& ranks, const Plan* plan, int holder, bool has_gpu, LocalTree& local) {
   if (ranks.is_first()) {
     Array<Range> mapping;
     Array<Index> places;
@@ -248,10 +251,13 @@ void deal_out(Ranks& ranks, const Plan* plan, int holder, LocalTree& local) {
       places.resize(plan->tree.n());
     });
     for (int r = ranks.size() - 1; r >= 0; --r) {
-      ranks.attempt([&] { local = cut_out(*plan, mapping, r, places); });
+      bool gpu = has_gpu;
+      if (r > 0) MPI_Recv(&gpu, sizeof gpu, MPI_BYTE, r, 0, ranks.comm(), MPI_STATUS_IGNORE);
+      ranks.attempt([&] { local = Cutter(*plan, mapping, r, gpu, places).run(); });
       if (r > 0) send(ranks, local, r);
     }
   } else {
+    MPI_Send(&has_gpu, sizeof has_gpu, MPI_BYTE, 0, 0, ranks.comm());
     receive(ranks, local);
   }
   local.plan.symmetric = plan != nullptr && plan->symmetric;

@@ -2,6 +2,7 @@
 // takes part, numbered afresh. Its size falls with the number of ranks.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "distributed/mapping.hpp"
@@ -29,15 +30,15 @@ struct LocalTree {
   std::array<Array<Index>, 2> labels;
   Array<Index> roots;         // of the subtrees
   Array<SharedPlace> shared;  // in the order in which they are factored
-};
 
-// The part of `rank`, where front f lies on `ranks[f]`. `places` is scratch, with room for each
-// position.
-LocalTree cut_out(const Plan& plan, std::span<const Range> ranks, int rank,
-                  std::span<Index> places);
+  // Whether some root has no columns, and only sums its children. A GPU cannot factor that.
+  [[nodiscard]] bool has_summing_front() const {
+    return std::ranges::any_of(roots, [&](Index f) { return plan.tree.own_count(f) == 0; });
+  }
+};
 
 // Gives each rank its part of the first rank's plan, or all of it to the `holder` unless that is
 // none. Collective.
-void deal_out(Ranks& ranks, const Plan* plan, int holder, LocalTree& local);
+void deal_out(Ranks& ranks, const Plan* plan, int holder, bool has_gpu, LocalTree& local);
 
 }  // namespace frond::detail::mpi

@@ -1,7 +1,7 @@
-// The subtrees that one rank factors alone, on its threads or on its GPU. Either way, what crosses
-// to the shared fronts lies in host memory.
+// The subtrees that one rank factors alone, on its threads or on its GPU.
 #pragma once
 
+#include "distributed/device_messages.hpp"
 #include "distributed/shared_front.hpp"
 #include "numeric/subtrees.hpp"
 #include "numeric/target.hpp"
@@ -21,6 +21,9 @@ class OwnSubtrees {
   // The rest need complete factors.
 
   [[nodiscard]] virtual const SubtreeFactors<T>& factors() const = 0;
+  // Makes the roots' contributions ready for the next two calls. Those that stay on a GPU need the
+  // outbox that it then returns.
+  virtual std::unique_ptr<Outbox<T>> offer_contributions() { return nullptr; }
   // Of the k-th row, or column, that a root delays.
   [[nodiscard]] virtual Index delayed_position(Index root, int side, Index k) const = 0;
   // `places` counts from the root's boundary, so its delayed rows have negative numbers.
@@ -40,9 +43,9 @@ std::unique_ptr<OwnSubtrees<T>> subtrees_on_host(const Target<T>& host,
                                                  const std::shared_ptr<const LocalTree>& local,
                                                  Method method);
 
-// For a rank that has some.
+// For a rank that has some. The first two must outlive them.
 template <class T>
-std::unique_ptr<OwnSubtrees<T>> subtrees_on_gpu(const Target<T>& gpu,
+std::unique_ptr<OwnSubtrees<T>> subtrees_on_gpu(const Target<T>& gpu, DeviceMessages& messages,
                                                 const std::shared_ptr<const LocalTree>& local,
                                                 Method method);
 

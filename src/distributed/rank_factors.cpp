@@ -30,7 +30,7 @@ void RankFactors<T>::lay_out(const Plan* plan, const Shares& owners, Index first
     kernels_ = host::kernels_for<T>(static_cast<host::InstructionSet>(-narrowest));
     local_ = std::make_shared<LocalTree>();
   });
-  deal_out(ranks_, plan, holder, *local_);
+  deal_out(ranks_, plan, holder, gpu_ != nullptr, *local_);
   for (Array<Index>& labels : local_->labels) {
     for (Index& label : labels) label += first;
   }
@@ -99,11 +99,12 @@ FactorSummary RankFactors<T>::factor_share(Method method, const Pivoting& pivoti
 
   const ScaledValues<T> a{values_.data(), scales_[0].data(), scales_[sides() - 1].data()};
   FactorSummary summary;
-  ranks_.attempt([&] { factor_subtrees(a, pivoting, summary); });
+  std::unique_ptr<Outbox<T>> outbox;
+  ranks_.attempt([&] { outbox = factor_subtrees(a, pivoting, summary); });
   host::Heap no_heap(nullptr, 0);  // for a rank that has failed already
   const Workshop<T> shop{
-      ranks_, *local_, method, kernels_, a, pivoting, subtrees_ ? subtrees_->heap() : no_heap,
-      summary};
+      ranks_,  *local_,     method, kernels_, a, pivoting, subtrees_ ? subtrees_->heap() : no_heap,
+      summary, outbox.get()};
   DelayBudget budget(planned_time_, pivoting.allowance);
   vector_rows_ = tree().n();
   // A rank that has failed still meets the others at each front, which they then all leave out.
@@ -137,12 +138,16 @@ FactorSummary RankFactors<T>::factor_share(Method method, const Pivoting& pivoti
 
 // Each rank may spend on delays what one process could, so none gives up where that would not.
 template <class T>
-void RankFactors<T>::factor_subtrees(const ScaledValues<T>& a, Pivoting pivoting,
-                                     FactorSummary& summary) {
+std::unique_ptr<Outbox<T>> RankFactors<T>::factor_subtrees(const ScaledValues<T>& a,
+                                                           Pivoting pivoting,
+                                                           FactorSummary& summary) {
   const bool idle = local_->roots.empty();
+  const bool crowded = gpu_ != nullptr && local_->has_summing_front();
+  if (crowded) messages_.record(DeviceMessages::Way::from_cpu);
   if (!subtrees_) {
-    subtrees_ = gpu_ != nullptr && !idle ? subtrees_on_gpu<T>(*gpu_, local_, method_)
-                                         : subtrees_on_host<T>(matrix_.host(), local_, method_);
+    subtrees_ = gpu_ != nullptr && !idle && !crowded
+                    ? subtrees_on_gpu<T>(*gpu_, messages_, local_, method_)
+                    : subtrees_on_host<T>(matrix_.host(), local_, method_);
   }
   if (!idle)
     pivoting.allowance = 1 + (pivoting.allowance - 1) * planned_time_ / planned_time(tree());
@@ -151,6 +156,8 @@ void RankFactors<T>::factor_subtrees(const ScaledValues<T>& a, Pivoting pivoting
   if (summary.failed_column != none) summary.failed_column = labels[0][summary.failed_column];
   for (NullPivot& pivot : summary.null_pivots)
     pivot = {labels[0][pivot.row], labels[sides() - 1][pivot.column]};
+  if (summary.outcome != FactorSummary::Outcome::complete) return nullptr;
+  return subtrees_->offer_contributions();
 }
 
 // Numbers the columns that the children have delayed, rank by rank, and finds their labels.

@@ -15,6 +15,7 @@ struct RankSetting {
   Groups& groups;
   RowMatrix<T>& matrix;
   const Target<T>* gpu;  // for the subtrees, or null
+  DeviceMessages& messages;
 };
 
 // Of one tree of fronts, which is the whole matrix or one of its diagonal blocks.
@@ -28,7 +29,8 @@ class RankFactors final : public RankInverse<T> {
       : ranks_(setting.ranks),
         groups_(setting.groups),
         matrix_(setting.matrix),
-        gpu_(setting.gpu) {}
+        gpu_(setting.gpu),
+        messages_(setting.messages) {}
 
   // Shares out the first rank's plan. Row or column i of that is row `first + i` of the vectors,
   // which `owners` shares out. The `holder` is as for `deal_out`.
@@ -52,7 +54,8 @@ class RankFactors final : public RankInverse<T> {
   [[nodiscard]] bool is_shared(Index f) const { return shared_place_[f] != none; }
 
   void lay_out_vectors(const Shares& owners);
-  void factor_subtrees(const ScaledValues<T>& a, Pivoting pivoting, FactorSummary& summary);
+  std::unique_ptr<Outbox<T>> factor_subtrees(const ScaledValues<T>& a, Pivoting pivoting,
+                                             FactorSummary& summary);
   bool inherit(const Workshop<T>& shop, SharedFront<T>& front, std::array<Array<Index>, 2>& labels);
   void list_contributions(const SharedFront<T>& front, std::vector<Contribution<T>>& contributions,
                           std::vector<Array<Index>>& places) const;
@@ -62,6 +65,7 @@ class RankFactors final : public RankInverse<T> {
   Groups& groups_;
   RowMatrix<T>& matrix_;
   const Target<T>* gpu_;
+  DeviceMessages& messages_;
   bool any_gpu_ = false;  // among the ranks
 
   std::shared_ptr<LocalTree> local_;

@@ -162,6 +162,7 @@ void Service<T>::serve(const Request& request, Operands<T>& operands) {
       return trees_[static_cast<int>(layout_)].lay_out(operands.plan, matrix.block().rows);
     case Task::factor: {
       turn_to(request.layout);
+      messages.forget_ways();
       const auto [rows, columns, unused] = reals();
       scatter(operands.scales[0], rows);
       if (request.method == Method::lu) scatter(operands.scales[1], columns);

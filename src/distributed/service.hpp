@@ -79,6 +79,7 @@ class Service {
       : ranks(ranks),
         matrix(ranks, Context::cpu().with_threads(context.threads()), limits.host_memory_limit),
         gpu(open_gpu(context, limits.device_memory_limit)),
+        messages(context),
         trees_{RankFactors<T>(setting()), RankFactors<T>(setting())},
         blocks_(setting()) {}
 
@@ -96,6 +97,7 @@ class Service {
   Ranks& ranks;
   RowMatrix<T> matrix;
   std::unique_ptr<const Target<T>> gpu;  // for this rank's subtrees, or null
+  DeviceMessages messages;
   // On the first rank, those of its solver.
   TwoWayPattern* pattern = nullptr;
   const Partition* partition = nullptr;
@@ -112,7 +114,7 @@ class Service {
 
   [[nodiscard]] std::unique_ptr<Target<T>> open_gpu(const Context& context,
                                                     std::size_t limit) const;
-  [[nodiscard]] RankSetting<T> setting() { return {ranks, groups_, matrix, gpu.get()}; }
+  [[nodiscard]] RankSetting<T> setting() { return {ranks, groups_, matrix, gpu.get(), messages}; }
   void turn_to(Layout layout);
 
   Groups groups_;

@@ -15,6 +15,7 @@
 #include "numeric/dense/front.hpp"
 #include "numeric/dense/kernels/kernels.hpp"
 #include "numeric/multifrontal/heap.hpp"
+#include "numeric/outbox.hpp"
 
 namespace frond::detail::mpi {
 
@@ -86,6 +87,7 @@ struct Contribution {
   // The heap's blocks that can be given back once it has been added.
   std::array<void*, 2> memory{};
   std::size_t bytes = 0;
+  Index root = none;  // in place of the sides, if it has stayed on the GPU
 };
 
 // What the shared fronts of one factorization have in common.
@@ -98,7 +100,8 @@ struct Workshop {
   const ScaledValues<T>& a;  // with the scales by local position
   const Pivoting& pivoting;
   host::Heap& heap;
-  FactorSummary& summary;  // of this rank
+  FactorSummary& summary;   // of this rank
+  const Outbox<T>* outbox;  // if contributions have stayed on its GPU
 
   [[nodiscard]] int sides() const { return host::side_count(method); }
   [[nodiscard]] bool failed() const {
@@ -116,6 +119,10 @@ struct Workshop {
     }
   }
 };
+
+// The room for a message from a GPU, whose contributions have up to so many rows.
+template <class T>
+std::size_t outbox_bytes(Method method, Index rows);
 
 // These two are collective over the front's ranks, and do not throw. They return false on all of
 // those if one has `failed`.

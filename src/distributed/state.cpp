@@ -319,7 +319,8 @@ Report State<T>::report() {
     return target != nullptr ? static_cast<double>(target->peak_bytes(memory)) : 0;
   };
   std::array peaks{peak_of(&service.matrix.host(), Memory::host),
-                   peak_of(service.gpu.get(), Memory::device)};
+                   peak_of(service.gpu.get(), Memory::device) +
+                       static_cast<double>(service.messages.peak_bytes())};
   ranks.raise<double>(peaks);
   data.peak_host_bytes = static_cast<std::int64_t>(peaks[0]);
   data.peak_device_bytes = static_cast<std::int64_t>(peaks[1]);
@@ -328,6 +329,7 @@ Report State<T>::report() {
   ranks.broadcast(count);
   ranks.together([&] { data.notes.resize(count); });
   for (std::string& note : data.notes) ranks.broadcast_list(note);
+  service.messages.describe(ranks, data.notes);
   std::optional<Report> report;
   ranks.together([&] { report.emplace(std::move(data)); });
   return *std::move(report);

@@ -4,6 +4,10 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(test_distributed ${sources})
 frond_test_settings(test_distributed)
 target_link_libraries(test_distributed PRIVATE test_support frond::distributed)
+if(FROND_CUDA)
+  target_sources(test_distributed PRIVATE cuda/messages_test.cpp)
+  target_link_libraries(test_distributed PRIVATE CUDA::cudart_static)
+endif()
 
 # Open MPI is to run as root, and on fewer cores than ranks, where a rank that waits must yield.
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -5,35 +5,12 @@
 #include <filesystem>
 
 #include "distributed/comparison.hpp"
+#include "distributed/cube.hpp"
 #include "support/devices.hpp"
+#include "support/spills.hpp"
 
 namespace frond::test {
 namespace {
-
-enum class Shape { definite, hermitian, symmetric, general };
-
-// A cube of points with two unknowns each. Unless it is definite, its diagonal is weak or zero.
-Entries cube(int side, Shape shape, std::uint64_t seed = 1) {
-  Random random(seed);
-  Entries a{2 * side * side * side};
-  const auto number = [&] { return Complex(random.between(-1, 1), random.between(-1, 1)); };
-  for (int p = 0; p < a.n / 2; ++p) {
-    for (const int step : {0, 1, side, side * side}) {
-      if (step > 0 && p / step % side == side - 1) continue;
-      for (int k = 0; k < 4; ++k) {
-        const int i = 2 * p + k / 2;
-        const int j = 2 * (p + step) + k % 2;
-        if (i >= j) continue;
-        const Complex value = a(i, j) = number();
-        a(j, i) = shape == Shape::general     ? number()
-                  : shape == Shape::symmetric ? value
-                                              : std::conj(value);
-      }
-    }
-  }
-  for (int i = 0; i < a.n; ++i) a(i, i) = shape == Shape::definite ? 20 : i % 3 * 1e-3;
-  return a;
-}
 
 // Dense and symmetric. The pivots of its first rows lie in its last columns, many panels away.
 Entries far_pivots(int n) {
@@ -45,9 +22,6 @@ Entries far_pivots(int n) {
   }
   return a;
 }
-
-const Options unaided =
-    Options().matching(Matching::none).ordering(Ordering::nd).fronts(Use::always);
 
 TEST(Distributed, EveryKindInEveryScalar) {
   const EagerSharing eager;
@@ -221,18 +195,30 @@ TEST(Distributed, SymmetryIsFoundThroughNoise) {
   EXPECT_EQ(compare(a.matrix()).kind(), Kind::lu);
 }
 
-TEST(Distributed, ManyLeavesUnderOneSharedFront) {
-  const EagerSharing eager;
+Matrix<double> leaves_around_hubs(int n, int links) {
   Random random(4);
-  Entries a{3000};
+  Entries a{n};
   for (int i = 0; i < a.n; ++i) {
     a(i, i) = i < 100 ? 300 : i % 50 == 0 ? 1e-6 : -8;
-    for (int k = 0; k < 6 && i >= 100; ++k) {
+    for (int k = 0; k < links && i >= 100; ++k) {
       const int j = random.below(100);
       a(i, j) = a(j, i) = random.between(-1, 1);
     }
   }
-  compare(a.matrix(), {Options(unaided).ordering(Ordering::amd)});
+  return a.matrix();
+}
+
+TEST(Distributed, ManyLeavesUnderOneSharedFront) {
+  const EagerSharing eager;
+  compare(leaves_around_hubs(3000, 6), {Options(unaided).ordering(Ordering::amd)});
+}
+
+TEST_F(DistributedOnGpu, OnlyACrowdOfLeavesGoesToTheCpu) {
+  const EagerSharing eager;
+  const Trial trial{.options = Options(unaided).ordering(Ordering::amd), .device = Device::gpu};
+  const std::string_view words = "factored on the CPU";
+  EXPECT_FALSE(is_noted(compare(leaves_around_hubs(300, 30), trial), words));
+  EXPECT_EQ(is_noted(compare(leaves_around_hubs(3000, 6), trial), words), rank_count() > 1);
 }
 
 TEST(Distributed, NullPivotsDoNotCrowdASharedFront) {

@@ -21,6 +21,7 @@
 #include "gpu/multifrontal/importer.hpp"
 #include "gpu/multifrontal/live_device.hpp"
 #include "gpu/multifrontal/opened_fronts.hpp"
+#include "gpu/multifrontal/outbox.hpp"
 #include "gpu/multifrontal/part_sweeps.hpp"
 #include "gpu/multifrontal/pivot_list.hpp"
 #include "gpu/multifrontal/program_memory.hpp"
@@ -58,7 +59,9 @@ struct FrontSizes {
 };
 
 template <class T>
-class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
+class DeviceFactors final : public SubtreeFactors<T>,
+                            public OpensInPlace<T>,
+                            public PacksInPlace<T> {
  public:
   DeviceFactors(const std::shared_ptr<Executor>& device, const std::shared_ptr<Executor>& host,
                 const std::shared_ptr<const Plan>& plan, Method method, const TreePart& part,
@@ -146,6 +149,10 @@ class DeviceFactors final : public SubtreeFactors<T>, public OpensInPlace<T> {
     if (front(root).parent != none) refuse({"front ", root, " is no root of the part"});
     FrontCopies<T>::export_contribution(*device_, front(root), arithmetic_, out);
     device_->synchronize();
+  }
+
+  [[nodiscard]] std::unique_ptr<Outbox<T>> open_outbox(std::size_t bytes) const override {
+    return make_outbox<T>(*device_, table_, arithmetic_.halves(), bytes);
   }
 
   [[nodiscard]] std::unique_ptr<Sweeps<T>> sweeps(const TreePart& part) const override {
