@@ -20,8 +20,10 @@
 namespace frond::detail {
 namespace {
 
-// How long an idle thread polls before it sleeps: several times the cost of waking it.
-constexpr std::chrono::microseconds polling_time{300};
+// How long an idle thread polls before it sleeps: several times the cost of waking it in a virtual
+// machine. For most of that time it lets any other thread have its core.
+constexpr std::chrono::microseconds polling_time{1500};
+constexpr std::chrono::microseconds spinning_time{200};
 
 void relax() {
 #if defined(__x86_64__)
@@ -32,14 +34,16 @@ void relax() {
 // Polls until `done()`, for at most the polling time.
 template <class Predicate>
 bool poll(const Predicate& done) {
-  const auto deadline = std::chrono::steady_clock::now() + polling_time;
-  do {
+  const auto start = std::chrono::steady_clock::now();
+  while (true) {
     for (int i = 0; i < 32; ++i) {
       if (done()) return true;
       relax();
     }
-  } while (std::chrono::steady_clock::now() < deadline);
-  return false;
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > polling_time) return false;
+    if (waited > spinning_time) std::this_thread::yield();
+  }
 }
 
 struct Loop;
@@ -138,7 +142,7 @@ class Team {
     ++idle_;
     for (unsigned seen = news_; !flag; seen = news_) {
       if (help_loop(current_loop)) continue;
-      while (!poll([&] { return flag || news_ != seen; })) std::this_thread::yield();
+      poll([&] { return flag || news_ != seen; });
     }
     --idle_;
   }

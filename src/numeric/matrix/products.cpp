@@ -7,6 +7,7 @@
 #include <bit>
 #include <limits>
 #include <mutex>
+#include <ranges>
 
 #include "core/float_mode.hpp"
 #include "core/scalar.hpp"
@@ -235,6 +236,24 @@ class Maxima {
   Four poison_{};
 };
 
+// Calls `body(begin, end)` on runs of rows of about equal work, since long rows often lie together.
+template <class T, class Body>
+void share_rows(const Csr<T>& a, const Body& body) {
+  if (thread_count() == 1) return body(0, a.n);
+  constexpr Offset entries_for_a_row = 8;
+  constexpr Index aligned_rows = 16;
+  const auto work_before = [&](Index i) { return a.offsets[i] + entries_for_a_row * i; };
+  const auto row_at = [&](Offset work) {
+    const auto groups = std::views::iota(0, divide_up(a.n, aligned_rows));
+    const auto found = std::ranges::lower_bound(
+        groups, work, {}, [&](Index g) { return work_before(g * aligned_rows); });
+    return found == groups.end() ? a.n : *found * aligned_rows;
+  };
+  parallel_shares(work_before(a.n), item_grain, [&](Offset from, Offset to) {
+    if (const Range rows{row_at(from), row_at(to)}; rows.size() > 0) body(rows.begin, rows.end);
+  });
+}
+
 template <class T>
 class Residual {
  public:
@@ -274,7 +293,7 @@ class Residual {
 
   template <class Vectors>
   void subtract(Vectors x) {
-    parallel_shares(a_.n, grain_of(a_), [&](Index begin, Index end) {
+    share_rows(a_, [&](Index begin, Index end) {
       std::array<Maxima, Vectors::size> parts{};
       // The bits of positive numbers, and of NaN, order as integers do, whose extremes vectorize.
       std::array<std::int64_t, Vectors::size> solutions{};
@@ -361,7 +380,7 @@ template <class T>
 void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y) {
   for (Offset j = 0; j < x.columns(); ++j) {
     const OneVector<T> column{x.column(j)};
-    parallel_for(a.n, grain_of(a), [&](Index begin, Index end) {
+    share_rows(a, [&](Index begin, Index end) {
       vectorized([&, out = y.column(j)] {
         for_each_tile({begin, end}, [&](Range tile) {
           TileProducts<T, 1> products;

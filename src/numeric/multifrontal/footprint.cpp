@@ -9,7 +9,8 @@
 namespace frond::detail::host {
 namespace {
 
-constexpr Offset least_refill = 1 << 10;
+// The more threads there are, the longer each waits for the heap's lock.
+constexpr Offset least_refill_per_thread = 1 << 10;
 constexpr Offset greatest_refill = 1 << 19;
 constexpr Offset allocators_per_thread = 4;
 // A contribution that is not cached takes the heap's lock twice, so it must be worth that wait.
@@ -106,8 +107,10 @@ Footprint plan_footprint(const AssemblyTree& tree, const Schedule& schedule, Met
   }
   factors *= side_count(method) * scalar_bytes;
   const bool small = factors < small_heap;
-  const Offset refill = std::clamp<Offset>(std::bit_floor<std::size_t>(factors / (128 * threads)),
-                                           least_refill, greatest_refill);
+  const Offset refill =
+      std::min<Offset>(std::bit_floor<std::size_t>(
+                           std::max(factors / (128 * threads), least_refill_per_thread * threads)),
+                       greatest_refill);
   const Offset cached = small ? std::max(refill / 4, least_cached_per_thread * threads) : factors;
   const Peaks peaks = find_peaks(tree, schedule, method, scalar_bytes, cached);
 
