@@ -90,7 +90,8 @@ void ExactSolver<T>::find_rank(Method method, Progress& progress) {
   const FactorSummary& summary = system.summary;
   const double usual = usual_null_tolerance<T>(input().n());
   double tolerance = usual;
-  bool swamped = false;
+  bool all_swamped = false;
+  bool one_swamped = false;
   std::optional<PeakSearch> search;  // made once the first elimination has proved wrong
   bool probed = false;
   bool after_peaks = false;
@@ -128,7 +129,8 @@ void ExactSolver<T>::find_rank(Method method, Progress& progress) {
     }
     if (!review.refuted || !may_try_again()) {
       system.kept_pivots = std::move(review.kept);
-      swamped = review.may_be_swamped && first;
+      all_swamped = review.all_swamped && first;
+      one_swamped = review.one_swamped && first;
       if (review.refuted || !peaks.empty()) {
         note(doubt_note);
       } else if (hidden.empty() && (tolerance != usual || !call_.dropped[0].empty())) {
@@ -143,9 +145,8 @@ void ExactSolver<T>::find_rank(Method method, Progress& progress) {
     tolerance = least_null_tolerance<T>;
     after_peaks = false;
   }
-  if (!swamped) return;
-  if (turn_to_blocks(method)) return find_rank(method, progress);
-  try_extreme_scales(method, progress);
+  if (all_swamped && turn_to_blocks(method)) return find_rank(method, progress);
+  if (all_swamped || one_swamped) try_other_scales(method, all_swamped, progress);
 }
 
 // The hardest of many components needs more eliminations than a typical one: the budget gains one
@@ -193,27 +194,36 @@ bool ExactSolver<T>::guess_rank(Method method, Progress& progress) {
   return false;
 }
 
-// Where the plan's matching gave scales too extreme to use, the scaled matrix can have true pivots
-// far below what doubled precision resolves. Under those scales it has none.
+// A scaling can sink a true pivot below rounding, but cannot raise the rank. The scales of a
+// matching do that in a singular matrix, and so does their absence where they were too extreme to
+// use. So the other choice is tried, and kept if it confirms a higher rank.
 template <class T>
-void ExactSolver<T>::try_extreme_scales(Method method, Progress& progress) {
+void ExactSolver<T>::try_other_scales(Method method, bool all_swamped, Progress& progress) {
   System<T>& system = *system_;
   const Planning& planning = *plans_[plan_index_];
+  const bool matched = !planning.scales.rows.empty();
   if (settings().scaling != Scaling::automatic || !planning.from_values ||
-      !planning.scales.rows.empty() || call_.attempts_left < max_attempts - 1)
+      !(matched || all_swamped) || call_.attempts_left < max_attempts - 1)
     return;
   const bool symmetric = method != Method::lu;
   const double tolerance = usual_null_tolerance<T>(input().n());
+  const std::size_t most_null = matched ? system.summary.null_pivots.size() - 1 : 0;
   std::vector<KeptPivot<T>> kept = std::move(system.kept_pivots);
   scales_origin_ = nullptr;
   scaled_for_.reset();
-  system.scales.start_from(std::make_shared<MatchingScales>(
-      matching_scales(*input().pattern, system.matrix.magnitudes(), symmetric, ScaleFit::extreme)));
+  system.scales.start_from(
+      matched ? nullptr
+              : std::make_shared<MatchingScales>(matching_scales(
+                    *input().pattern, system.matrix.magnitudes(), symmetric, ScaleFit::extreme)));
   system.scales.equilibrate(system.matrix, symmetric);
   attempt_once(method, tolerance, progress);
-  if (system.complete() && system.summary.null_pivots.empty()) {
+  if (system.complete() && system.summary.null_pivots.size() <= most_null) {
     Probe<T> probe(system);
-    if (probe.instability() <= most_instability<T> && roundings * probe.doubt() < 1) return;
+    if (probe.instability() <= most_instability<T> && roundings * probe.doubt() < 1) {
+      NullPivotReview<T> review = review_null_pivots(system, false);
+      system.kept_pivots = std::move(review.kept);
+      if (!review.refuted) return;
+    }
   }
   scale(method, false);
   attempt(method, tolerance, progress);

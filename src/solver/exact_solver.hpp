@@ -86,7 +86,7 @@ class ExactSolver final : public Solver<T> {
   void allow_for_components(Offset count);
   void drop_also(std::span<const NullPivot> pivots);
   bool guess_rank(Method method, Progress& progress);
-  void try_extreme_scales(Method method, Progress& progress);
+  void try_other_scales(Method method, bool all_swamped, Progress& progress);
   std::vector<NullPivot> attempt_stably(Method method, double null_tolerance, Progress& progress);
   void attempt(Method method, double null_tolerance, Progress& progress);
   void attempt_once(Method method, double null_tolerance, Progress& progress);

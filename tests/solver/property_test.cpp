@@ -106,6 +106,11 @@ TEST_P(Property, ANullPivotIsJudgedByItsOwnNullVector) {
   EXPECT_TRUE(check<double>(201639, context()));
 }
 
+// The matching's scales sink it to 7e-8.
+TEST_P(Property, APivotThatAScalingHidesIsFound) {
+  EXPECT_TRUE(check<std::complex<float>>(302355, context()));
+}
+
 TEST_P(Property, ComplexDouble) {
   check_seeds<Complex>(300000);
 }

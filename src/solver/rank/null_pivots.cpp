@@ -40,8 +40,10 @@ struct Pivots {
       const double scale = magnitude(scales[k]);
       if (probed && magnitude(left[k]) * scale <= epsilon<T> * epsilon<T>) left[k] = 0;
       scaled_sizes.push_back(magnitude(left[k]) * scale);
-      tiny_terms = tiny_terms && offsets[row] < offsets[row + 1] &&
-                   magnitude(own_sizes[k]) * scale <= std::sqrt(epsilon<T>);
+      const double own = magnitude(own_sizes[k]);
+      const bool tiny = offsets[row] < offsets[row + 1] && own * scale <= std::sqrt(epsilon<T>);
+      all_swamped = all_swamped && tiny;
+      one_swamped = one_swamped || (tiny && magnitude(left[k]) > std::sqrt(epsilon<T>) * own);
     }
     if (seed != 0) return;
     std::vector<double> needed(left.size());
@@ -72,7 +74,8 @@ struct Pivots {
   std::vector<double> scaled_sizes;  // of those, under the rows' scales
   std::vector<bool> notable;
   std::vector<Index> null;
-  bool tiny_terms = true;  // in every null row of A, none of which is empty
+  bool all_swamped = true;
+  bool one_swamped = false;
 };
 
 // The columns to leave out beside these rows. A pivot needs both its row and its column, and near
@@ -111,7 +114,8 @@ NullPivotReview<T> review_null_pivots(const System<T>& system, bool probed) {
   if (pivots.empty()) return {};
   const Pivots<T> by_row(system, Operation::plain, probed);
   NullPivotReview<T> review{.refuted = by_row.null.size() < pivots.size(),
-                            .may_be_swamped = by_row.tiny_terms};
+                            .all_swamped = by_row.all_swamped,
+                            .one_swamped = by_row.one_swamped};
   if (review.refuted) {
     review.null_rows = by_row.null;
     review.null_columns = system.method == Method::lu

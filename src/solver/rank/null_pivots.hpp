@@ -21,8 +21,10 @@ struct NullPivotReview {
   std::vector<Index> null_rows = {};
   std::vector<Index> null_columns = {};
   std::vector<KeptPivot<T>> kept = {};
-  // Whether each null row's own scaled terms are so tiny that rounding could hide a true pivot.
-  bool may_be_swamped = false;
+  // Where a null row's own scaled terms are tiny, the rounding of the others could hide a true
+  // pivot.
+  bool all_swamped = false;
+  bool one_swamped = false;  // and its own terms do not cancel
 };
 
 // The right side of that test can be exactly zero, where A is zero between the supports of u and v.
