@@ -17,7 +17,7 @@ SECTIONS = {
     "Small and irregular matrices": "CPU, public matrices",
 }
 COLUMNS = ["analysis", "first solution", "changed", "solve", "32 solves", "memory"]
-TICKS = {"1/16": 1 / 16, "1/4": 1 / 4, "1": 1, "4": 4, "16": 16}
+TICKS = {"1/64": 1 / 64, "1/8": 1 / 8, "1": 1, "8": 8, "64": 64}
 LEFT, TOP, PANEL, GAP, LINE = 100, 76, 228, 32, 26
 AHEAD, BEHIND, INK, FAINT = "#2f874d", "#d56f1c", "#1f2328", "#d1d9e0"
 
