@@ -1,11 +1,13 @@
-// Incomplete elimination on the device, in place, with a warp for each row:
+// Incomplete elimination on the device, in place, with a warp for each row or supernode:
 //
 //   for each k < i in row i:   wait for row k,   l_ik = b_ik / d_k,   b_i* -= l_ik u_k*.
 //
 // The symmetric recipes take l_ik from u_ki, and update the upper part alone. A row that fits is
 // kept in shared memory meanwhile. It applies each pivot as soon as that is done, and as its pivots
-// are sorted by level, few are left when the last one comes.
+// are sorted by level, few are left when the last one comes. The rows of a supernode share each
+// search for the place of an update, and end with the dense block on their diagonal.
 #include "gpu/incomplete/rows.cuh"
+#include "symbolic/incomplete/supernodes.hpp"
 
 namespace frond::detail::gpu {
 namespace {
@@ -72,21 +74,27 @@ __global__ void load_rows(RowElimination<T> job, Csr<T> a, Attempt attempt) {
   job.done[i] = 0;
 }
 
-// A row of one triangle, in shared or in global memory.
+// A node's rows in one triangle, in shared or in global memory. Each row of L has one more entry
+// than the last, at its end, and each row of U one less, at its start.
 template <class S>
 struct RowPart {
-  const Index* columns;
+  const Index* columns;  // of the first row
   S* values;
-  Index count;
+  Index count;  // in the first row
+  int growth;
+
+  [[nodiscard]] FROND_INLINE Index start(int r) const {
+    return r * count + growth * (r * (r - 1) / 2);
+  }
+  [[nodiscard]] FROND_INLINE S* row(int r) const { return values + start(r); }
 };
 
 template <class S>
 struct Stage {
-  static constexpr Index capacity = staged_bytes / (sizeof(S) + sizeof(Index));
+  static constexpr Index capacity = staged_bytes / sizeof(S);
 
-  S values[capacity];
-  S diagonal;
-  Index columns[capacity];
+  S diagonal[Supernodes::widest];
+  S room[capacity];  // for values, and for columns
 };
 
 // An entry of a pivot's row, on its way into the row that is eliminated.
@@ -103,19 +111,22 @@ FROND_INLINE void for_lanes(Index count, const Body& body) {
   for (Offset e = lane_id(); e < count; e += warp_size) body(static_cast<Index>(e));
 }
 
-template <class T>
+// For the `width` rows from i on.
+template <class T, int Widest>
 class RowEliminator {
   using S = Native<T>;
 
  public:
-  FROND_INLINE RowEliminator(const RowElimination<T>& job, Recipe recipe, Index i, Stage<S>& stage)
+  FROND_INLINE RowEliminator(const RowElimination<T>& job, Recipe recipe, Index i, int width,
+                             Stage<S>& stage)
       : job_(job),
         recipe_(recipe),
         i_(i),
-        lower_(part_of(job.lower, job.lower_values)),
-        upper_(part_of(job.upper, job.upper_values)),
-        diagonal_(&stage.diagonal) {
-    if (lane_id() == 0) *diagonal_ = load(job.diagonal + i);
+        width_(width),
+        lower_(part_of(job.lower, job.lower_values, 1)),
+        upper_(part_of(job.upper, job.upper_values, -1)),
+        diagonal_(stage.diagonal) {
+    if (lane_id() < width) diagonal_[lane_id()] = load(job.diagonal + i + lane_id());
     if (updates_rows(recipe) && lower_.count > 0) {
       const Index used = move_to(stage, 0, upper_);
       if (!is_symmetric(recipe)) move_to(stage, used, lower_);
@@ -124,47 +135,83 @@ class RowEliminator {
   }
 
   FROND_INLINE void eliminate(double least_pivot) const {
-    const Real<T> least = static_cast<Real<T>>(least_pivot) * larger_part(*diagonal_);
-    for (Offset e = 0; e < lower_.count && recipe_ != Recipe::triangle; e += warp_size) {
-      apply_pivots(static_cast<Index>(e));
+    const int own = min(lane_id(), width_ - 1);
+    const Real<T> least = static_cast<Real<T>>(least_pivot) * larger_part(diagonal_[own]);
+    if (recipe_ != Recipe::triangle) {
+      for (Offset e = 0; e < lower_.count; e += warp_size) apply_pivots(static_cast<Index>(e));
+      if constexpr (Widest > 1) eliminate_block();
     }
-    const S pivot = is_hermitian(recipe_) ? S(real_part(*diagonal_)) : *diagonal_;
+    const S pivot = pivot_of(own);
     const S inverse = reciprocal(pivot);
     const Real<T> size = recipe_ == Recipe::cholesky ? real_part(pivot) : larger_part(pivot);
     const S zero = pivot * S(0) + inverse * S(0) + put_back(lower_, job_.lower, job_.lower_values) +
-                   put_back(upper_, job_.upper, job_.upper_values);  // unless the row is not finite
+                   put_back(upper_, job_.upper, job_.upper_values);  // unless a row is not finite
     if (!(size > least && zero == S(0))) job_.state->sound = 0;
-    if (lane_id() == 0) store(job_.diagonal + i_, inverse);
+    if (lane_id() < width_) store(job_.diagonal + i_ + own, inverse);
   }
 
  private:
-  FROND_INLINE RowPart<S> part_of(SparseRows rows, T* values) const {
+  FROND_INLINE RowPart<S> part_of(SparseRows rows, T* values, int growth) const {
     const Span row = entries_of(rows, i_);
-    return {rows.columns + row.begin, reinterpret_cast<S*>(values) + row.begin,
-            row.end - row.begin};
+    return {rows.columns + row.begin, reinterpret_cast<S*>(values) + row.begin, row.end - row.begin,
+            growth};
+  }
+
+  [[nodiscard]] FROND_INLINE S pivot_of(int r) const {
+    return is_hermitian(recipe_) ? S(real_part(diagonal_[r])) : diagonal_[r];
   }
 
   // Returns how much of the stage is then used.
-  static FROND_INLINE Index move_to(Stage<S>& stage, Index used, RowPart<S>& part) {
-    if (part.count > Stage<S>::capacity - used) return used;
-    for_lanes(part.count, [&](Index e) {
-      stage.columns[used + e] = part.columns[e];
-      stage.values[used + e] = part.values[e];
-    });
-    part = {stage.columns + used, stage.values + used, part.count};
-    return used + part.count;
+  FROND_INLINE Index move_to(Stage<S>& stage, Index used, RowPart<S>& part) const {
+    const Index values = part.start(width_);
+    const auto size = values + divide_up<Offset>(part.count, sizeof(S) / sizeof(Index));
+    if (size > Stage<S>::capacity - used) return used;
+    auto* columns = reinterpret_cast<Index*>(stage.room + used + values);
+    for_lanes(part.count, [&](Index e) { columns[e] = part.columns[e]; });
+    for_lanes(values, [&](Index e) { stage.room[used + e] = part.values[e]; });
+    part.columns = columns;
+    part.values = stage.room + used;
+    return used + static_cast<Index>(size);
   }
 
   // Returns this lane's sum of the values times zero.
   FROND_INLINE S put_back(const RowPart<S>& part, SparseRows rows, T* values) const {
-    S* home = part_of(rows, values).values;
+    S* home = part_of(rows, values, part.growth).values;
     S sum = 0;
-    for_lanes(part.count, [&](Index e) {
+    for_lanes(part.start(width_), [&](Index e) {
       const S value = part.values[e];
       if (home != part.values) home[e] = value;
       sum += value * S(0);
     });
     return sum;
+  }
+
+  // Row r's entry in column c, counted along the first row of U from its diagonal on. It is null
+  // if it is dropped.
+  [[nodiscard]] FROND_INLINE S* entry_of(int r, Index c) const {
+    if (c >= r) return c == r ? diagonal_ + r : upper_.row(r) + (c - r - 1);
+    return is_symmetric(recipe_) ? nullptr : lower_.row(r) + lower_.count + c;
+  }
+
+  // The pivots of the node itself.
+  FROND_INLINE void eliminate_block() const {
+    for (int k = 0; k + 1 < width_; ++k) {
+      __syncwarp();
+      const S inverse = reciprocal(pivot_of(k));
+      for (int r = k + 1; r < width_; ++r) {
+        S* place = lower_.row(r) + lower_.count + k;
+        const S entry =
+            is_symmetric(recipe_) ? conjugate_if(is_hermitian(recipe_), *entry_of(k, r)) : *place;
+        const S multiplier = entry * inverse;
+        __syncwarp();
+        if (lane_id() == 0) *place = multiplier;
+        for_lanes(updates_rows(recipe_) ? upper_.count - k : 0, [&](Index e) {
+          if (S* target = entry_of(r, k + 1 + e))
+            *target = minus_product(*target, multiplier, upper_.row(k)[e]);
+        });
+      }
+    }
+    __syncwarp();
   }
 
   // Those of the 32 entries of L from `first` on. Each lane watches one, and loads what it needs.
@@ -175,7 +222,9 @@ class RowEliminator {
     const Index k = lower_.columns[own];
     Span source = entries_of(job_.upper, k);
     if (symmetric) source.begin = find_column(job_.upper.columns, source, i_);
-    S factor = 0;
+    S factors[Widest];
+#pragma unroll
+    for (S& factor : factors) factor = 0;
     bool ready = lane_id() >= count;
     for (int next = 0, end = 0; next < count; next = end) {
       while (true) {
@@ -188,17 +237,33 @@ class RowEliminator {
       __threadfence();
       __syncwarp();
       if (lane_id() >= next && lane_id() < end) {
-        const S entry = symmetric ? load_fresh(job_.upper_values + source.begin) : S(1);
-        factor = conjugate_if(is_hermitian(recipe_), entry) * load_fresh(job_.diagonal + k);
+        const S inverse = load_fresh(job_.diagonal + k);
+        for_rows([&](int r) {
+          const S entry = symmetric ? load_fresh(job_.upper_values + source.begin + r) : S(1);
+          factors[r] = conjugate_if(is_hermitian(recipe_), entry) * inverse;
+        });
       }
-      if (updates_rows(recipe_)) subtract_rows(first, next, end, source, factor);
+      if (updates_rows(recipe_)) subtract_rows(first, next, end, source, factors);
     }
-    if (lane_id() < count) lower_.values[own] = symmetric ? factor : lower_.values[own] * factor;
+    if (lane_id() >= count) return;
+    for_rows([&](int r) {
+      S& multiplier = lower_.row(r)[own];
+      multiplier = symmetric ? factors[r] : multiplier * factors[r];
+    });
   }
 
-  // The rows of the pivots that the lanes [next, end) watch. Under LU, a multiplier is its `factor`
+  template <class Body>
+  FROND_INLINE void for_rows(const Body& body) const {
+#pragma unroll
+    for (int r = 0; r < Widest; ++r) {
+      if (r < width_) body(r);
+    }
+  }
+
+  // The rows of the pivots that the lanes [next, end) watch. Under LU, a multiplier is its factor
   // times the entry of L, which is scaled only afterwards.
-  FROND_INLINE void subtract_rows(Index first, int next, int end, Span source, S factor) const {
+  FROND_INLINE void subtract_rows(Index first, int next, int end, Span source,
+                                  const S (&factors)[Widest]) const {
     for (Index taken = 0; next < end;) {
       Update<S> updates[runs_at_once];
 #pragma unroll
@@ -213,10 +278,14 @@ class RowEliminator {
 #pragma unroll
       for (const Update<S>& update : updates) {
         if (update.watcher == none) break;
-        S multiplier = from_lane(factor, update.watcher);
-        if (!is_symmetric(recipe_)) multiplier = lower_.values[first + update.watcher] * multiplier;
-        if (S* target = target_of(update))
-          *target = minus_product(*target, multiplier, update.value);
+        const bool kept = is_kept(update);
+        for_rows([&](int r) {
+          S multiplier = from_lane(factors[r], update.watcher);
+          if (!is_symmetric(recipe_))
+            multiplier = lower_.row(r)[first + update.watcher] * multiplier;
+          if (S* target = kept ? target_of(update, r) : nullptr)
+            *target = minus_product(*target, multiplier, update.value);
+        });
         __syncwarp();
       }
     }
@@ -263,35 +332,42 @@ class RowEliminator {
     }
   }
 
-  // Null if the update is dropped.
-  [[nodiscard]] FROND_INLINE S* target_of(const Update<S>& update) const {
-    if (update.column == i_) return diagonal_;
+  [[nodiscard]] FROND_INLINE bool is_kept(const Update<S>& update) const {
     const RowPart<S> part = part_with(update.column);
-    const bool kept = part.count > 0 && part.columns[update.place] == update.column;
-    return kept ? part.values + update.place : nullptr;
+    return update.column == i_ || (part.count > 0 && part.columns[update.place] == update.column);
+  }
+
+  // Of one that is kept.
+  [[nodiscard]] FROND_INLINE S* target_of(const Update<S>& update, int r) const {
+    if (update.column < i_) return lower_.row(r) + update.place;
+    return entry_of(r, update.column == i_ ? 0 : update.place + 1);
   }
 
   const RowElimination<T>& job_;
   Recipe recipe_;
   Index i_;
+  int width_;
   RowPart<S> lower_;
   RowPart<S> upper_;
   S* diagonal_;
 };
 
 // After a bad pivot the other rows are only marked as done.
-template <class T>
-__global__ void __launch_bounds__(row_block_threads, least_resident_blocks)
+template <class T, int Widest>
+__global__ void __launch_bounds__(row_block_threads,
+                                  Widest == 1 ? least_resident_blocks : least_resident_blocks / 2)
     eliminate(RowElimination<T> job, Attempt attempt) {
   Stage<Native<T>>& stage = dynamic_shared<Stage<Native<T>>>()[warp_id()];
-  for_each_in_order(&job.state->ticket, job.n, [&](Index i) {
+  for_each_in_order(&job.state->ticket, job.node_count, [&](Index node) {
+    const Index i = Widest > 1 ? job.node_first[node] : node;
+    const int width = Widest > 1 ? job.node_first[node + 1] - i : 1;
     const unsigned sound = *static_cast<volatile unsigned*>(&job.state->sound);
-    const RowEliminator<T> row(job, attempt.recipe, i, stage);
-    if (from_lane(sound, 0) != 0) row.eliminate(attempt.least_pivot);
+    const RowEliminator<T, Widest> rows(job, attempt.recipe, i, width, stage);
+    if (from_lane(sound, 0) != 0) rows.eliminate(attempt.least_pivot);
     __syncwarp();
-    if (lane_id() != 0) return;
+    if (lane_id() >= width) return;
     __threadfence();
-    *static_cast<volatile Index*>(job.done + i) = 1;
+    *static_cast<volatile Index*>(job.done + i + lane_id()) = 1;
   });
 }
 
@@ -302,7 +378,7 @@ void eliminate_rows(const RowElimination<T>& job, const Csr<T>& a, const Attempt
                     Index blocks, Stream stream) {
   launch(load_rows<T>, cover(Offset{job.n} * loading_lanes, row_block_threads), stream, job, a,
          attempt);
-  launch(eliminate<T>,
+  launch(job.node_first ? eliminate<T, Supernodes::widest> : eliminate<T, 1>,
          {dim3(blocks), row_block_threads, row_block_warps * sizeof(Stage<Native<T>>)}, stream, job,
          attempt);
 }

@@ -30,7 +30,7 @@ class DeviceIncompleteFactors final : public IncompleteFactors<T> {
       : device_(device),
         schedule_(std::move(schedule)),
         n_(schedule_->n()),
-        level_count_(schedule_->level_count),
+        level_count_(schedule_->node_levels()),
         inversion_(inversion),
         lower_values_(device, schedule_->lower.rows.nnz()),
         upper_values_(device, schedule_->upper.rows.nnz()),
@@ -45,6 +45,10 @@ class DeviceIncompleteFactors final : public IncompleteFactors<T> {
     device_->clear(lower_values_.data(), lower_values_.size() * sizeof(T));
     device_->clear(upper_values_.data(), upper_values_.size() * sizeof(T));
     check(cudaMemsetAsync(state_.data(), 0xff, sizeof(EliminationState), stream));
+    // With one triangle alone, there is nothing to eliminate.
+    const bool by_nodes =
+        schedule_->node_first.size() > 0 && lower_values_.size() > 0 && upper_values_.size() > 0;
+    const Index items = by_nodes ? static_cast<Index>(schedule_->node_first.size()) - 1 : n_;
     const RowElimination<T> job{n_,
                                 rows_of(schedule_->lower),
                                 rows_of(schedule_->upper),
@@ -54,8 +58,10 @@ class DeviceIncompleteFactors final : public IncompleteFactors<T> {
                                 schedule_->row_order.data(),
                                 schedule_->position.data(),
                                 done_.data(),
+                                by_nodes ? schedule_->node_first.data() : nullptr,
+                                items,
                                 state_.data()};
-    eliminate_rows(job, a, attempt, blocks_for(n_, eliminated_levels), stream);
+    eliminate_rows(job, a, attempt, blocks_for(items, eliminated_levels), stream);
     EliminationState state{};
     download(&state, state_.data(), 1, stream);
     return {static_cast<Index>(state.bad_diagonal), state.sound == 0};
@@ -108,6 +114,7 @@ class DeviceIncompleteFactors final : public IncompleteFactors<T> {
     return {.rows = rows_of(triangle),
             .tile_first = triangle.tile_first.data(),
             .tile_count = triangle.level_first.back(),
+            .node_width = triangle.rows.nnz() > 0 ? schedule_->node_width.data() : nullptr,
             .forward = pass.forward(),
             .values = (pass.lower ? lower_values_ : upper_values_).data(),
             .transposed = pass.transposed
@@ -158,6 +165,7 @@ class DeviceIncompleteFactors final : public IncompleteFactors<T> {
   void sum_series(const RowSweep<T>& job, T* last, T* next, Stream stream) const {
     for (int term = 0; term <= inversion_.terms; ++term, std::swap(last, next)) {
       RowSweep<T> part = job;
+      part.substitutes = false;
       part.y = term == 0 ? nullptr : last;
       if (term < inversion_.terms) part.copy = {};
       part.x = term < inversion_.terms ? next : job.copy.data ? nullptr : job.x;

@@ -28,8 +28,10 @@ struct RowElimination {
   T* upper_values;
   T* diagonal;  // left inverted
   const Index* row_order;
-  const Index* position;  // of each column of A
-  Index* done;            // for each row
+  const Index* position;    // of each column of A
+  Index* done;              // for each row
+  const Index* node_first;  // null if each row is by itself
+  Index node_count;
   EliminationState* state;
 };
 
@@ -47,6 +49,7 @@ struct RowSweep {
   SparseRows rows;
   const Index* tile_first;
   Index tile_count;
+  const char* node_width;  // for each row; null if all are 1
   bool forward;
   const T* values;
   SparseRows transposed;  // if set, the pattern of `values`, and t_ij is its entry (j, i)
@@ -56,12 +59,14 @@ struct RowSweep {
 
   Index columns = 0;
   NumberedColumns<const T> b = {};
+  bool substitutes = true;       // whether a supernode's rows take each other's x, and not y
   const T* y = nullptr;          // null for zeros
   T* x = nullptr;                // may be null
   NumberedColumns<T> copy = {};  // gets x too, if set
 };
 
-// Warps in a thread block. Each takes a tile in a sweep, and a row in an elimination.
+// Warps in a thread block. Each takes a tile in a sweep, and a row or a supernode in an
+// elimination.
 inline constexpr int row_block_warps = 8;
 
 // Loads A and eliminates, in so many thread blocks.

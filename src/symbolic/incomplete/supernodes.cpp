@@ -7,18 +7,14 @@
 namespace frond::detail {
 namespace {
 
-// Shorter rows are quicker one by one.
-constexpr Index least_shared_columns = 8;
-// Of the entries. Below it, the other rows lose more than the blocks gain.
-constexpr double least_share = 0.25;
-
 Index length(const Pattern& triangle, Index i) {
   return triangle.offsets[i + 1] - triangle.offsets[i];
 }
 
 // Whether row i has the structure of the row before it.
 bool continues(const IncompletePlan& plan, Index i) {
-  if (i == 0 || length(plan.lower, i) + length(plan.upper, i) < least_shared_columns) return false;
+  if (i == 0 || length(plan.lower, i) + length(plan.upper, i) < Supernodes::least_shared_columns)
+    return false;
   const std::span<const Index> lower = plan.lower.row(i);
   const std::span<const Index> upper = plan.upper.row(i - 1);
   const bool has_lower = plan.lower.nnz() > 0;
@@ -50,7 +46,7 @@ Pattern shared_columns(const Pattern& triangle, const Array<std::uint8_t>& width
 
 Supernodes find_supernodes(const IncompletePlan& plan) {
   const Index n = plan.n();
-  if (plan.entries() < Offset{least_shared_columns} * n) return {};
+  if (plan.entries() < Offset{Supernodes::least_shared_columns} * n) return {};
   Array<std::uint8_t> widths = tabulate<std::uint8_t>(
       n, [&](Index i) { return continues(plan, i) ? 0 : 1; }, row_grain);
   Offset entries = 0;
@@ -61,7 +57,8 @@ Supernodes find_supernodes(const IncompletePlan& plan) {
     for (; i < end; i += widths[i])
       widths[i] = (end - i) / divide_up<Index>(end - i, Supernodes::widest);
   }
-  if (static_cast<double>(entries) <= least_share * static_cast<double>(plan.entries())) return {};
+  if (static_cast<double>(entries) <= Supernodes::least_share * static_cast<double>(plan.entries()))
+    return {};
   Supernodes nodes{
       {}, shared_columns(plan.lower, widths, false), shared_columns(plan.upper, widths, true)};
   nodes.widths = std::move(widths);

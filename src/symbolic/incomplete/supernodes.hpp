@@ -14,6 +14,10 @@ namespace frond::detail {
 
 struct Supernodes {
   static constexpr int widest = 4;  // a longer run is cut
+  // Shorter rows are quicker one by one.
+  static constexpr Index least_shared_columns = 8;
+  // Of the entries. Below it, the other rows lose more than the blocks gain.
+  static constexpr double least_share = 0.25;
 
   // At the first row of each, its number of rows, and zero at the others. A single row counts as
   // one. All is empty unless wider ones have a good part of the entries.

@@ -18,7 +18,7 @@ TEST(RowTiles, GiveEachRowItsLanes) {
     offsets.push_back(offsets.back() + static_cast<Index>(random() % most));
   }
   for (Index first = 0, count = 0; first < n; first += count) {
-    count = rows_in_tile(offsets.data(), first, n);
+    count = nodes_in_tile(offsets.data(), first, n);
     ASSERT_TRUE(count >= 1 && count <= std::min(tile_lanes, n - first)) << "row " << first;
     ASSERT_TRUE(first >= n / 2 || count == tile_lanes) << "row " << first;
     const auto lanes = tile_lanes / std::bit_ceil(unsigned(count));

@@ -58,6 +58,17 @@ Shape grid(Index width, Index height) {
   return shape;
 }
 
+// Each vertex becomes so many unknowns, which all meet those of its neighbours.
+Shape with_unknowns(const Shape& vertices, Index count) {
+  Shape shape(count * static_cast<Index>(vertices.rows.size()));
+  for (Index i = 0; i < std::ssize(shape.rows); ++i) {
+    for (const Index v : vertices.rows[i / count]) {
+      for (Index k = 0; k < count; ++k) shape.join(i, v * count + k, false);
+    }
+  }
+  return shape;
+}
+
 bool operator==(const Pattern& a, const Pattern& b) {
   return a.offsets == b.offsets && a.columns == b.columns;
 }
@@ -73,22 +84,30 @@ class DeviceSetUp : public testing::Test {
     return read_pattern(csr(given.n(), given.offsets, given.columns), device->context());
   }
 
-  // No row of a level needs another, and no tile reaches beyond its level.
+  // No row of a level needs one outside its own node, and no tile cuts a node or a level.
   void expect_sound(const RowSchedule& schedule, const IncompletePlan& plan) const {
     EXPECT_EQ(schedule.level_count, count_levels(plan));
     EXPECT_EQ(schedule.update_count, count_updates(plan));
+    const Array<Index> firsts = download(*device, schedule.node_first);
+    const auto node_of = [&](Index i) {
+      return firsts.empty() ? i : std::ranges::upper_bound(firsts, i) - firsts.begin();
+    };
     for (const TiledRows* part : {&schedule.lower, &schedule.upper}) {
       const Pattern rows = download(*device, part->rows);
       const Array<Index> tiles = download(*device, part->tile_first);
-      ASSERT_EQ(std::ssize(part->level_first), schedule.level_count + 1);
+      ASSERT_EQ(std::ssize(part->level_first), schedule.node_levels() + 1);
       ASSERT_EQ(tiles[part->level_first.back()], plan.n());
-      for (Index l = 0; l < schedule.level_count; ++l) {
+      for (Index l = 0; l < schedule.node_levels(); ++l) {
         const Index begin = tiles[part->level_first[l]];
         const Index end = tiles[part->level_first[l + 1]];
-        for (Index e = rows.offsets[begin]; e < rows.offsets[end]; ++e) {
-          ASSERT_TRUE(part == &schedule.lower ? rows.columns[e] < begin : rows.columns[e] >= end);
+        for (Index i = begin; i < end; ++i) {
+          for (const Index j : rows.row(i))
+            ASSERT_TRUE((part == &schedule.lower ? j < begin : j >= end) ||
+                        node_of(j) == node_of(i));
         }
       }
+      for (const Index i : tiles)
+        ASSERT_TRUE(i == 0 || rows.nnz() == 0 || node_of(i - 1) != node_of(i));
       if (plan.symmetric) continue;
       const TiledRows& turned =
           part == &schedule.lower ? schedule.lower_transposed : schedule.upper_transposed;
@@ -143,6 +162,28 @@ TEST_F(DeviceSetUp, EachOrderingIsTheHosts) {
     expect_the_hosts_plan(shape, Ordering::color, 0, Sides::lower);
     expect_the_hosts_plan(shape, Ordering::natural, 0, Sides::upper);
   }
+}
+
+// Colours part the rows of a vertex, and six are too many for one node.
+TEST_F(DeviceSetUp, TheUnknownsOfAVertexFormNodes) {
+  constexpr Index side = 20;
+  for (const Index unknowns : {3, 6}) {
+    const Shape shape = with_unknowns(grid(side, side), unknowns);
+    for (const auto& [ordering, levels] :
+         {std::pair(Ordering::natural, 2 * side - 1), {Ordering::color, 2}}) {
+      expect_the_hosts_plan(shape, ordering, 0);
+      IncompleteRequest request;
+      request.symmetric = true;
+      request.ordering = {.method = ordering, .for_gpu = true};
+      Progress progress;
+      const auto schedule = plan_rows(*read(shape.pattern().by_row), request, progress).schedule;
+      EXPECT_EQ(schedule->node_first.size(), side * side * unknowns / 3 + 1);
+      EXPECT_EQ(schedule->node_levels(), levels * unknowns / 3);
+    }
+  }
+  for (const Sides sides : {Sides::both, Sides::lower, Sides::upper})
+    expect_the_hosts_plan(with_unknowns(scattered(300, 1500, false), 4), Ordering::natural, 0,
+                          sides);
 }
 
 TEST_F(DeviceSetUp, ACliqueNeedsSeveralPalettes) {

@@ -72,26 +72,11 @@ TEST_P(Incomplete, EachScalarKindAndMethodMatchesTheDefinition) {
   }
 }
 
-// Node k has 1 + k % 7 unknowns, which all meet those of its neighbours.
-Entries with_unknowns(const Entries& nodes) {
-  std::vector<int> first(1, 0);
-  for (int k = 0; k < nodes.n; ++k) first.push_back(first.back() + 1 + k % 7);
-  Entries a{first.back()};
-  Random random(2);
-  for (const auto& [at, value] : nodes.values) {
-    for (int i = first[at.first]; i < first[at.first + 1]; ++i) {
-      for (int j = first[at.second]; j < first[at.second + 1]; ++j)
-        a(i, j) =
-            i == j ? 8.0 * value : Complex(random.between(-0.5, 0.5), random.between(-0.2, 0.2));
-    }
-  }
-  return a;
-}
-
 TEST_P(Incomplete, RowsThatShareTheirColumnsMatchTheDefinition) {
   for_each_scalar(with_unknowns(random_matrix(15, 2, 8)), [&]<class T>(const Entries& a) {
-    for (const Options& options : {level(0), level(1), level(3, Ordering::amd),
-                                   level(0).triangular_method(TriangularMethod::neumann)}) {
+    for (const Options& options :
+         {level(0), level(1), level(3, Ordering::amd), level(0, Ordering::color),
+          level(0).triangular_method(TriangularMethod::neumann)}) {
       expect_definition<T>(a, options, Kind::lu);
       expect_definition<T>(symmetrized(a, true), options, Kind::cholesky);
       expect_definition<T>(symmetrized(a, false), Options(options).kind(Kind::ldlt), Kind::ldlt);

@@ -120,4 +120,20 @@ void for_each_scalar(const Entries& a, const Body& body) {
   body.template operator()<Complex>(a);
 }
 
+// Node k has 1 + k % 7 unknowns, which all meet those of its neighbours.
+inline Entries with_unknowns(const Entries& nodes) {
+  std::vector<int> first(1, 0);
+  for (int k = 0; k < nodes.n; ++k) first.push_back(first.back() + 1 + k % 7);
+  Entries a{first.back()};
+  Random random(2);
+  for (const auto& [at, value] : nodes.values) {
+    for (int i = first[at.first]; i < first[at.first + 1]; ++i) {
+      for (int j = first[at.second]; j < first[at.second + 1]; ++j)
+        a(i, j) =
+            i == j ? 8.0 * value : Complex(random.between(-0.5, 0.5), random.between(-0.2, 0.2));
+    }
+  }
+  return a;
+}
+
 }  // namespace frond::test

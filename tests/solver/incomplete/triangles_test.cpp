@@ -22,7 +22,7 @@ Entries scaled(Entries a) {
 }
 
 TEST_P(Triangles, EachViewSolvesAndMultiplies) {
-  for_each_scalar(scaled(random_matrix(41, 3, 2)), [&]<class T>(const Entries& entries) {
+  const auto check = [&]<class T>(const Entries& entries) {
     for (const Triangle triangle : {Triangle::lower, Triangle::upper}) {
       for (const Diagonal diagonal : {Diagonal::stored, Diagonal::unit}) {
         const Dense view = view_of(entries, triangle, diagonal);
@@ -42,7 +42,9 @@ TEST_P(Triangles, EachViewSolvesAndMultiplies) {
             series_inverse(view, 2)));
       }
     }
-  });
+  };
+  for_each_scalar(scaled(random_matrix(41, 3, 2)), check);
+  for_each_scalar(scaled(with_unknowns(random_matrix(14, 3, 2))), check);
 }
 
 TEST_P(Triangles, TwoViewsOfOneArrayAgreeWithTheHost) {
@@ -162,7 +164,7 @@ TEST_P(Triangles, SorMatchesItsFormulaByEachMethod) {
                               .triangular_method(TriangularMethod::exact)
                               .neumann_terms(2);
   const Options series = Options(relaxed).triangular_method(TriangularMethod::neumann);
-  for_each_scalar(random_matrix(35, 2, 9), [&]<class T>(const Entries& entries) {
+  const auto check = [&]<class T>(const Entries& entries) {
     const Matrix<T> a = entries.matrix<T>();
     for (const Sweep sweep : {Sweep::forward, Sweep::backward, Sweep::symmetric}) {
       const auto expect = [&](const Options& options, double omega, int terms) {
@@ -175,7 +177,9 @@ TEST_P(Triangles, SorMatchesItsFormulaByEachMethod) {
       expect(Options(relaxed).ordering(Ordering::color).relaxation_factor(1), 1, entries.n);
       expect(series, 1.3, 2);
     }
-  });
+  };
+  for_each_scalar(random_matrix(35, 2, 9), check);
+  for_each_scalar(with_unknowns(random_matrix(12, 2, 9)), check);
   EXPECT_TRUE(refuses("between 0 and 2", [] {
     Sor<double>(Matrix<double>(), Sweep::forward, Options().relaxation_factor(2), context());
   }));

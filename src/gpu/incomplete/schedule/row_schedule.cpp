@@ -5,11 +5,12 @@
 namespace frond::detail::gpu {
 
 Offset RowSchedule::bytes() const {
-  std::size_t count = row_order.size() + column_order.size() + position.size() + place.size();
+  std::size_t count =
+      row_order.size() + column_order.size() + position.size() + place.size() + node_first.size();
   for (const TiledRows* part : {&lower, &upper, &lower_transposed, &upper_transposed}) {
     count += part->rows.offsets.size() + part->rows.columns.size() + part->tile_first.size();
   }
-  return static_cast<Offset>(count * sizeof(Index));
+  return static_cast<Offset>(count * sizeof(Index) + node_width.size());
 }
 
 IncompletePlan download_plan(const RowSchedule& schedule) {

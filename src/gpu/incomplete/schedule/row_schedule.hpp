@@ -1,5 +1,6 @@
 // The pattern of incomplete factors as a GPU works on it, in its memory. The rows are sorted by
-// level, which is their depth among the dependencies of L and of U^T, and are cut into tiles.
+// level, which is their depth among the dependencies of L and of U^T, and are cut into tiles. The
+// rows of a supernode are neighbours, and share a level.
 #pragma once
 
 #include "gpu/symbolic/device_rows.hpp"
@@ -26,10 +27,16 @@ struct RowSchedule {
   // Row k of the plan is row `place[k]` here. It is empty if no row has moved, or if the host has
   // the plan.
   Buffer<Index> place;
-  Index level_count = 0;
-  double update_count = 0;  // as `count_updates`
+  // Both are empty if there are no supernodes. A row that is in none counts as one.
+  Buffer<char> node_width;   // for each row
+  Buffer<Index> node_first;  // node k is rows [node_first[k], node_first[k + 1])
+  Index level_count = 0;     // that the rows would have without them, as `count_levels`
+  double update_count = 0;   // as `count_updates`
 
   [[nodiscard]] Index n() const { return static_cast<Index>(row_order.size()); }
+  [[nodiscard]] Index node_levels() const {
+    return static_cast<Index>(lower.level_first.size()) - 1;
+  }
   [[nodiscard]] Offset bytes() const;
 };
 

@@ -19,10 +19,13 @@ struct LabelState {
 
 // A rule may see a label more than once.
 struct LevelRule {
+  const Index* head;
   Index level = 0;
 
   FROND_INLINE void see(Index other) { level = max(level, other + 1); }
-  [[nodiscard]] FROND_INLINE Index label() const { return level; }
+  [[nodiscard]] FROND_INLINE Index label(Index i) const {
+    return head && head[i] != i ? level - 1 : level;
+  }
 };
 
 // Gives the colour after its palette to a row that can have none from it.
@@ -33,7 +36,7 @@ struct ColorRule {
   FROND_INLINE void see(Index other) {
     if (other >= first && other < first + palette) taken |= 1ULL << (other - first);
   }
-  [[nodiscard]] FROND_INLINE Index label() const {
+  [[nodiscard]] FROND_INLINE Index label(Index /*i*/) const {
     const unsigned long long run = taken & ~(taken + 1);
     return first + __popc(static_cast<unsigned>(run)) + __popc(static_cast<unsigned>(run >> 32));
   }
@@ -111,7 +114,7 @@ __global__ void __launch_bounds__(label_threads)
     if (second.nnz > 0) moved |= in_second.advance(board, far, rule);
     const bool finished = label == none && in_first.empty() && in_second.empty();
     if (finished) {
-      board.near[thread_id()] = label = rule.label();
+      board.near[thread_id()] = label = rule.label(i);
       board.all[i] = label;
     }
     const bool looked_far = far;
@@ -141,9 +144,10 @@ void relabel(const DeviceMachine& machine, RowsView first, RowsView second, Rule
 
 }  // namespace
 
-Labels find_levels(const DeviceMachine& machine, RowsView first, RowsView second) {
+Labels find_levels(const DeviceMachine& machine, RowsView first, RowsView second,
+                   const Index* head) {
   Labels levels{machine.array<Index>(first.n)};
-  relabel(machine, first, second, LevelRule(), 0, levels);
+  relabel(machine, first, second, LevelRule{head}, 0, levels);
   return levels;
 }
 

@@ -7,36 +7,47 @@
 namespace frond::detail::gpu {
 namespace {
 
-// One thread goes from tile to tile through so many rows, and no tile reaches beyond them.
+// One thread goes from tile to tile through the nodes that begin among so many rows.
 constexpr Index rows_tiled_together = 1024;
 
-TiledRows tiled(const DeviceMachine& machine, DeviceRows rows, const Labels& sorted,
-                const Buffer<Index>& starts) {
+// The rows in their new order, in groups: a level has one for each width of its nodes.
+struct Groups {
+  Labels of_rows;
+  Index widest = 1;
+  Buffer<Index> starts = {};
+};
+
+TiledRows tiled(const DeviceMachine& machine, DeviceRows rows, const Groups& groups) {
   const RowsView view = rows.view();
-  const Index* level = sorted.of_row.data();
-  const Index* first_row = starts.data();
+  const Index* group = groups.of_rows.of_row.data();
+  const Index* first_row = groups.starts.data();
+  const Index widest = groups.widest;
+  // An empty triangle has no blocks on its diagonal, so its rows go one by one.
+  const auto width_at = [=] FROND_STEP(Index i) {
+    return view.nnz > 0 ? group[i] % widest + 1 : 1;
+  };
   const Buffer<char> reaches = table<char>(machine, view.n, [=] FROND_STEP(Index i) {
     const Index end =
-        i + min(first_row[level[i] + 1] - i, rows_tiled_together - i % rows_tiled_together);
-    return static_cast<char>(rows_in_tile(view.offsets, i, end));
+        i + min(first_row[group[i] + 1] - i, rows_tiled_together - i % rows_tiled_together);
+    return static_cast<char>(nodes_in_tile(view.offsets, i, end, width_at(i)) * width_at(i));
   });
   const Buffer<char> marks = machine.zeros<char>(view.n);
   char* opens_tile = marks.data();
   const auto parts = static_cast<Index>(divide_up<Offset>(view.n, rows_tiled_together));
   machine.each(parts, [=, reach = reaches.data()] FROND_STEP(Index part) {
-    Index i = part * rows_tiled_together;
-    do {
+    const Index begin = part * rows_tiled_together;
+    const Index first = first_row[group[begin]];
+    for (Index i = first + round_up(begin - first, width_at(begin));
+         i < view.n && i - begin < rows_tiled_together; i += __ldg(reach + i))
       opens_tile[i] = 1;
-      i += __ldg(reach + i);
-    } while (i < view.n && i % rows_tiled_together != 0);
   });
   Buffer<Index> tile_first = machine.select(
       view.n + 1, [=] FROND_STEP(Index i) { return i == view.n || opens_tile[i] != 0; });
   const Index* tiles = tile_first.data();
   const Index count = triplets::length(tile_first);
-  const Buffer<Index> level_first =
-      table<Index>(machine, sorted.count + 1,
-                   [=] FROND_STEP(Index l) { return rank_of(tiles, count, first_row[l]); });
+  const Buffer<Index> level_first = table<Index>(
+      machine, groups.of_rows.count / widest + 1,
+      [=] FROND_STEP(Index l) { return rank_of(tiles, count, first_row[l * widest]); });
   return {std::move(rows), std::move(tile_first), download(*machine.executor, level_first)};
 }
 
@@ -65,23 +76,52 @@ double count_updates(const DeviceMachine& machine, RowsView lower_transposed, Ro
   }));
 }
 
+// Sorts the rows by group, and keeps those of a node together. Returns how that moves them.
+Renumbering sort_nodes(const DeviceMachine& machine, RowNodes nodes, const Labels& levels,
+                       Groups& groups, RowSchedule& schedule) {
+  const Index n = length(nodes.head);
+  constexpr Index widest = Supernodes::widest;
+  const Buffer<Index> heads = composed(machine, n, nodes.head, {});
+  Buffer<Index> order = sorted_by(machine, std::move(nodes.head), bits_for(n));
+  Buffer<Index> keys = table<Index>(
+      machine, n,
+      [row = order.data(), level = levels.of_row.data(), width = nodes.width.data()] FROND_STEP(
+          Index k) { return level[row[k]] * widest + width[row[k]] - 1; });
+  machine.sort(keys, order, bits_for(levels.count * widest));
+  groups = {{std::move(keys), levels.count * widest}, widest};
+  schedule.node_width = gathered(machine, nodes.width.data(), order);
+  schedule.node_first =
+      machine.select(n + 1, [n, row = order.data(), head = heads.data()] FROND_STEP(Index k) {
+        return k == n || head[row[k]] == row[k];
+      });
+  Buffer<Index> position = inverse_of(machine, order);
+  return {std::move(order), std::move(position)};
+}
+
+// Returns how that moves the rows, and notes their levels and nodes in the schedule.
+Renumbering group_rows(const DeviceMachine& machine, const Triangles& plan, Groups& groups,
+                       RowSchedule& schedule) {
+  const DeviceRows columns = plan.symmetric ? DeviceRows() : transposed(machine, plan.upper.view());
+  const RowsView above = plan.symmetric ? RowsView() : columns.view();
+  groups.of_rows = find_levels(machine, plan.lower.view(), above);
+  schedule.level_count = groups.of_rows.count;
+  RowNodes nodes = find_nodes(machine, plan, above);
+  if (nodes.head.size() == 0) return sort_labels(machine, groups.of_rows);
+  const Labels levels = find_levels(machine, plan.lower.view(), above, nodes.head.data());
+  return sort_nodes(machine, std::move(nodes), levels, groups, schedule);
+}
+
 // An empty order of the rows is the identity, and an empty one of the columns is that of the rows.
 RowSchedule schedule_of(const DeviceMachine& machine, Triangles plan,
                         const Buffer<Index>& row_order, const Buffer<Index>& column_order) {
   const Index n = plan.lower.view().n;
-  Labels levels = plan.symmetric ? find_levels(machine, plan.lower.view(), {})
-                                 : find_levels(machine, plan.lower.view(),
-                                               transposed(machine, plan.upper.view()).view());
-  Renumbering numbers = sort_labels(machine, levels);
-  const Buffer<Index> starts = starts_of(machine, levels.of_row, levels.count);
-  const auto tile = [&](DeviceRows rows) {
-    return tiled(machine, std::move(rows), levels, starts);
-  };
-
   RowSchedule schedule;
   schedule.device = machine.executor;
   schedule.symmetric = plan.symmetric;
-  schedule.level_count = levels.count;
+  Groups groups;
+  Renumbering numbers = group_rows(machine, plan, groups, schedule);
+  groups.starts = starts_of(machine, groups.of_rows.of_row, groups.of_rows.count);
+  const auto tile = [&](DeviceRows rows) { return tiled(machine, std::move(rows), groups); };
   if (!plan.symmetric) {
     schedule.lower_transposed = tile(renumber(machine, plan.lower, numbers));
     schedule.upper_transposed = tile(renumber(machine, plan.upper, numbers));
