@@ -354,8 +354,7 @@ class RowEliminator {
 
 // After a bad pivot the other rows are only marked as done.
 template <class T, int Widest>
-__global__ void __launch_bounds__(row_block_threads,
-                                  Widest == 1 ? least_resident_blocks : least_resident_blocks / 2)
+__global__ void __launch_bounds__(row_block_threads, least_resident_blocks / (Widest > 1 ? 2 : 1))
     eliminate(RowElimination<T> job, Attempt attempt) {
   Stage<Native<T>>& stage = dynamic_shared<Stage<Native<T>>>()[warp_id()];
   for_each_in_order(&job.state->ticket, job.node_count, [&](Index node) {

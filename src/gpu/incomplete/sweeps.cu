@@ -31,7 +31,7 @@ FROND_INLINE void await_entries(const S* y, const Index (&columns)[entries_per_l
 // The rows of a supernode, or one row, counted in the order in which they are solved. The first has
 // only the entries that all share. Each other also has one for each row before it: in L these
 // follow the shared ones, and in U they come first.
-template <class T, int Widest>
+template <class T, int Widest, bool Transposed>
 struct Node {
   using S = Native<T>;
 
@@ -49,7 +49,7 @@ struct Node {
   }
   // Where the value of that entry lies.
   [[nodiscard]] FROND_INLINE Index place_of(Index entry, Index i, Index j) const {
-    return job.transposed.offsets ? find_entry(job.transposed, j, i) : entry;
+    return Transposed ? find_entry(job.transposed, j, i) : entry;
   }
   // Of row r in the column of the earlier row s.
   [[nodiscard]] FROND_INLINE S in_block(int r, int s) const {
@@ -74,16 +74,10 @@ struct Node {
       }
 #pragma unroll
       for (int r = 0; r < Widest; ++r) {
-        Index own[entries_per_lane];
-#pragma unroll
-        for (int u = 0; u < entries_per_lane; ++u) own[u] = places[u] + shift(r);
-        if (job.transposed.offsets && r < width) {
-#pragma unroll
-          for (int u = 0; u < entries_per_lane; ++u) own[u] = place_of(own[u], row(r), columns[u]);
-        }
 #pragma unroll
         for (int u = 0; u < entries_per_lane; ++u)
-          entries[r][u] = r < width ? values[own[u]] : S(0);
+          entries[r][u] =
+              r < width ? values[place_of(places[u] + shift(r), row(r), columns[u])] : S(0);
       }
       // The first cache may be stale, but then it holds what is unknown.
 #pragma unroll
@@ -112,7 +106,7 @@ FROND_INLINE T* place_of(const NumberedColumns<T>& block, Index i) {
 }
 
 // Some lanes share the product of a node. Then the first of them each finish one of its rows.
-template <bool Waits, int Widest, class T>
+template <bool Waits, int Widest, bool Transposed, class T>
 FROND_INLINE void sweep_tile(const RowSweep<T>& job, Index step) {
   using S = Native<T>;
   const Index tile = job.forward ? step : job.tile_count - 1 - step;
@@ -123,7 +117,8 @@ FROND_INLINE void sweep_tile(const RowSweep<T>& job, Index step) {
   const int lanes = 1 << lane_bits;
   const int member = lane_id() & (lanes - 1);
   const bool active = lane_id() >> lane_bits < count;
-  const Node<T, Widest> node(job, first + min(lane_id() >> lane_bits, count - 1) * width, width);
+  const Node<T, Widest, Transposed> node(
+      job, first + min(lane_id() >> lane_bits, count - 1) * width, width);
   const int own = min(member, width - 1);
   const Index i = node.row(own);
 
@@ -167,17 +162,34 @@ FROND_INLINE void sweep_tile(const RowSweep<T>& job, Index step) {
   if (job.copy.data) store(copy, x);
 }
 
+// Supernodes would otherwise take too many registers to fill the memory's bandwidth. 0 is no bound.
 template <class T, int Widest>
-__global__ void __launch_bounds__(row_block_threads) sweep_all(RowSweep<T> job) {
+constexpr int resident_blocks = Widest > 1 && !is_complex<T> ? 3 : 0;
+
+template <class T, int Widest, bool Transposed>
+__global__ void __launch_bounds__(row_block_threads, resident_blocks<T, Widest>)
+    sweep_all(RowSweep<T> job) {
   const Offset step = grid_thread_id() / warp_size;
-  if (step < job.tile_count) sweep_tile<false, Widest>(job, static_cast<Index>(step));
+  if (step < job.tile_count) sweep_tile<false, Widest, Transposed>(job, static_cast<Index>(step));
 }
 
-template <class T, int Widest>
+template <class T, int Widest, bool Transposed>
 __global__ void __launch_bounds__(row_block_threads)
     sweep_in_order(RowSweep<T> job, unsigned* tickets) {
   for_each_in_order(tickets + blockIdx.y, job.tile_count,
-                    [&](Index step) { sweep_tile<true, Widest>(job, step); });
+                    [&](Index step) { sweep_tile<true, Widest, Transposed>(job, step); });
+}
+
+// Calls `body<Widest, Transposed>()`.
+template <class T, class Body>
+void with_form_of(const RowSweep<T>& job, const Body& body) {
+  constexpr int widest = Supernodes::widest;
+  if (job.transposed.offsets) {
+    job.node_width ? body.template operator()<widest, true>() : body.template operator()<1, true>();
+  } else {
+    job.node_width ? body.template operator()<widest, false>()
+                   : body.template operator()<1, false>();
+  }
 }
 
 }  // namespace
@@ -186,13 +198,17 @@ template <class T>
 void sweep_at_once(const RowSweep<T>& job, Stream stream) {
   Grid grid = cover(Offset{job.tile_count} * warp_size, row_block_threads, job.columns);
   grid.early = true;
-  launch(job.node_width ? sweep_all<T, Supernodes::widest> : sweep_all<T, 1>, grid, stream, job);
+  with_form_of(job, [&]<int Widest, bool Transposed>() {
+    launch(sweep_all<T, Widest, Transposed>, grid, stream, job);
+  });
 }
 
 template <class T>
 void sweep_waiting(const RowSweep<T>& job, unsigned* tickets, Index blocks, Stream stream) {
-  launch(job.node_width ? sweep_in_order<T, Supernodes::widest> : sweep_in_order<T, 1>,
-         {dim3(blocks, job.columns), row_block_threads}, stream, job, tickets);
+  with_form_of(job, [&]<int Widest, bool Transposed>() {
+    launch(sweep_in_order<T, Widest, Transposed>, {dim3(blocks, job.columns), row_block_threads},
+           stream, job, tickets);
+  });
 }
 
 #define FROND_INSTANTIATE(T)                               \

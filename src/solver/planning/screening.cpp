@@ -39,10 +39,10 @@ Screening screen_on_device(AnalysisData& data, DenseView<const T> values,
   if (strong) return Screening::strong;
   with_threads(thread_count(), [&] {
     if constexpr (std::is_same_v<T, double>) {
-      magnitudes = target.download(a.csr().values, a.csr().nnz);
-    } else {
-      magnitudes = a.magnitudes();
+      // An incomplete analysis keeps them, and may save them.
+      if (settings.fill_level < 0) magnitudes = target.download(a.csr().values, a.csr().nnz);
     }
+    if (magnitudes.empty()) magnitudes = a.magnitudes();
   });
   return Screening::weak;
 }

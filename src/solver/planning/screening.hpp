@@ -12,7 +12,7 @@ enum class Screening {
 };
 
 // Unless it is undecided, it sets `exact_kind` and `known_noise` as the host would. It fetches the
-// `magnitudes` of a matrix with a weak diagonal, with any signs.
+// `magnitudes` of a matrix with a weak diagonal, which for an exact analysis may have any signs.
 template <class T>
 Screening screen_on_device(AnalysisData& data, DenseView<const T> values,
                            Array<double>& magnitudes);
