@@ -1,5 +1,6 @@
 // The ordering of a pattern, and the structure of its factors: immutable, cheap to copy, safe to
-// share between threads, free of a scalar type and of device memory.
+// share between threads, and free of a scalar type. One that a GPU has made keeps memory there, so
+// it must end before its context's stream does.
 #pragma once
 
 #include <frond/context.hpp>

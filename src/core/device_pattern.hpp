@@ -18,9 +18,11 @@ struct RowsView {
   [[nodiscard]] constexpr Index length(Index i) const { return offsets[i + 1] - offsets[i]; }
 };
 
-// Whether arrays that were made under one context can be used under the other, in its stream.
-inline bool share_a_stream(const Context& a, const Context& b) {
-  return a.gpu_index() == b.gpu_index() && a.stream() == b.stream();
+// Whether arrays that were made under one context can be used under the other. What is derived
+// from them is allocated under the first.
+inline bool share_arrays(const Context& a, const Context& b) {
+  return a.gpu_index() == b.gpu_index() && a.stream() == b.stream() &&
+         a.allocator() == b.allocator();
 }
 
 // The arrays are those of a `TwoWayPattern` and an `InputPattern`. Safe to share between threads.

@@ -183,7 +183,7 @@ bool ExactSolver<T>::guess_rank(Method method, Progress& progress) {
   call_.guessing = false;
   if (hides_none && system.complete()) {
     NullPivotReview<T> review = review_null_pivots(system, false);
-    if (!review.refuted) {
+    if (!review.refuted && !review.one_swamped) {
       system.kept_pivots = std::move(review.kept);
       const bool tiny = system.summary.smallest_pivot <= usual_null_tolerance<T>(input().n());
       if (tiny || !system.summary.null_pivots.empty()) rank_guess_ = std::move(guess);
@@ -203,12 +203,12 @@ void ExactSolver<T>::try_other_scales(Method method, bool all_swamped, Progress&
   const Planning& planning = *plans_[plan_index_];
   const bool matched = !planning.scales.rows.empty();
   if (settings().scaling != Scaling::automatic || !planning.from_values ||
-      !(matched || all_swamped) || call_.attempts_left < max_attempts - 1)
+      !(matched || all_swamped) || call_.attempts_left < 2 ||
+      std::exchange(call_.tried_other_scales, true))
     return;
   const bool symmetric = method != Method::lu;
   const double tolerance = usual_null_tolerance<T>(input().n());
   const std::size_t most_null = matched ? system.summary.null_pivots.size() - 1 : 0;
-  std::vector<KeptPivot<T>> kept = std::move(system.kept_pivots);
   scales_origin_ = nullptr;
   scaled_for_.reset();
   system.scales.start_from(
@@ -219,15 +219,15 @@ void ExactSolver<T>::try_other_scales(Method method, bool all_swamped, Progress&
   attempt_once(method, tolerance, progress);
   if (system.complete() && system.summary.null_pivots.size() <= most_null) {
     Probe<T> probe(system);
-    if (probe.instability() <= most_instability<T> && roundings * probe.doubt() < 1) {
+    if (probe.instability() <= most_instability<T> &&
+        roundings * (system.doubt = probe.doubt()) < 1) {
       NullPivotReview<T> review = review_null_pivots(system, false);
       system.kept_pivots = std::move(review.kept);
       if (!review.refuted) return;
     }
   }
   scale(method, false);
-  attempt(method, tolerance, progress);
-  system.kept_pivots = std::move(kept);
+  find_rank(method, progress);
 }
 
 // Eliminates, with stricter pivoting for as long as growth voids the factors. Returns the peaks of

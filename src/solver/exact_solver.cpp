@@ -311,7 +311,7 @@ ReportData ExactSolver<T>::describe() const {
   if (system_ && this->device() != Device::cpu) {
     const Context& context = this->context();
     const DevicePattern* pattern = input().on_device.get();
-    if (pattern != nullptr && share_a_stream(pattern->context, context))
+    if (pattern != nullptr && share_arrays(pattern->context, context))
       report.peak_device_bytes += pattern->bytes();
     if (const DevicePlan* plan =
             planning().plan ? resident_plan(*planning().plan, context) : nullptr)

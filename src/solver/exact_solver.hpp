@@ -176,6 +176,7 @@ class ExactSolver final : public Solver<T> {
     int attempts_left = max_attempts;
     int extra_attempts = 0;  // that were added to those
     bool planned_again = false;
+    bool tried_other_scales = false;
     bool guessing = false;  // if so, an elimination that costs too much is not remedied
     int most_relaxation = std::numeric_limits<int>::max();  // that growth has not ruled out
     bool old_scales = false;  // whether the next attempt is to find out if they still suit

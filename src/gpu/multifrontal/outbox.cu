@@ -4,6 +4,10 @@
 
 #include <frond/error.hpp>
 
+#include <bit>
+#include <map>
+#include <mutex>
+
 #include "gpu/multifrontal/kernels/fronts.cuh"
 
 namespace frond::detail::gpu {
@@ -28,7 +32,46 @@ __global__ void pack_columns_kernel(Front root, Index first, Index count, S* out
                   : Contribution<S>(root, from)(j + below - delayed, j - delayed);
 }
 
-using Block = Owner<std::byte*, cudaFree>;
+// cudaFree waits for the whole device, so a process keeps its blocks for later factorizations.
+class Block {
+ public:
+  Block(const Context& context, std::size_t bytes)
+      : kind_(context.gpu_index(), std::bit_ceil(bytes)), bytes_(bytes), stream_(context.stream()) {
+    const std::lock_guard guard(idle().mutex);
+    node_ = idle().blocks.extract(kind_);
+    if (node_) return;
+    const auto entry = idle().blocks.emplace(kind_, nullptr);
+    node_ = idle().blocks.extract(entry);
+    check(cudaMalloc(&node_.mapped(), kind_.second));
+  }
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  ~Block() {
+    cudaStreamSynchronize(stream_);  // after an error, a kernel may still write to it
+    const std::lock_guard guard(idle().mutex);
+    idle().blocks.insert(std::move(node_));
+  }
+
+  [[nodiscard]] std::span<std::byte> memory() const {
+    return {static_cast<std::byte*>(node_.mapped()), bytes_};
+  }
+
+ private:
+  using Blocks = std::multimap<std::pair<int, std::size_t>, void*>;  // by GPU and size
+  struct Idle {
+    std::mutex mutex;
+    Blocks blocks;
+  };
+  static Idle& idle() {
+    static Idle all;
+    return all;
+  }
+
+  Blocks::key_type kind_;
+  std::size_t bytes_;
+  Stream stream_;
+  Blocks::node_type node_;
+};
 
 template <class T>
 class DeviceOutbox final : public Outbox<T> {
@@ -38,14 +81,9 @@ class DeviceOutbox final : public Outbox<T> {
         device_(device),
         table_(table),
         halves_(halves),
-        bytes_(bytes) {
-    void* block = nullptr;
-    const cudaError_t error = cudaMalloc(&block, bytes);
-    block_.reset(static_cast<std::byte*>(block));
-    check(error);
-  }
+        block_(device.context(), bytes) {}
 
-  [[nodiscard]] std::span<std::byte> memory() const override { return {block_.get(), bytes_}; }
+  [[nodiscard]] std::span<std::byte> memory() const override { return block_.memory(); }
   [[nodiscard]] Executor& device() const override { return device_; }
 
   void pack(Index root, Range columns, T* to) const override {
@@ -71,7 +109,6 @@ class DeviceOutbox final : public Outbox<T> {
   Executor& device_;
   const FrontTable& table_;
   int halves_;
-  std::size_t bytes_;
   Block block_;
 };
 

@@ -38,7 +38,7 @@ struct DevicePlan {
 // The plan's arrays, if they lie where work under `context` can use them.
 inline const DevicePlan* resident_plan(const Plan& plan, const Context& context) {
   const DevicePlan* there = plan.on_device.get();
-  return there != nullptr && share_a_stream(there->device->context(), context) ? there : nullptr;
+  return there != nullptr && share_arrays(there->device->context(), context) ? there : nullptr;
 }
 
 }  // namespace frond::detail

@@ -2,6 +2,7 @@
 // Any other form has all its entries sorted at once, with their mirror images if it is a half.
 #include <limits>
 
+#include "core/room.hpp"
 #include "gpu/gpu.hpp"
 #include "gpu/runtime/pool.hpp"
 #include "gpu/symbolic/steps.cuh"
@@ -148,9 +149,12 @@ std::shared_ptr<const DevicePattern> read_pattern(const PatternView& view, const
   };
   const auto fetch_pattern = [=] {
     Executor& device = *machine.executor;
+    const Buffer<Index> opposites =
+        if_there_is_room([&] { return list_opposites(machine, by_row, by_column); });
+    if (opposites.size() == 0) return with_transpose(download(device, arrays->rows));
     return TwoWayPattern{download(device, arrays->rows),
                          symmetric ? Pattern() : download(device, arrays->transposed),
-                         download(device, list_opposites(machine, by_row, by_column)), symmetric};
+                         download(device, opposites), symmetric};
   };
   const auto fetch_sources = [=] { return download(*machine.executor, arrays->sources); };
   return std::make_shared<const DevicePattern>(DevicePattern{

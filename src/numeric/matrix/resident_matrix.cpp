@@ -24,7 +24,7 @@ ResidentMatrix<T>::ResidentMatrix(const Target<T>& target, const InputPattern& i
     : target_(target), input_(input), keeper_(dynamic_cast<const ValueKeeper*>(&target.backend())) {
   const DevicePattern* there = input.on_device.get();
   if (there != nullptr && target.memory() == Memory::device &&
-      share_a_stream(there->context, target.executor()->context())) {
+      share_arrays(there->context, target.executor()->context())) {
     const auto csr_of = [](RowsView rows) {
       return Csr<T>{rows.n, rows.nnz, rows.offsets, rows.columns};
     };

@@ -299,7 +299,7 @@ void IncompleteSolver<T>::make_factors() {
     return;
   }
   std::shared_ptr<const gpu::RowSchedule> schedule = plan_->on_device();
-  if (!schedule || !share_a_stream(schedule->device->context(), this->context()))
+  if (!schedule || !share_arrays(schedule->device->context(), this->context()))
     schedule = gpu::schedule_rows(executor, *plan_->on_host());
   factors_ = gpu::make_incomplete_factors<T>(executor, schedule, inversion(schedule->level_count));
 }

@@ -4,6 +4,7 @@
 #include <frond/store.hpp>
 
 #include "solver/planning/planning.hpp"
+#include "support/cuda_resources.hpp"
 #include "support/devices.hpp"
 #include "support/on_device.hpp"
 #include "support/problems.hpp"
@@ -105,6 +106,18 @@ TEST_F(PlannedThere, ServesTheHostAnotherStreamAndEveryOtherUse) {
   factored(revise(fresh(), MatrixView<double>(grid)), grid, Context::gpu());
   Factorization<double> incomplete(fresh().incomplete(1));
   EXPECT_TRUE(succeeds(incomplete.factor(grid.values())));
+}
+
+TEST_F(PlannedThere, NeedsNoMoreMemoryToServeTheHostOrAnotherAllocator) {
+  const auto allocator = std::make_shared<FailingAllocator>();
+  allocator->stays_full = true;
+  for (const Context& context : {Context::cpu(), Context::gpu()}) {
+    allocator->calls_before_failure = std::numeric_limits<int>::max();
+    const Analysis analysis(grid, {}, Context::gpu().with_allocator(allocator));
+    ASSERT_TRUE(is_planned_there(analysis));
+    allocator->calls_before_failure = 0;
+    factored(analysis, grid, context);
+  }
 }
 
 TEST_F(PlannedThere, RepeatedEntriesPaddingAndNewSymmetryGoThroughTheHost) {
