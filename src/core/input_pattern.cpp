@@ -388,11 +388,12 @@ InputPattern read_pattern(const PatternView& view) {
 }
 
 InputPattern read_on_device(const PatternView& view, std::shared_ptr<const DevicePattern> pattern) {
-  return {.pattern = pattern->on_host,
+  const DevicePattern& there = *pattern;
+  return {.pattern = there.on_host,
           .source_offsets = {},
-          .sources = pattern->sources_on_host,
+          .sources = there.sources_on_host,
           .value_count = static_cast<Index>(view.nnz()),
-          .nnz = pattern->by_row.nnz,
+          .nnz = there.by_row.nnz,
           .base = view.base(),
           .storage = view.storage(),
           .on_device = std::move(pattern)};

@@ -7,7 +7,6 @@
 #include <bit>
 #include <limits>
 #include <mutex>
-#include <ranges>
 
 #include "core/float_mode.hpp"
 #include "core/scalar.hpp"
@@ -244,10 +243,10 @@ void share_rows(const Csr<T>& a, const Body& body) {
   constexpr Index aligned_rows = 16;
   const auto work_before = [&](Index i) { return a.offsets[i] + entries_for_a_row * i; };
   const auto row_at = [&](Offset work) {
-    const auto groups = std::views::iota(0, divide_up(a.n, aligned_rows));
-    const auto found = std::ranges::lower_bound(
-        groups, work, {}, [&](Index g) { return work_before(g * aligned_rows); });
-    return found == groups.end() ? a.n : *found * aligned_rows;
+    const Index* found = std::partition_point(a.offsets, a.offsets + a.n, [&](const Index& offset) {
+      return work_before(static_cast<Index>(&offset - a.offsets)) < work;
+    });
+    return static_cast<Index>(std::min<Offset>(round_up<Offset>(found - a.offsets, aligned_rows), a.n));
   };
   parallel_shares(work_before(a.n), item_grain, [&](Offset from, Offset to) {
     if (const Range rows{row_at(from), row_at(to)}; rows.size() > 0) body(rows.begin, rows.end);

@@ -59,7 +59,8 @@ TEST(Choice, TooLittleMemoryGivesSinglePrecisionThenSpillsAndThenTheHost) {
   const auto predicted = [&](std::int64_t limit) {
     return Analysis(cube, Options().device_memory_limit(limit), Context().with_threads(2)).report();
   };
-  const std::int64_t whole = predicted(0).peak_device_bytes();
+  // Without a limit, a real GPU would make an order of its own.
+  const std::int64_t whole = predicted(std::int64_t{1} << 36).peak_device_bytes();
   EXPECT_EQ(predicted(whole).factor_precision(), Precision::double_);
   const Report rounded = predicted(whole * 3 / 4);
   EXPECT_EQ(rounded.device(), Device::gpu);
