@@ -43,7 +43,7 @@ struct Pivots {
       const double own = magnitude(own_sizes[k]);
       const bool tiny = offsets[row] < offsets[row + 1] && own * scale <= std::sqrt(epsilon<T>);
       all_swamped = all_swamped && tiny;
-      one_swamped = one_swamped || (tiny && magnitude(left[k]) > std::sqrt(epsilon<T>) * own);
+      one_swamped = one_swamped || (tiny && left[k] != T(0));
     }
     if (seed != 0) return;
     std::vector<double> needed(left.size());

@@ -24,7 +24,7 @@ struct NullPivotReview {
   // Where a null row's own scaled terms are tiny, the rounding of the others could hide a true
   // pivot.
   bool all_swamped = false;
-  bool one_swamped = false;  // and its own terms do not cancel
+  bool one_swamped = false;  // whose pivot is not exactly zero
 };
 
 // The right side of that test can be exactly zero, where A is zero between the supports of u and v.
