@@ -246,7 +246,8 @@ void share_rows(const Csr<T>& a, const Body& body) {
     const Index* found = std::partition_point(a.offsets, a.offsets + a.n, [&](const Index& offset) {
       return work_before(static_cast<Index>(&offset - a.offsets)) < work;
     });
-    return static_cast<Index>(std::min<Offset>(round_up<Offset>(found - a.offsets, aligned_rows), a.n));
+    return static_cast<Index>(
+        std::min<Offset>(round_up<Offset>(found - a.offsets, aligned_rows), a.n));
   };
   parallel_shares(work_before(a.n), item_grain, [&](Offset from, Offset to) {
     if (const Range rows{row_at(from), row_at(to)}; rows.size() > 0) body(rows.begin, rows.end);
