@@ -111,6 +111,30 @@ TEST_P(Property, APivotThatAScalingHidesIsFound) {
   EXPECT_TRUE(check<std::complex<float>>(302355, context()));
 }
 
+// It is the square of a rounding error, and so is owed to the tiny entries of its null vector.
+TEST_P(Property, APivotOfSecondOrderIsNull) {
+  EXPECT_TRUE(check<double>(106872, context()));
+}
+
+// Their own terms are exactly zero, so only the errors of their null vectors make them.
+TEST_P(Property, PivotsThatAreNoiseOfDoubledPrecisionAreNull) {
+  EXPECT_TRUE(check<double>(123393, context()));
+  EXPECT_TRUE(check<float>(214944, context()));
+}
+
+TEST_P(Property, ANullPivotThatALoweredThresholdLiftsIsFound) {
+  EXPECT_TRUE(check<Complex>(323339, context()));
+}
+
+// Its row is far lighter than those whose rounding errors made it. Using it would inflate x.
+TEST_P(Property, APivotInALightRowIsNotTakenForAWeakTie) {
+  EXPECT_TRUE(check<double>(106541, context()));
+}
+
+TEST_P(Property, ANullBasisMeetsItsNullRowsToo) {
+  for (const int seed : {303727, 305568, 314729}) EXPECT_TRUE(check<Complex>(seed, context()));
+}
+
 TEST_P(Property, ComplexDouble) {
   check_seeds<Complex>(300000);
 }

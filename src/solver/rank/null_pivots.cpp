@@ -29,7 +29,14 @@ struct Pivots {
     equation.clear(r.data());
     equation.subtract(r.data(), v.data(), r.data(), sizes.data());
     const Remainders<T> remainders(equation);
-    left = remainders.of(r.view);
+    // A pivot can be owed to entries of v that are no larger than their errors, so the sizes of the
+    // terms include those of v's correction.
+    const Vector<T> correction(system);
+    equation.backend().align(system.n(), v.data(), false, sizes.data(), 1, v.data());
+    equation.apply(r.view, correction.view);
+    equation.subtract(r.data(), correction.data(), r.data(), sizes.data());
+    left = remainders.of(r.view, 1);
+    equation.subtract(v.data(), correction.data(), r.data(), sizes.data());
     const Array<T> own_sizes = equation.in_null_rows(sizes.data(), r.data());
 
     const Array<T> scales = equation.in_null_rows(
@@ -58,7 +65,9 @@ struct Pivots {
       if (needed[k] == 0 || one_rounding * needed[k] / bounds[k] <= roundings)
         null.push_back(equation.null_rows->list[k]);
       // Random errors in N rows like this one add up to sqrt(N) of them, where the bound has N.
-      notable.push_back(needed[k] > std::sqrt(bounds[k]) * std::sqrt(magnitude(own_sizes[k])));
+      // Beside a light row N would exceed the number of rows.
+      const double typical = std::max(magnitude(own_sizes[k]), bounds[k] / system.n());
+      notable.push_back(needed[k] > std::sqrt(bounds[k]) * std::sqrt(typical));
     }
   }
 

@@ -21,13 +21,20 @@ DenseMatrix<T> null_basis(const System<T>& system, Operation operation) {
   const OwnEquation<T> equation(system, operation, 0, width);
   const Buffer<T> vectors(target.executor(), n * width);
   const Buffer<T> work(target.executor(), n * width);
+  const Buffer<Real<T>> sizes(target.executor(), n);
   for (Offset first = 0; first < basis.columns(); first += width) {
     const Offset count = std::min(width, basis.columns() - first);
     const DenseView<T> block = target.view(vectors, n, count);
     target.copy(block, columns_of(basis.view(), first, count));
-    // The second pass refines the first.
-    for (int pass = 0; pass < 2; ++pass)
-      equation.project_on_null_space(block, target.view(work, n, count));
+    const DenseView<T> residuals = target.view(work, n, count);
+    equation.project_on_null_space(block, residuals);
+    // The null rows magnify what a residual in working precision would leave of the error.
+    for (Offset k = 0; k < count; ++k) {
+      equation.clear(residuals.column(k));
+      equation.subtract(residuals.column(k), block.column(k), residuals.column(k), sizes.data());
+    }
+    equation.apply(residuals, residuals);
+    target.backend().combine(n * count, T(1), residuals.data(), T(1), block.data());
     target.copy(columns_of(basis.view(), first, count), block);
   }
   return basis;

@@ -44,7 +44,7 @@ Probe<T>::Probe(const System<T>& system)
 // On a GPU the length of x is bounded, since fetching x would cost as much as the rest of the
 // probe.
 template <class T>
-bool Probe<T>::may_be_null() const {
+bool Probe<T>::may_be_null() {
   const Index n = system_.n();
   equation_.backend().weigh(n, x_.data(), system_.scales.undropped(1), true, work_.data());
   double length = 0;
@@ -55,7 +55,9 @@ bool Probe<T>::may_be_null() const {
     equation_.backend().largest(n, work_.data(), {}, {&length, 1});
     length *= std::sqrt(n);
   }
-  return !(null_vector_margin * length * epsilon<T> < 1);
+  // Growth lifts a null pivot as far as it does the backward error.
+  const double rounding = solutions_.empty() ? epsilon<T> : std::max(epsilon<T>, instability());
+  return !(null_vector_margin * length * rounding < 1);
 }
 
 template <class T>

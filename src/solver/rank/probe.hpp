@@ -18,7 +18,7 @@ class Probe {
   // The normwise backward error of x, which shows what growth has done to the factors.
   [[nodiscard]] double instability();
   // Whether x is large enough for `doubt`, which takes three more solves, to be worth asking.
-  [[nodiscard]] bool may_be_null() const;
+  [[nodiscard]] bool may_be_null();
   // The relative error in x that a step of refinement shows.
   [[nodiscard]] double error();
   // That, or the effect of one rounding of A, whichever is larger.
