@@ -68,8 +68,9 @@ void Equation<T>::project_on_null_space(DenseView<T> v, DenseView<T> work) const
 
 template <class T>
 void Equation<T>::measure(DenseView<const T> b, DenseView<const T> x, DenseView<T> r,
-                          std::span<ResidualNorms> norms) const {
-  backend().residual(a, {row_norms, tolerance}, b, x, r, norms);
+                          std::span<ResidualNorms> norms, std::span<std::byte> room) const {
+  backend().residual(a, {.row_norms = row_norms, .tolerance = tolerance, .room = room}, b, x, r,
+                     norms);
 }
 
 template <class T>

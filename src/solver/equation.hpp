@@ -60,9 +60,9 @@ class Equation {
   // vector. `work` has the shape of v, and both have no gaps.
   void project_on_null_space(DenseView<T> v, DenseView<T> work) const;
 
-  // In working precision. An empty `r` is not written.
+  // In working precision. An empty `r` is not written, and `room` may be.
   void measure(DenseView<const T> b, DenseView<const T> x, DenseView<T> r,
-               std::span<ResidualNorms> norms) const;
+               std::span<ResidualNorms> norms, std::span<std::byte> room = {}) const;
   // r = b - op(A) x in doubled precision, and sizes = |op(A)| |x| + |b|; r may be b.
   void subtract(const T* b, const T* x, T* r, Real<T>* sizes) const;
   // The same, with the norms of each component.

@@ -3,40 +3,18 @@
 #include "gpu/batch/kernels.hpp"
 
 #include "gpu/matrix/maxima.cuh"
-#include "gpu/matrix/rows.cuh"
+#include "gpu/matrix/products.cuh"
 
 namespace frond::detail::gpu {
 namespace {
-
-// Each row of the grid takes one column.
-template <class T>
-struct GridColumns {
-  explicit GridColumns(DenseView<T> view) : data(view.data()), stride(view.stride()) {}
-  FROND_INLINE T* own() const { return data + blockIdx.y * stride; }
-
-  T* data;
-  Offset stride;
-};
-
-template <class W>
-struct RowSum {
-  W value;
-  double size;
-
-  FROND_INLINE RowSum operator+(RowSum other) const {
-    return {value + other.value, size + other.size};
-  }
-};
 
 template <class T>
 __global__ void __launch_bounds__(row_threads)
     residual_kernel(RowLanes<T> a, RowTest<T> test, GridColumns<const T> b, GridColumns<const T> x,
                     GridColumns<T> r, ResidualNorms* norms) {
   using W = NativeWide<T>;
-  const RowSum<W> sum = a.sum([&](Index /*i*/, Offset k) {
-    const W term = a.value(k) * convert<W>(load(x.own() + a.columns[k]));
-    return RowSum<W>{term, fmax(std::abs(real_part(term)), std::abs(imaginary_part(term)))};
-  });
+  const RowSum<T> sum =
+      a.sum([&](Index /*i*/, Offset k) { return RowSum<T>::of(term_of(a, x.own(), k)); });
   const Index i = a.led();
   ResidualNorms found;
   if (i != none) {

@@ -31,10 +31,18 @@ struct MatrixKernels {
 
 template <class T>
 struct ResidualKernels {
+  static void by_columns(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b,
+                         DenseView<const T> x, DenseView<T> r, ResidualNorms* findings,
+                         Stream stream);
+  // The same for as many of the first columns as gain by going together. Returns how many that is.
+  static Offset in_blocks(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b,
+                          DenseView<const T> x, DenseView<T> r, ResidualNorms* findings,
+                          Stream stream);
+};
+
+template <class T>
+struct ProductKernels {
   static void multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y, Stream stream);
-  static void residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b,
-                       DenseView<const T> x, DenseView<T> r, ResidualNorms* findings,
-                       Stream stream);
   // `findings` may be null.
   static void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x,
                                T* r, Real<T>* sizes, ComponentNorms* findings, Stream stream);

@@ -131,7 +131,7 @@ class DeviceBackend final : public Backend<T>, public Deferral {
     constexpr Offset grid_rows = 65535;
     const DeviceScope scope(index_);
     in_runs(x.columns(), grid_rows, [&](Offset j, Offset count) {
-      ResidualKernels<T>::multiply(a, run_of(x, j, count), run_of(y, j, count), stream_);
+      ProductKernels<T>::multiply(a, run_of(x, j, count), run_of(y, j, count), stream_);
     });
   }
 
@@ -139,8 +139,12 @@ class DeviceBackend final : public Backend<T>, public Deferral {
                 DenseView<T> r, std::span<ResidualNorms> norms) const override {
     in_runs(x.columns(), findings_bytes / sizeof(ResidualNorms), [&](Offset j, Offset count) {
       find(norms.subspan(j, count), [&](ResidualNorms* findings) {
-        ResidualKernels<T>::residual(a, test, run_of(b, j, count), run_of(x, j, count),
-                                     run_of(r, j, count), findings, stream_);
+        const auto measure = [&](auto enqueue, Offset done) {
+          return enqueue(a, test, run_of(b, j + done, count - done),
+                         run_of(x, j + done, count - done), run_of(r, j + done, count - done),
+                         findings + done, stream_);
+        };
+        measure(ResidualKernels<T>::by_columns, measure(ResidualKernels<T>::in_blocks, 0));
       });
     });
   }
@@ -148,7 +152,7 @@ class DeviceBackend final : public Backend<T>, public Deferral {
   void doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b, const T* x, T* r,
                         Real<T>* sizes, std::span<ComponentNorms> norms) const override {
     find(norms, [&](ComponentNorms* findings) {
-      ResidualKernels<T>::doubled_residual(a, test, b, x, r, sizes, findings, stream_);
+      ProductKernels<T>::doubled_residual(a, test, b, x, r, sizes, findings, stream_);
     });
   }
 

@@ -1,260 +1,128 @@
-// Products of a sparse matrix with vectors, and residuals with their norms.
-#include <limits>
-
+// The residual of one column in working precision, with its norms.
 #include "gpu/matrix/maxima.cuh"
-#include "gpu/matrix/rows.cuh"
+#include "gpu/matrix/row_maxima.cuh"
+#include "gpu/matrix/row_stream.cuh"
 
 namespace frond::detail::gpu {
 namespace {
 
-// Columns of a block of vectors, of which each row of the grid takes `count`.
+constexpr int resident_blocks = 3;  // on each multiprocessor; four would spill registers
+
+// The terms of `count` entries from `begin` on, as `RowStream::read` deals them.
 template <class T>
-struct Columns {
-  explicit Columns(DenseView<T> view, Offset first = 0, int count = 1)
-      : data(view.column(first)), stride(view.stride()), count(count) {}
-  FROND_INLINE T* column(int c) const { return data + (blockIdx.y * count + c) * stride; }
-
-  T* data;
-  Offset stride;
-  int count;
-};
-
-// A row times each of some vectors, and the sums of the sizes of its terms.
-template <class W, int Count>
-struct RowProducts {
-  W values[Count];
-  double sizes[Count];
-
-  FROND_INLINE RowProducts operator+(RowProducts other) const {
+FROND_INLINE void read_terms(const RowStream<T>& a, const T* x, Offset begin, Index count,
+                             NativeWide<T> (&terms)[entries_in_flight<T>]) {
+  Index columns[entries_in_flight<T>];
+  a.read(begin, count, terms, columns);
+  Native<T> unknowns[entries_in_flight<T>];
 #pragma unroll
-    for (int c = 0; c < Count; ++c) {
-      other.values[c] += values[c];
-      other.sizes[c] += sizes[c];
-    }
-    return other;
-  }
-};
-
-template <class W>
-FROND_INLINE double sum_of_parts(W x) {
-  return std::abs(real_part(x)) + std::abs(imaginary_part(x));
+  for (int t = 0; t < entries_in_flight<T>; ++t) unknowns[t] = load(x + columns[t]);
+#pragma unroll
+  for (int t = 0; t < entries_in_flight<T>; ++t)
+    terms[t] = terms[t] * convert<NativeWide<T>>(unknowns[t]);
 }
 
-// The terms of entry k, with vectors that lie `stride` apart.
-template <int Count, class T>
-FROND_INLINE RowProducts<NativeWide<T>, Count> products_of(const RowLanes<T>& a, const T* x,
-                                                           Offset stride, Offset k) {
-  const NativeWide<T> entry = a.value(k);
-  const Index j = a.columns[k];
-  RowProducts<NativeWide<T>, Count> terms;
-#pragma unroll
-  for (int c = 0; c < Count; ++c) {
-    const auto unknown = convert<NativeWide<T>>(load(x + c * stride + j));
-    terms.values[c] = entry * unknown;
-    terms.sizes[c] = is_complex<T> ? sum_of_parts(entry) / 2 * sum_of_parts(unknown)
-                                   : std::abs(real_part(terms.values[c]));
-  }
-  return terms;
-}
-
+// The sum of a chunk's single row, in thread 0.
 template <class T>
-__global__ void multiply_kernel(RowLanes<T> a, Columns<const T> x, Columns<T> y) {
-  const NativeWide<T> product =
-      a.sum([&](Index /*i*/, Offset k) { return products_of<1>(a, x.column(0), 0, k); }).values[0];
-  if (a.led() != none) store(y.column(0) + a.led(), convert<Native<T>>(product));
-}
-
-constexpr double least_number = std::numeric_limits<double>::denorm_min();
-
-// Row i of one column, or `none`. Its terms add up to `product`, and their sizes to `terms`.
-template <class T>
-struct RowResidual {
-  using W = NativeWide<T>;
-  Index i;
-  double weight;
-  Native<T> rhs;
-  W product;
-  double terms;
-
-  // Stores it unless `r` is null. Every lane must call this.
-  FROND_INLINE void report(const RowTest<T>& test, const T* x, T* r,
-                           ResidualNorms& findings) const {
-    const W left = i != none ? convert<W>(rhs) - product : W(0);
-    const W unknown = i != none ? convert<W>(load(x + i)) : W(0);
-    if (i != none && r != nullptr) store(r + i, convert<Native<T>>(left));
-
-    // Few rows raise a maximum, and the others need no division.
-    const double plain = modulus(left);
-    const double given = modulus(convert<W>(rhs));
-    const double solution = modulus(unknown);
-    const double size = fmin(terms + given, std::numeric_limits<double>::max());
-    const bool finite = plain <= std::numeric_limits<Real<T>>::max() && is_finite(solution);
-    const bool failed = plain > test.tolerance * size;
-    const double length = plain * weight;
-    const double rhs_length = given * weight;
-    const ResidualNorms seen = findings;
-    constexpr double margin = 1 - 1e-12;  // so that rounding hides no new maximum
-    const bool raises = (failed ? length + least_number > seen.miss
-                                : plain > margin * seen.backward_error * size) ||
-                        length > seen.residual || rhs_length > seen.rhs ||
-                        (rhs_length > 0 && rhs_length * seen.inverse_rhs < margin) ||
-                        solution > seen.solution || weight > seen.weight || !finite;
-    if (__ballot_sync(all_lanes, raises) == 0) return;
-    raise_fields(findings, {.backward_error = failed ? 0 : ratio(plain, size),
-                            .miss = failed ? length + least_number : 0,
-                            .residual = length,
-                            .rhs = rhs_length,
-                            .inverse_rhs = rhs_length > 0 ? 1 / rhs_length : 0,
-                            .solution = solution,
-                            .weight = weight,
-                            .not_finite = finite ? 0.0 : 1.0});
-  }
-};
-
-// Bundles of columns leave the long rows to the next kernel.
-template <class T, int Count>
-__global__ void __launch_bounds__(row_threads)
-    residual_kernel(RowLanes<T> a, RowTest<T> test, Columns<const T> b, Columns<const T> x,
-                    Columns<T> r, ResidualNorms* findings) {
-  Index i = a.led();
-  if (Count > 1 && i != none && a.is_long(i)) i = none;
-  const double weight = i != none ? 1 / double{test.row_norms[i]} : 0;
-  Native<T> rhs[Count] = {};
+FROND_INLINE RowSum<T> sum_of_row(const RowStream<T>& a, const T* x, RowChunk chunk) {
+  __shared__ RowSum<T> parts[row_threads / warp_size];
+  RowSum<T> sum{};
+  for (Offset begin = chunk.begin(); begin < chunk.end(); begin += chunk_entries<T>) {
+    const auto count = static_cast<Index>(chunk.end() - begin);
+    NativeWide<T> terms[entries_in_flight<T>];
+    read_terms(a, x, begin, count, terms);
 #pragma unroll
-  for (int c = 0; c < Count; ++c) {
-    if (i != none) rhs[c] = load(b.column(c) + i);
-  }
-  const auto terms = [&](Index /*i*/, Offset k) {
-    return products_of<Count>(a, x.column(0), x.stride, k);
-  };
-  const auto sums = Count > 1 ? a.sum_if_short(terms) : a.sum(terms);
-#pragma unroll
-  for (int c = 0; c < Count; ++c) {
-    RowResidual<T>{i, weight, rhs[c], sums.values[c], sums.sizes[c]}.report(
-        test, x.column(c), r.data != nullptr ? r.column(c) : nullptr,
-        findings[blockIdx.y * Count + c]);
-  }
-}
-
-// Long rows are often neighbours, so a block looks at rows that lie a whole grid apart. Each of its
-// warps takes every long one for a column of the bundle, and so they share the reading of A.
-template <class T, int Count>
-__global__ void __launch_bounds__(Count* warp_size)
-    long_residual_kernel(RowLanes<T> a, RowTest<T> test, Columns<const T> b, Columns<const T> x,
-                         Columns<T> r, ResidualNorms* findings) {
-  const int c = warp_id();
-  const T* unknowns = x.column(c);
-  for (Offset first = blockIdx.x; first < a.n; first += Offset{gridDim.x} * warp_size) {
-    const Offset seen = first + Offset{gridDim.x} * lane_id();
-    unsigned found = __ballot_sync(all_lanes, seen < a.n && a.is_long(static_cast<Index>(seen)));
-    for (; found != 0; found &= found - 1) {
-      const auto row =
-          static_cast<Index>(first + Offset{gridDim.x} * (__ffs(static_cast<int>(found)) - 1));
-      RowProducts<NativeWide<T>, 1> sum{};
-#pragma unroll 8
-      for (Offset k = a.offsets[row] + lane_id(); k < a.offsets[row + 1]; k += warp_size)
-        sum = sum + products_of<1>(a, unknowns, 0, k);
-      sum = sum_lanes(sum);
-      const bool leads = lane_id() == 0;
-      RowResidual<T>{leads ? row : none, leads ? 1 / double{test.row_norms[row]} : 0,
-                     leads ? load(b.column(c) + row) : Native<T>(0), sum.values[0], sum.sizes[0]}
-          .report(test, unknowns, r.data != nullptr ? r.column(c) : nullptr,
-                  findings[blockIdx.y * Count + c]);
+    for (int t = 0; t < entries_in_flight<T>; ++t) {
+      if (t * row_threads + thread_id() < count) sum = sum + RowSum<T>::of(terms[t]);
     }
   }
+  sum = sum_lanes(sum);
+  if (lane_id() == 0) parts[warp_id()] = sum;
+  __syncthreads();
+  for (int warp = 1; thread_id() == 0 && warp < block_warps(); ++warp) sum = sum + parts[warp];
+  return sum;
 }
 
-template <bool IsComplex>
-struct DoubledRow {
-  DoubledSum parts[IsComplex ? 2 : 1];  // real and imaginary
-  double size;
-
-  FROND_INLINE DoubledRow operator+(DoubledRow other) const {
-    other.parts[0].add(parts[0]);
-    if constexpr (IsComplex) other.parts[1].add(parts[1]);
-    other.size += size;
-    return other;
+// The terms of a chunk of several rows, in shared memory.
+template <class T>
+class Terms {
+ public:
+  FROND_INLINE void read(const RowStream<T>& a, const T* x, RowChunk chunk) {
+    if (chunk.begin() == chunk.end()) return;
+    NativeWide<T> terms[entries_in_flight<T>];
+    read_terms(a, x, chunk.begin(), chunk.end() - chunk.begin(), terms);
+#pragma unroll
+    for (int t = 0; t < entries_in_flight<T>; ++t)
+      at_[place(t * row_threads + thread_id())] = terms[t];
   }
+
+  // The sum of the row of each run of so many `lanes`.
+  FROND_INLINE RowSum<T> sum(RowChunk chunk, int lanes) const {
+    __syncthreads();
+    const Index i = min(quotient(thread_id(), lanes), chunk.count);
+    const Index end = chunk.starts[min(i + 1, chunk.count)] - chunk.begin();
+    RowSum<T> sum{};
+#pragma unroll 4
+    for (Index k = chunk.starts[i] - chunk.begin() + (thread_id() & (lanes - 1)); k < end;
+         k += lanes)
+      sum = sum + RowSum<T>::of(at_[place(k)]);
+    return sum_lanes(sum, 1, lanes);
+  }
+
+ private:
+  // The gaps keep rows of 4, 8 or 16 entries out of one another's banks.
+  static constexpr Index place(Index k) {
+    return k + (k >> 4);
+  }
+
+  NativeWide<T> at_[chunk_entries<T> + chunk_entries<T> / 16];
 };
 
+// One column for each row of the grid.
 template <class T>
-__global__ void __launch_bounds__(row_threads)
-    doubled_residual_kernel(RowLanes<T> a, RowTest<T> test, const T* b, const T* x, T* r,
-                            Real<T>* sizes, ComponentNorms* findings) {
-  using W = NativeWide<T>;
-  auto row = a.sum([&](Index /*i*/, Offset k) {
-    const W entry = -a.value(k);
-    const W unknown = convert<W>(load(x + a.columns[k]));
-    DoubledRow<is_complex<T>> term{{}, modulus(entry * unknown)};
-    term.parts[0].add_product(real_part(entry), real_part(unknown));
-    if constexpr (is_complex<T>) {
-      term.parts[0].add_product(-entry.im, unknown.im);
-      term.parts[1].add_product(entry.re, unknown.im);
-      term.parts[1].add_product(entry.im, unknown.re);
-    }
-    return term;
+__global__ void __launch_bounds__(row_threads, resident_blocks)
+    residual_kernel(RowStream<T> a, RowTest<T> test, GridColumns<const T> b, GridColumns<const T> x,
+                    GridColumns<T> r, ResidualNorms* findings) {
+  __shared__ Terms<T> terms;
+  const Span rows = a.own_rows();
+  await_last_kernel();
+  RowMaxima<T> maxima;
+  a.for_each_chunk(rows, row_threads, [&](RowChunk chunk) {
+    const int lanes = min(chunk.workers_for_a_row(row_threads), warp_size);
+    const Index i = chunk.first + min(quotient(thread_id(), lanes), chunk.count - 1);
+    const bool leads = thread_id() == (i - chunk.first) * lanes;
+    RowSum<T> sum;
+    if (chunk.count == 1) sum = sum_of_row(a, x.own(), chunk);
+    if (chunk.count > 1) terms.read(a, x.own(), chunk);
+    const Real<T> norm = test.row_norms[i];
+    const Native<T> rhs = load(b.own() + i);
+    const Native<T> unknown = load(x.own() + i);
+    if (chunk.count > 1) sum = terms.sum(chunk, lanes);
+    if (!leads) return;
+    const Native<T> left = maxima.add(test.tolerance, 1 / double{norm}, rhs, unknown, sum);
+    if (r.data != nullptr) store(r.own() + i, left);
   });
-  const Index i = a.led();
-  ComponentNorms found;
-  if (i != none) {
-    const W given = convert<W>(load(b + i));
-    row.parts[0].add(real_part(given), 0);
-    W left(row.parts[0].value());
-    if constexpr (is_complex<T>) {
-      row.parts[1].add(given.im, 0);
-      left.im = row.parts[1].value();
-    }
-    const double size = row.size + modulus(given);
-    store(r + i, convert<Native<T>>(left));
-    sizes[i] = static_cast<Real<T>>(fmin(size, double{std::numeric_limits<Real<T>>::max()}));
-    found = norms_of_row(test, i, modulus(left), modulus(given), size, least_number);
-  }
-  if (findings != nullptr)
-    raise_by_components(findings, i != none ? test.components.of(i) : none, found);
+  raise_fields(findings[blockIdx.y], maxima.norms());
 }
 
 }  // namespace
 
 template <class T>
-void ResidualKernels<T>::multiply(const Csr<T>& a, DenseView<const T> x, DenseView<T> y,
-                                  Stream stream) {
-  const RowLanes<T> rows(a, x.columns());
-  launch(multiply_kernel<T>, rows.grid(x.columns()), stream, rows, Columns(x), Columns(y));
+void ResidualKernels<T>::by_columns(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b,
+                                    DenseView<const T> x, DenseView<T> r, ResidualNorms* findings,
+                                    Stream stream) {
+  constexpr Offset most_work = 1 << 16;
+  const RowStream<T> rows(a, resident_blocks, most_work);
+  Grid grid = rows.grid(x.columns());
+  grid.early = true;
+  launch(residual_kernel<T>, grid, stream, rows, test, GridColumns(b), GridColumns(x),
+         GridColumns(r), findings);
 }
 
-template <class T>
-void ResidualKernels<T>::residual(const Csr<T>& a, const RowTest<T>& test, DenseView<const T> b,
-                                  DenseView<const T> x, DenseView<T> r, ResidualNorms* findings,
-                                  Stream stream) {
-  const RowLanes<T> rows(a, x.columns());
-  // Bundles of columns share one reading of A, and the rest go one by one.
-  constexpr int bundle = is_complex<T> ? 4 : 8;
-  const Offset bundled = x.columns() / bundle * bundle;
-  // A bundle has many sums to merge across a row's lanes, so each lane takes more entries.
-  constexpr Offset entries_for_a_lane = 20;
-  const RowLanes<T> wide(a, x.columns(), entries_for_a_lane);
-  const auto in_bundles = [&](auto kernel, Grid grid) {
-    launch(kernel, grid, stream, wide, test, Columns(b, 0, bundle), Columns(x, 0, bundle),
-           Columns(r, 0, bundle), findings);
-  };
-  in_bundles(residual_kernel<T, bundle>, wide.grid(bundled / bundle));
-  constexpr Offset most_blocks = 1021;  // a prime, which no period of the rows can share
-  in_bundles(long_residual_kernel<T, bundle>,
-             {dim3(std::min(divide_up<Offset>(a.n, warp_size), most_blocks), bundled / bundle),
-              bundle * warp_size});
-  launch(residual_kernel<T, 1>, rows.grid(x.columns() - bundled), stream, rows, test,
-         Columns(b, bundled), Columns(x, bundled), Columns(r, bundled), findings + bundled);
-}
-
-template <class T>
-void ResidualKernels<T>::doubled_residual(const Csr<T>& a, const RowTest<T>& test, const T* b,
-                                          const T* x, T* r, Real<T>* sizes,
-                                          ComponentNorms* findings, Stream stream) {
-  const RowLanes<T> rows(a);
-  launch(doubled_residual_kernel<T>, rows.grid(), stream, rows, test, b, x, r, sizes, findings);
-}
-
-#define FROND_INSTANTIATE(T) template struct ResidualKernels<T>;
+#define FROND_INSTANTIATE(T)                                                           \
+  template void ResidualKernels<T>::by_columns(const Csr<T>&, const RowTest<T>&,       \
+                                               DenseView<const T>, DenseView<const T>, \
+                                               DenseView<T>, ResidualNorms*, Stream);
 FROND_FOR_EACH_SCALAR(FROND_INSTANTIATE)
 
 }  // namespace frond::detail::gpu

@@ -11,11 +11,27 @@ inline constexpr int row_threads = 256;
 inline constexpr Index long_share = 64;
 
 template <class T>
-struct RowLanes : Csr<T> {
+struct DeviceCsr : Csr<T> {
+  FROND_INLINE NativeWide<T> value(Offset k) const {
+    const Offset source = this->entry ? this->entry[k] : k;
+    return conjugate_if(this->conjugated, convert<NativeWide<T>>(load(this->values + source)));
+  }
+
+  FROND_INLINE double diagonal_size(Index i) const { return modulus(diagonal(i)); }
+  FROND_INLINE NativeWide<T> diagonal(Index i) const {
+    Index k = this->offsets[i];
+    Index count = this->offsets[i + 1] - k;
+    for (; count > 1; count -= count / 2) k += this->columns[k + count / 2] <= i ? count / 2 : 0;
+    return count > 0 && this->columns[k] == i ? value(k) : NativeWide<T>(0);
+  }
+};
+
+template <class T>
+struct RowLanes : DeviceCsr<T> {
   // A small matrix leaves most of the device idle, and takes as long as its longest row. So its
   // rows get more lanes, unless so many vectors fill the device.
-  explicit RowLanes(const Csr<T>& a, Offset vectors = 1, Offset entries_for_a_lane = 6)
-      : Csr<T>(a) {
+  explicit RowLanes(const Csr<T>& a, Offset vectors = 1) : DeviceCsr<T>{a} {
+    constexpr Offset entries_for_a_lane = 6;
     constexpr Offset idle_threads = 1 << 17;
     while (lanes < warp_size && (entries_for_a_lane * lanes * Offset{a.n} < a.nnz ||
                                  2 * lanes * vectors * a.n <= idle_threads)) {
@@ -26,37 +42,10 @@ struct RowLanes : Csr<T> {
     return cover(Offset{this->n} * lanes, row_threads, columns);
   }
 
-  FROND_INLINE NativeWide<T> value(Offset k) const {
-    const Offset source = this->entry ? this->entry[k] : k;
-    return conjugate_if(this->conjugated, convert<NativeWide<T>>(load(this->values + source)));
-  }
-
-  FROND_INLINE double diagonal_size(Index i) const {
-    Index k = this->offsets[i];
-    Index count = this->offsets[i + 1] - k;
-    for (; count > 1; count -= count / 2) k += this->columns[k + count / 2] <= i ? count / 2 : 0;
-    return count > 0 && this->columns[k] == i ? modulus(value(k)) : 0;
-  }
-
   // The row whose result this thread holds, or `none`.
   FROND_INLINE Index led() const {
     const Offset i = grid_thread_id() / lanes;
     return i < this->n && thread_id() % lanes == 0 ? static_cast<Index>(i) : none;
-  }
-
-  FROND_INLINE bool is_long(Index i) const {
-    return this->offsets[i + 1] - this->offsets[i] > long_share * lanes;
-  }
-
-  // As `sum` below, but zero for a long row.
-  template <class Term>
-  FROND_INLINE auto sum_if_short(Term term) const {
-    const Offset row = grid_thread_id() / lanes;
-    const auto i = static_cast<Index>(row);
-    const bool taken = row < this->n && !is_long(i);
-    return over(
-        term, [](auto a, auto b) { return a + b; }, i, taken ? this->offsets[i] : 0,
-        taken ? this->offsets[i + 1] : 0, lanes);
   }
 
   // Merges `term(i, k)` over the entries k of this thread's row i. Every thread must call it.
@@ -66,7 +55,7 @@ struct RowLanes : Csr<T> {
     const auto i = static_cast<Index>(min(grid_thread_id() / lanes, Offset{this->n}));
     const Index begin = this->offsets[i];
     const Index end = i < this->n ? this->offsets[i + 1] : begin;
-    const bool waits = i < this->n && is_long(i);
+    const bool waits = end - begin > long_share * lanes;
     const bool all_short = __syncthreads_and(!waits) != 0;
     X result = over(term, merge, i, begin, waits ? begin : end, lanes);
     if (all_short) return result;

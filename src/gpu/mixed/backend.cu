@@ -101,7 +101,7 @@ class DeviceMixedBackend final : public MixedBackend<T> {
                       Stream stream) const override {
     const DeviceScope scope(device_);
     const DenseView<T> product(work, a.n, b.columns(), a.n, Memory::device);
-    ResidualKernels<T>::multiply(a, x, product, stream);
+    ProductKernels<T>::multiply(a, x, product, stream);
     round_remainder({a.n, scale, Block(b), Block<const T>(product)}, r, sizes, stream);
   }
 

@@ -13,7 +13,6 @@
 
 #include "core/alone.hpp"
 #include "core/message.hpp"
-#include "core/scan.hpp"
 #include "core/stopwatch.hpp"
 #include "core/tasks.hpp"
 #include "gpu/cards/machine.hpp"
@@ -27,6 +26,7 @@
 #include "gpu/multifrontal/program_memory.hpp"
 #include "gpu/multifrontal/replayer.hpp"
 #include "gpu/multifrontal/resident_tree.hpp"
+#include "gpu/multifrontal/schedule/grown_fronts.hpp"
 #include "gpu/multifrontal/schedule/prediction.hpp"
 #include "gpu/multifrontal/schedule/replay_policy.hpp"
 #include "gpu/multifrontal/substitution.hpp"
@@ -41,22 +41,6 @@ using Outcome = FactorSummary::Outcome;
 
 // One thread plans so many fronts in about a millisecond, which is what waking others can take.
 constexpr Index least_fronts_for_a_team = 8 * front_grain;
-
-// The entries in the panels of some fronts, and the rows of the largest.
-struct FrontSizes {
-  double planned = 0;
-  double grown = 0;
-  Index most_rows = 0;
-
-  static FrontSizes of(const Front& front) {
-    return {static_cast<double>(front.own) * (front.own + front.boundary),
-            static_cast<double>(front.summed) * front.size(), front.size()};
-  }
-  FrontSizes operator+(const FrontSizes& other) const {
-    return {planned + other.planned, grown + other.grown, std::max(most_rows, other.most_rows)};
-  }
-  FrontSizes& operator+=(const FrontSizes& other) { return *this = *this + other; }
-};
 
 template <class T>
 class DeviceFactors final : public SubtreeFactors<T>,
@@ -293,14 +277,8 @@ class DeviceFactors final : public SubtreeFactors<T>,
     return summary;
   }
 
-  // Whether the fronts as they now are keep within the allowance, as a recording would have to.
   [[nodiscard]] bool affords_delays() const {
-    if (grown_.empty()) return true;
-    DelayBudget budget(planned_time_, pivoting_.allowance);
-    return std::ranges::all_of(grown_, [&](Index f) {
-      const Front& front = table_.fronts[f];
-      return budget.pay(front.own, front.boundary, front.inherited());
-    });
+    return grown_.fit(table_, DelayBudget(planned_time_, pivoting_.allowance));
   }
 
   // Returns nothing if the program no longer suits the values.
@@ -379,13 +357,13 @@ class DeviceFactors final : public SubtreeFactors<T>,
     if (!importer_.receive(delivery, lanes)) return delivery.on_host;
     if (!recorder.record_late()) return failure();
     adopt_shapes();
-    shapes_.spilled_bytes = layout.spiller().spilled_factor_bytes();
-    shapes_.oversize_fronts = layout.oversize_count();
+    grown_.summary.spilled_bytes = layout.spiller().spilled_factor_bytes();
+    grown_.summary.oversize_fronts = layout.oversize_count();
     device_->synchronize();  // the lanes will read the new schedule
     const Tally tally = conclude(explorer);
 
     if (layout.oversize_count() == 0) {  // the host's work is no part of a program
-      policy_.recorded(recorder.fingerprint(), !delivery.reshaped, growth_);
+      policy_.recorded(recorder.fingerprint(), !delivery.reshaped, grown_.growth);
       replayer_.emplace(device_, resident_, table_, imported_, arithmetic_, *memory_,
                         early_commands, policy_.doubtful());
     }
@@ -397,28 +375,8 @@ class DeviceFactors final : public SubtreeFactors<T>,
 
   // Plans solves for the fronts as they now are, if they differ from the last time.
   void adopt_shapes() {
-    const auto is_cut = [&](Index f) { return table_.fronts[f].own == 0; };
-    Array<Index> eliminated = tabulate<Index>(
-        table_.size(), [&](Index f) { return is_cut(f) ? 0 : table_.fronts[f].eliminated; },
-        front_grain);
-    const Array<Index> changed = indices_where(table_.size(), [&](Index f) {
-      return !is_cut(f) && (table_.fronts[f].inherited() > 0 || table_.fronts[f].delayed() > 0);
-    });
-    shapes_ = {};
-    grown_.clear();
-    for (const Index f : changed) {
-      const Front& front = table_.fronts[f];
-      if (front.inherited() > 0) grown_.push_back(f);
-      shapes_.delayed_count += front.delayed();
-      count_growth({front.own, front.boundary, front.eliminated, front.size()}, arithmetic_.method,
-                   shapes_);
-    }
-    const auto sizes = sum_over<FrontSizes>(
-        table_.size(),
-        [&](Index f) { return is_cut(f) ? FrontSizes() : FrontSizes::of(table_.fronts[f]); },
-        front_grain);
-    shapes_.largest_front = sizes.most_rows;
-    growth_ = (1 + sizes.grown) / (1 + sizes.planned);
+    grown_ = {table_, arithmetic_.method};
+    Array<Index> eliminated = pivot_counts(table_);
     if (eliminated == eliminated_) return;
     rescheduled_ = true;
     eliminated_.clear();
@@ -435,7 +393,7 @@ class DeviceFactors final : public SubtreeFactors<T>,
     } else if (tally.not_finite != 0) {
       summary.outcome = Outcome::not_finite;
     } else {
-      summary = shapes_;
+      summary = grown_.summary;
       summary.negative_count = arithmetic_.method == Method::ldlh ? tally.negative : 0;
       summary.two_by_two_count = tally.two_by_two;
       summary.perturbed_count = tally.perturbed + perturbed_on_host;
@@ -474,9 +432,7 @@ class DeviceFactors final : public SubtreeFactors<T>,
   std::optional<Replayer<T>> replayer_;
   Array<Index> eliminated_;
   bool rescheduled_ = false;  // since a summary last said so
-  std::vector<Index> grown_;  // the fronts that inherited pivots
-  FactorSummary shapes_;      // what follows from the fronts' shapes alone
-  double growth_ = 1;
+  GrownFronts grown_;
 };
 
 }  // namespace

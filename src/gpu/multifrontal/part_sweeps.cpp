@@ -69,10 +69,12 @@ class PartSweeps final : public Sweeps<T> {
       const DenseView<T> some(all.column(j), all.rows(),
                               std::min<Offset>(pass.width, all.columns() - j), all.stride());
       SeamKernels<T>::enter(pass, forward, edges_, some, stream);
-      if (forward) Kernels::sweep_small(pass, true, listed(schedule_.small), stream);
+      if (forward)
+        Kernels::sweep_small(pass, true, listed(schedule_.small), schedule_.tiny_count, stream);
       Kernels::sweep_tiles(pass, forward, listed(forward ? schedule_.forward : schedule_.backward),
                            stream);
-      if (!forward) Kernels::sweep_small(pass, false, listed(schedule_.small), stream);
+      if (!forward)
+        Kernels::sweep_small(pass, false, listed(schedule_.small), schedule_.tiny_count, stream);
       SeamKernels<T>::leave(pass, forward, edges_, some, stream);
     }
   }

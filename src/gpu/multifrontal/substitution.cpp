@@ -115,10 +115,10 @@ void Substitution<T>::apply(Operation operation, DenseView<const T> b, DenseView
     place(pass, b.columns() - j, address_of(scratch));
     const Offset columns = std::min<Offset>(pass.width, b.columns() - j);
     Kernels::load(pass, {b.column(j), b.rows(), columns, b.stride()}, stream);
-    Kernels::sweep_small(pass, true, listed(schedule_->small), stream);
+    Kernels::sweep_small(pass, true, listed(schedule_->small), schedule_->tiny_count, stream);
     Kernels::sweep_tiles(pass, true, listed(schedule_->forward), stream);
     Kernels::sweep_tiles(pass, false, listed(schedule_->backward), stream);
-    Kernels::sweep_small(pass, false, listed(schedule_->small), stream);
+    Kernels::sweep_small(pass, false, listed(schedule_->small), schedule_->tiny_count, stream);
     Kernels::store(pass, {x.column(j), x.rows(), columns, x.stride()}, stream);
   }
 }

@@ -74,5 +74,6 @@ using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>
 // The architecture for which the code that runs on the current device was compiled: 80 where an
 // H100 runs the PTX of 8.0. Throws `device_fault` if the driver finds no code for it.
 int running_architecture();
+int multiprocessor_count();  // of the current device
 
 }  // namespace frond::detail::gpu

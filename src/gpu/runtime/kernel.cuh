@@ -133,17 +133,20 @@ FROND_INLINE X sum_and_scatter(X (&x)[N]) {
   return merge_and_scatter<Low>(x, [](X a, X b) { return a + b; });
 }
 
-// Raises each of N maxima to the largest of a warp's values for it, which are not negative and so
-// order as their bits do. NaN is ignored. Every lane must call it.
+// Raises a maximum to x. Neither is negative, so they order as their bits do. NaN is ignored.
+FROND_INLINE void raise_alone(double* maximum, double x) {
+  if (!(x > *static_cast<volatile double*>(maximum))) return;
+  atomicMax(reinterpret_cast<unsigned long long*>(maximum),
+            static_cast<unsigned long long>(__double_as_longlong(x)));
+}
+
+// Raises each of N maxima to the largest of a warp's values for it. Every lane must call it.
 template <int N>
 FROND_INLINE void raise_each(double* maxima, double (&values)[N]) {
   static_assert((N & (N - 1)) == 0 && N <= warp_size);
   const auto larger = [](double a, double b) { return fmax(a, b); };
   const double x = merge_lanes(merge_and_scatter<1>(values, larger), N, warp_size, larger);
-  double* maximum = maxima + lane_id() % N;
-  if (lane_id() >= N || !(x > *static_cast<volatile double*>(maximum))) return;
-  atomicMax(reinterpret_cast<unsigned long long*>(maximum),
-            static_cast<unsigned long long>(__double_as_longlong(x)));
+  if (lane_id() < N) raise_alone(maxima + lane_id(), x);
 }
 FROND_INLINE void raise(double* maximum, double x) {
   double values[] = {x};

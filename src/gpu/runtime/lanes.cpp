@@ -7,14 +7,6 @@
 namespace frond::detail::gpu {
 namespace {
 
-int multiprocessor_count() {
-  int device = 0;
-  int count = 0;
-  check(cudaGetDevice(&device));
-  check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device));
-  return count;
-}
-
 struct Stock {
   struct Item {
     explicit Item(int index) : device(index) {}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/runtime/kernel.cuh"
+#include "gpu/runtime/ptx_loads.cuh"
 
 namespace frond::detail::gpu {
 
@@ -17,6 +18,11 @@ FROND_INLINE S unknown() {
 }
 
 // A NaN that looks unknown becomes another NaN, so that no reader waits for ever.
+template <class Bits>
+FROND_INLINE Bits as_known(Bits part) {
+  return part == ~Bits{0} ? part >> 1 : part;
+}
+
 template <class S>
 FROND_INLINE void publish_entry(S* place, S x) {
   using Bits = BitsOf<S>;
@@ -24,7 +30,20 @@ FROND_INLINE void publish_entry(S* place, S x) {
   memcpy(parts, &x, sizeof(S));
   auto* target = reinterpret_cast<volatile Bits*>(place);
 #pragma unroll
-  for (const Bits part : parts) *target++ = part == ~Bits{0} ? part >> 1 : part;
+  for (const Bits part : parts) *target++ = as_known(part);
+}
+
+// The same for neighbours, which must be aligned to their joint size.
+template <int Count, class S>
+FROND_INLINE void publish_entries(S* place, const S* entries) {
+  if constexpr (Count * sizeof(S) == 16 && sizeof(RealOf<S>) == 8) {
+    unsigned long long parts[2];
+    memcpy(parts, entries, sizeof(parts));
+    write_volatile(place, {as_known(parts[0]), as_known(parts[1])});
+  } else {
+#pragma unroll
+    for (int k = 0; k < Count; ++k) publish_entry(place + k, entries[k]);
+  }
 }
 
 // Returns whether it is known.

@@ -68,4 +68,12 @@ int running_architecture() {
   return known[device];
 }
 
+int multiprocessor_count() {
+  int device = 0;
+  int count = 0;
+  check(cudaGetDevice(&device));
+  check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device));
+  return count;
+}
+
 }  // namespace frond::detail::gpu

@@ -4,6 +4,7 @@
 #include "symbolic/ordering/coloring.hpp"
 #include "symbolic/ordering/strips.hpp"
 #include "symbolic/pattern_graph.hpp"
+#include "symbolic/tree/elimination_tree.hpp"
 
 namespace frond::detail {
 namespace {
@@ -38,7 +39,10 @@ Array<Index> order_of(const TwoWayPattern& pattern, const IncompleteRequest& req
     if (method == Ordering::color) return order_by_colors(pattern.by_row);
     if (method == Ordering::strips) return order_in_strips(pattern, ordering.threads);
   }
-  return order_graph(pattern_graph(pattern, request.row_of_column), ordering, progress, 0).order;
+  const Graph graph = pattern_graph(pattern, request.row_of_column);
+  Array<Index> order = order_graph(graph, ordering, progress, 0).order;
+  // A post-order gives the same factors, and has each subtree in one piece, as dissection does.
+  return method == Ordering::amd ? elimination_tree(graph, order).order : order;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <span>
 
 #include "core/types.hpp"
 
@@ -30,6 +31,9 @@ struct RowTest {
   Components components = {};
   const Index* null_rows = nullptr;  // ascending
   Index null_count = 0;
+  // Memory of the back end's, aligned to 16 bytes, that `residual` may overwrite. With room for a
+  // copy of x, several columns go faster.
+  std::span<std::byte> room = {};
 };
 
 // Of one right-hand side. A complex d_i is taken up to twice too small, to spare square roots.

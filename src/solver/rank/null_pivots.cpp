@@ -30,7 +30,8 @@ struct Pivots {
     equation.subtract(r.data(), v.data(), r.data(), sizes.data());
     const Remainders<T> remainders(equation);
     // A pivot can be owed to entries of v that are no larger than their errors, so the sizes of the
-    // terms include those of v's correction.
+    // terms include those of v's correction. v is free to hold the first, and the last residual is
+    // made only to add the second.
     const Vector<T> correction(system);
     equation.backend().align(system.n(), v.data(), false, sizes.data(), 1, v.data());
     equation.apply(r.view, correction.view);

@@ -55,8 +55,10 @@ bool Probe<T>::may_be_null() {
     equation_.backend().largest(n, work_.data(), {}, {&length, 1});
     length *= std::sqrt(n);
   }
-  // Growth lifts a null pivot as far as it does the backward error.
-  const double rounding = solutions_.empty() ? epsilon<T> : std::max(epsilon<T>, instability());
+  // Growth lifts a null pivot as far as it does the backward error, which has been measured
+  // wherever growth is suspected.
+  const bool measured = !solutions_.empty();
+  const double rounding = measured ? std::max(epsilon<T>, instability()) : epsilon<T>;
   return !(null_vector_margin * length * rounding < 1);
 }
 

@@ -37,6 +37,7 @@ class ChunkSolver {
         target_(equation.system.target),
         tolerances_(tolerances),
         batch_(batch_columns(equation.system.factor_nnz, equation.a.n)),
+        room_(scratch.for_factors.data(), scratch.for_factors.size()),
         residuals_(scratch.residuals),
         for_refinement_(scratch.for_refinement) {}
 
@@ -98,37 +99,47 @@ class ChunkSolver {
             .refinement_steps = steps};
   }
 
+  void measure(DenseView<const T> b, DenseView<const T> x, DenseView<T> r,
+               ResidualNorms* norms) const {
+    equation_.measure(b, x, r, {norms, static_cast<std::size_t>(b.columns())}, room_);
+  }
+
+  // Residuals are stored only where earlier solves have needed them, and then a batch at a time.
   void measure_and_refine_once(DenseView<const T> b, DenseView<T> x) {
-    // Residuals are stored only where earlier solves have needed them.
-    const bool stored = b.columns() <= batch_ && residuals_.size() >= b.rows() * b.columns();
-    equation_.measure(b, x,
-                      stored ? target_.view(residuals_, b.rows(), b.columns()) : DenseView<T>(),
-                      std::span(norms_).first(b.columns()));
-    for (Offset end = 0; end < b.columns() && tolerances_.max_steps > 0;) {
+    const bool stored = residuals_.size() >= b.rows() * std::min(batch_, b.columns());
+    if (!stored) measure(b, x, {}, norms_.data());
+    for (Offset first = 0, end = 0; end < b.columns(); first = end) {
+      const Offset last = stored ? std::min(first + batch_, b.columns()) : b.columns();
+      if (stored) {
+        measure(columns_of(b, first, last - first), columns_of(x, first, last - first),
+                target_.view(residuals_, b.rows(), last - first), &norms_[first]);
+      }
       Active failing;
-      for (; end < b.columns() && failing.count < batch_; ++end) {
+      for (; end < last && failing.count < batch_; ++end) {
         if (!tolerances_.every_row_passes(norms_[end]) && norms_[end].not_finite == 0)
           failing.add(end);
       }
-      if (failing.count > 0) refine_once(b, x, failing, stored);
+      if (failing.count > 0 && tolerances_.max_steps > 0)
+        refine_once(b, x, failing, stored ? first : none);
     }
   }
 
-  // One block holds in turn the residuals, the corrections and the trial solutions.
-  void refine_once(DenseView<const T> b, DenseView<T> x, const Active& active, bool stored) {
+  // One block holds in turn the residuals, the corrections and the trial solutions. It starts
+  // with the residuals of the columns from `stored` on, unless that is `none`.
+  void refine_once(DenseView<const T> b, DenseView<T> x, const Active& active, Offset stored) {
     target_.reserve(residuals_, b.rows() * active.count);
     const DenseView<T> block = target_.view(residuals_, b.rows(), active.count);
     Norms tried;
-    if (stored) {
+    if (stored != none) {
       for (Offset k = 0; k < active.count; ++k) {
-        const Offset j = active.columns[k];
+        const Offset j = active.columns[k] - stored;
         if (j != k) target_.copy(columns_of(block, k), columns_of(block, j));
       }
     } else {
       active.for_each_run([&](Offset k, Offset length) {
         const Offset j = active.columns[k];
-        equation_.measure(columns_of(b, j, length), columns_of(x, j, length),
-                          columns_of(block, k, length), std::span(tried).subspan(k, length));
+        measure(columns_of(b, j, length), columns_of(x, j, length), columns_of(block, k, length),
+                &tried[k]);
       });
     }
     equation_.apply(block, block);
@@ -136,8 +147,8 @@ class ChunkSolver {
       target_.backend().combine(b.rows(), T(1), x.column(active.columns[k]), T(1), block.column(k));
     }
     active.for_each_run([&](Offset k, Offset length) {
-      equation_.measure(columns_of(b, active.columns[k], length), columns_of(block, k, length), {},
-                        std::span(tried).subspan(k, length));
+      measure(columns_of(b, active.columns[k], length), columns_of(block, k, length), {},
+              &tried[k]);
     });
 
     for (Offset k = 0; k < active.count; ++k) {
@@ -178,6 +189,7 @@ class ChunkSolver {
   const Target<T>& target_;
   const Tolerances<T>& tolerances_;
   Offset batch_;
+  std::span<std::byte> room_;  // which the factors need only while they are applied
   Buffer<T>& residuals_;
   RefinementScratch<T>& for_refinement_;
   Norms norms_;

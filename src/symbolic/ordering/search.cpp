@@ -3,20 +3,16 @@
 #include "symbolic/ordering/search.hpp"
 
 #include "symbolic/ordering/edge_cut.hpp"
+#include "symbolic/ordering/level_rules.hpp"
 
 namespace frond::detail {
 namespace {
 
-// A level's cost over the multilevel separator's. A tie is no win: on 27-point stencils levels tie
-// at the top and then cost half as much again.
-constexpr double clear_win = 0.97;
+// Beside `clear_win`, the other bounds on a level's cost over the multilevel separator's.
 constexpr double refined_win = 0.9;
 constexpr double clear_loss = 1.1;
 // A level that moves improve by this factor more than they did the winner is not trusted alone.
 constexpr double rough = 0.8;
-// Nor is one that is this heavy beside the separator two steps above. Far from the landmarks their
-// levels can all be parallel, and would cut a piece into strips.
-constexpr double stalled = 0.9;
 constexpr Index patience_to_check = 4;
 
 void polish(const Subgraph& graph, Separator& separator, int rounds, std::uint64_t seed) {

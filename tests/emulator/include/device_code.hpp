@@ -115,7 +115,6 @@ template <class X>
 X __ldg(const X* place) {
   return *place;
 }
-#define __ldcg __ldg
 #define __ldcs __ldg
 
 template <class X>

@@ -48,7 +48,7 @@ TYPED_TEST(DeviceResiduals, ARowNormThatOverflowsStillExposesAWrongAnswer) {
   EXPECT_GT(measured.miss, 0);
 }
 
-// Small integers make every sum exact, in any order. 19 columns are whole bundles and a rest.
+// Small integers make every sum exact, in any order. The room decides how many columns go together.
 TYPED_TEST(DeviceResiduals, RowsOfEveryLengthGiveEachColumnItsResidual) {
   using T = TypeParam;
   constexpr Index n = 9000;
@@ -88,15 +88,26 @@ TYPED_TEST(DeviceResiduals, RowsOfEveryLengthGiveEachColumnItsResidual) {
   const auto ones = send(std::vector<Real<T>>(n, 1));
   const auto sent_b = send(b);
   const auto sent_x = send(x);
-  const auto r = send(std::vector<T>(n * count, T(99)));
-  std::vector<ResidualNorms> measured(count);
-  backend->residual({n, offsets[n], sent_offsets.data(), sent_columns.data(), sent_values.data()},
-                    {ones.data(), 0}, dense(sent_b.data(), n, count),
-                    dense(sent_x.data(), n, count), dense(r.data(), n, count), measured);
-  std::vector<T> found(n * count);
-  device->copy(found.data(), r.data(), found.size());
-  EXPECT_EQ(found, wanted);
-  for (Index c = 0; c < count; ++c) EXPECT_EQ(measured[c].miss, c + 1) << c;
+  for (const Index width : {0, 4, 9, 16, 32}) {
+    SCOPED_TRACE(width);
+    const auto r = send(std::vector<T>(n * count, T(99)));
+    const Buffer<std::byte> room(device, sizeof(T) * n * width);
+    std::vector<ResidualNorms> measured(count);
+    backend->residual(
+        {n, offsets[n], sent_offsets.data(), sent_columns.data(), sent_values.data()},
+        {.row_norms = ones.data(), .tolerance = 0, .room = {room.data(), room.size()}},
+        dense(sent_b.data(), n, count), dense(sent_x.data(), n, count), dense(r.data(), n, count),
+        measured);
+    std::vector<T> found(n * count);
+    device->copy(found.data(), r.data(), found.size());
+    EXPECT_EQ(found, wanted);
+    for (Index c = 0; c < count; ++c) {
+      const auto size = [](T entry) { return std::abs(entry); };
+      EXPECT_EQ(measured[c].miss, c + 1) << c;
+      EXPECT_EQ(measured[c].solution, 3) << c;
+      EXPECT_EQ(measured[c].rhs, size(std::ranges::max(std::span(b).subspan(c * n, n), {}, size)));
+    }
+  }
 }
 
 }  // namespace

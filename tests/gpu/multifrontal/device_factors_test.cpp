@@ -1,6 +1,8 @@
 // Factorizations and solves on the device, against the host's.
 #include "gpu/multifrontal/device_factors.hpp"
 
+#include "gpu/multifrontal/schedule/solve_schedule.hpp"
+
 #include <cstring>
 
 namespace frond::detail::test {
@@ -60,6 +62,27 @@ TYPED_TEST(DeviceFactors, AForestOfSmallFronts) {
   ASSERT_EQ(this->factor(Diagonal::dominant, 1).outcome, FactorSummary::Outcome::complete);
   for (const Index columns : {1, 3}) {
     EXPECT_LE(this->backward_error(*this->device_, Operation::plain, columns), 10 * this->epsilon);
+  }
+}
+
+// So many that they share warps in a solve, with delays, and with blocks that have no good inverse.
+TYPED_TEST(DeviceFactors, AForestOfTinyFronts) {
+  Pattern forest;
+  for (Index tree = 0; tree < 2500; ++tree) {
+    const Pattern grid = make_pattern({3 + tree % 5, 4 + tree % 7, 1, 1});
+    const Index first = forest.n();
+    for (Index i = 0; i < grid.n(); ++i) {
+      for (const Index j : grid.row(i)) forest.columns.push_back(first + j);
+      forest.offsets.push_back(static_cast<Index>(forest.columns.size()));
+    }
+  }
+  for (const Method method : this->all_methods()) {
+    SCOPED_TRACE(int(method));
+    this->prepare_pattern(forest, method, recorded);
+    ASSERT_GT(gpu::SolveSchedule(gpu::FrontTable(this->plan_->tree)).tiny_count, 4096);
+    const bool definite = method == Method::cholesky;
+    this->expect_as_good_as_the_host(
+        this->factor(definite ? Diagonal::dominant : Diagonal::weak, 1));
   }
 }
 

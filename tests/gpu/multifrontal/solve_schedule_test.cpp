@@ -41,6 +41,7 @@ void check_forward(const FrontTable& table, const SolveSchedule& schedule) {
     rows_done[tile.front] = end;
   };
   for (const SolveTile tile : items(schedule, schedule.small)) {
+    if (tile.is_padding()) continue;
     ASSERT_LE(table.fronts[tile.front].eliminated, tile_size);
     take(tile, table.fronts[tile.front].size());
   }
@@ -56,6 +57,7 @@ void check_backward(const FrontTable& table, const SolveSchedule& schedule) {
   std::vector<Index> pivots_left;
   for (const Front& front : table.fronts) pivots_left.push_back(front.eliminated);
   const auto take = [&](SolveTile tile) {
+    if (tile.is_padding()) return;
     const Front& front = table.fronts[tile.front];
     for (Index f = front.parent; f != none; f = table.fronts[f].parent) {
       ASSERT_EQ(pivots_left[f], 0);
@@ -81,8 +83,22 @@ void check_blocks(const FrontTable& table, const SolveSchedule& schedule, Index 
   EXPECT_EQ(visits, std::vector<int>(n, 1));
 }
 
-// Returns how many fronts take a warp.
-Index check_schedules(const Shape& shape) {
+// A front that waited for another in its warp would wait for ever.
+void check_shared_warps(const FrontTable& table, const SolveSchedule& schedule) {
+  ASSERT_EQ(schedule.tiny_count % tiny_fronts_in_a_warp, 0);
+  std::vector<Index> warps(table.size(), none);
+  for (Index k = 0; k < schedule.tiny_count; ++k) {
+    const SolveTile tile = items(schedule, schedule.small)[k];
+    if (tile.is_padding()) continue;
+    const Front& front = table.fronts[tile.front];
+    ASSERT_LE(front.eliminated, tiny_pivots);
+    warps[tile.front] = k / tiny_fronts_in_a_warp;
+    for (Index c = front.child_begin; c < front.child_end; ++c)
+      ASSERT_LT(warps[c], warps[tile.front]);
+  }
+}
+
+SolveSchedule check_schedules(const Shape& shape) {
   SCOPED_TRACE(shape);
   const auto plan = plan_for(make_pattern(shape), true);
   FrontTable table(plan->tree);
@@ -91,16 +107,18 @@ Index check_schedules(const Shape& shape) {
     const SolveSchedule schedule(table);
     check_forward(table, schedule);
     check_backward(table, schedule);
+    check_shared_warps(table, schedule);
     check_blocks(table, schedule, plan->tree.n());
   }
-  return SolveSchedule(table).small.size();
+  return SolveSchedule(table);
 }
 
 TEST(SolveSchedule, CoversEachRowOnceAfterWhatItWaitsFor) {
   check_schedules({1, 1, 1, 1});
   check_schedules({500, 1, 1, 1});
   check_schedules({10, 9, 8, 3});
-  EXPECT_GT(check_schedules({300, 300, 1, 1}), 0);
+  EXPECT_GT(check_schedules({300, 300, 1, 1}).small.size(), 0);
+  EXPECT_GT(check_schedules({600, 600, 1, 1}).tiny_count, 0);
 }
 
 TEST(UpdateSlots, ARowAddsItsChildrensUpdatesInOrder) {

@@ -1,4 +1,6 @@
 // The orderings of incomplete factors expose the parallelism that they are for.
+#include <frond/front_tree.hpp>
+
 #include "numeric/incomplete/chunks.hpp"
 #include "solver/incomplete/reference.hpp"
 #include "solver/planning/planning.hpp"
@@ -33,6 +35,22 @@ TEST(Schedules, StripsKeepEachThreadBusyInAnyNumbering) {
   for (const auto& a : {grid.matrix(), shuffled.matrix()}) {
     EXPECT_EQ(busy_threads(a, Ordering::strips, 2), 2);
     EXPECT_EQ(busy_threads(a, Ordering::strips, 4), 4);
+  }
+}
+
+TEST(Schedules, TheSubtreesOfAFillReducingOrderKeepEachThreadBusy) {
+  const auto a = grid_laplacian(400, 1).matrix();
+  for (const Ordering ordering : {Ordering::amd, Ordering::nd}) {
+    EXPECT_EQ(busy_threads(a, ordering, 4), 4);
+  }
+}
+
+TEST(Schedules, MinimumDegreeHasEachSubtreeInOnePiece) {
+  const auto a = grid_laplacian(20, 1).matrix();
+  const FrontTree tree(analyse(a, Ordering::amd).incomplete(a.n()));
+  for (std::int64_t f = 0; f + 1 < tree.front_count(); ++f) {
+    const std::int64_t parent = tree.parent(f);
+    EXPECT_LT(tree.boundary(f).front() - tree.first_pivot(parent), tree.pivot_count(parent)) << f;
   }
 }
 

@@ -4,43 +4,34 @@
 #pragma once
 
 #include "gpu/multifrontal/kernels/fronts.cuh"
+#include "gpu/runtime/loads.cuh"
 
 namespace frond::detail::gpu {
 
-// Calls `add(row place, column place, value)` for part of one half of a child's contribution. The
-// diagonal belongs to half 0.
+// Calls `add(row place, column place, value)` for the first `columns` of one half of a child's
+// contribution. The diagonal belongs to half 0. A lane takes each row, and a warp some columns.
 template <class S, class Add>
-FROND_INLINE void extend_add(const FactorJob& job, const Front& child, int half, Span rows,
-                             Span columns, Add add) {
-  constexpr int in_flight = 4;
-  const Contribution<S> source(child, half);
+FROND_INLINE void extend_add(const FactorJob& job, const Front& child, int half, Index columns,
+                             Add add) {
+  constexpr int in_flight = sizeof(S) > 8 ? 4 : 8;
+  const Contribution<S> contribution(child, half);
   const Index* relative = job.relative + child.boundary_offset;
-  const Index height = rows.end - rows.begin;
-  if (height <= 0) return;
-  const Index row_step = block_threads() % height;
-  const Index column_step = block_threads() / height;
-  Index i = rows.begin + thread_id() % height;
-  Index j = columns.begin + thread_id() / height;
-  while (j < columns.end) {
-    S values[in_flight];
-    Corner places[in_flight];
+  for (Index j = in_flight * warp_id(); j < columns; j += in_flight * block_warps()) {
+    const Dense<S> source = contribution.from(0, j);
+    const Index column_place = relative[min(j + lane_id() % in_flight, columns - 1)];
+    for (Index top = j + half; top < child.boundary; top += warp_size) {
+      const Index i = top + lane_id();
+      const Index count = i < child.boundary ? min(columns, i + 1 - half) - j : 0;
+      const Index row_place = relative[min(i, child.boundary - 1)];
+      S values[in_flight];
 #pragma unroll
-    for (int k = 0; k < in_flight; ++k) {
-      places[k].row = none;
-      if (j < columns.end && i >= j + half) {
-        values[k] = source(i, j);
-        places[k] = {relative[i], relative[j]};
-      }
-      i += row_step;
-      j += column_step;
-      if (i >= rows.end) {
-        i -= height;
-        ++j;
-      }
-    }
+      for (int t = 0; t < in_flight; ++t)
+        values[t] = read_only_if(t < count, source.data + (i + t * Index(source.stride)));
 #pragma unroll
-    for (int k = 0; k < in_flight; ++k) {
-      if (places[k].row != none) add(places[k].row, places[k].column, values[k]);
+      for (int t = 0; t < in_flight; ++t) {
+        const Index place = from_lane(column_place, t);
+        if (t < count) add(row_place, place, values[t]);
+      }
     }
   }
 }

@@ -4,6 +4,8 @@
 //
 // Multiplying by X can leave a residual |T| |X| times that of substitution (Higham, Accuracy and
 // Stability of Numerical Algorithms, chapter 14), so a block is marked only if that is small.
+#include <bit>
+
 #include "gpu/multifrontal/kernels/fronts.cuh"
 #include "gpu/runtime/backlog.cuh"
 
@@ -14,13 +16,15 @@ namespace {
 // with no bound.
 constexpr float max_amplification = 256;
 
-// Whether this thread's rows of |T| |X| and of |T^T| |X^T| have small sums.
+constexpr int threads = tile_size;
+
+// Whether row j of |T| |X| and of |T^T| |X^T| has a small sum. Every thread must call it.
 template <class S>
-FROND_INLINE bool amplifies_little(Dense<S, Index> a, Index count) {
+FROND_INLINE bool amplifies_little(Dense<S, Index> a, Index j, Index count) {
   using R = RealOf<S>;
-  __shared__ R row_sums[tile_size];
-  __shared__ R column_sums[tile_size];
-  const Index j = thread_id();
+  __shared__ R sums[2][threads];
+  R* const row_sums = sums[0] + thread_id() - j;
+  R* const column_sums = sums[1] + thread_id() - j;
   const R reciprocal = j < count ? modulus(a(j, j)) : 0;
   R row = reciprocal;
   R column = reciprocal;
@@ -44,16 +48,23 @@ FROND_INLINE bool amplifies_little(Dense<S, Index> a, Index count) {
   return row <= max_amplification && column <= max_amplification;
 }
 
+// So many `lanes` take each block, which has at most `size` pivots.
 template <class S>
-__global__ void invert_kernel(SolveJob pass, const SolveTile* blocks, const Index* veto) {
+__global__ void __launch_bounds__(threads)
+    invert_kernel(SolveJob pass, SolveTiles blocks, Index size, int lanes, const Index* veto) {
+  __shared__ bool spoiled[threads];
   if (veto != nullptr && *veto != 0) return;
-  const SolveTile block = blocks[blockIdx.x];
+  const int group = thread_id() / lanes;
+  const Index item = blockIdx.x * (threads / lanes) + group;
+  const SolveTile block = blocks.tiles[min(item, blocks.count - 1)];
   const Front front = pass.fronts[block.front];
   const int half = blockIdx.y;
-  const Index count = min(Index{tile_size}, front.eliminated - block.begin);
+  const Index count =
+      item < blocks.count ? min(Index{tile_size}, front.eliminated - block.begin) : 0;
   const Dense<S> panel = panel_of<S>(front, half).from(block.begin, block.begin);
-  const Dense<S, Index> a{dynamic_shared<S>(), count | 1};
-  const Index j = thread_id();
+  const Dense<S, Index> a{dynamic_shared<S>() + group * size * (size | 1), count | 1};
+  const Index j = thread_id() % lanes;
+  spoiled[thread_id()] = false;
   constexpr int in_flight = 16;
   for (Index k = 0; k <= j && j < count; k += in_flight) {
     S entries[in_flight];
@@ -88,8 +99,11 @@ __global__ void invert_kernel(SolveJob pass, const SolveTile* blocks, const Inde
   }
   __syncthreads();
 
-  const bool good = __syncthreads_and(amplifies_little(a, count)) != 0;
-  if (j == 0) pass.inverted[Offset{half} * pass.n + block.pivot_offset + block.begin] = good;
+  if (!amplifies_little(a, j, count)) spoiled[group] = true;
+  __syncthreads();
+  const bool good = !spoiled[group];
+  if (j == 0 && count > 0)
+    pass.inverted[Offset{half} * pass.n + block.pivot_offset + block.begin] = good;
 #pragma unroll 8
   for (Index k = 1; k < (good ? count : 0); ++k) {
     if (j < k) panel(j, k) = a(j, k);
@@ -101,10 +115,12 @@ __global__ void invert_kernel(SolveJob pass, const SolveTile* blocks, const Inde
 template <class T>
 void SolveKernels<T>::invert(const SolveJob& pass, SolveTiles blocks, Index size, const Index* veto,
                              Stream stream) {
-  const Grid grid{dim3(blocks.count, pass.halves()), round_up(size, warp_size),
-                  sizeof(T) * size * (size | 1)};
+  const auto lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(size)));
+  const int together = threads / lanes;
+  const Grid grid{dim3(divide_up(blocks.count, together), pass.halves()), threads,
+                  sizeof(T) * together * size * (size | 1)};
   // A schedule's first launch is never held, and so has raised the limit on shared memory.
-  launch_or_hold(invert_kernel<Native<T>>, grid, stream, pass, blocks.tiles, veto);
+  launch_or_hold(invert_kernel<Native<T>>, grid, stream, pass, blocks, size, lanes, veto);
 }
 
 #define FROND_INSTANTIATE(T) \

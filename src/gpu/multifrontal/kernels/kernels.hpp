@@ -112,7 +112,7 @@ struct PivotKernels {
   static void invert_diagonal(const DeviceTree& tree, TaskList<ColumnTask> list, Stream stream);
 };
 
-inline constexpr int sweep_launches = 4;
+inline constexpr int sweep_launches = 6;
 
 // One pass of a solve, over `width` right-hand sides stored row by row.
 struct SolveJob : DeviceTree {
@@ -144,8 +144,10 @@ struct SolveKernels {
                      Stream stream);
   // Starts a pass, with zeros in the columns that b lacks.
   static void load(const SolveJob& pass, DenseView<const T> b, Stream stream);
-  // The backward sweep takes the fronts from the end of their list.
-  static void sweep_small(const SolveJob& pass, bool forward, SolveTiles fronts, Stream stream);
+  // The backward sweep takes the fronts from the end of their list, which starts with the tiny
+  // ones.
+  static void sweep_small(const SolveJob& pass, bool forward, SolveTiles fronts, Index tiny_count,
+                          Stream stream);
   static void sweep_tiles(const SolveJob& pass, bool forward, SolveTiles tiles, Stream stream);
   static void store(const SolveJob& pass, DenseView<T> x, Stream stream);
 };

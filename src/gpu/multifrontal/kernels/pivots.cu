@@ -21,12 +21,12 @@ FROND_INLINE Inverse<NativeWide<T>> inverse_pivot(const DeviceTree& tree, const 
 
 template <class T>
 __global__ void count_kernel(DeviceTree tree, Tally* tally) {
-  const Offset f = grid_thread_id() / warp_size;
-  if (f >= tree.front_count) return;
-  const Front front = tree.fronts[f];
+  const Offset warps = Offset{gridDim.x} * block_warps();
   PivotCounts counts;
-  for (Index k = lane_id(); k < front.eliminated; k += warp_size) {
-    counts.add(inverse_pivot<T>(tree, front, k), tally);
+  for (Offset f = grid_thread_id() / warp_size; f < tree.front_count; f += warps) {
+    const Front front = tree.fronts[f];
+    for (Index k = lane_id(); k < front.eliminated; k += warp_size)
+      counts.add(inverse_pivot<T>(tree, front, k), tally);
   }
   counts.report(tally);
 }
@@ -66,7 +66,9 @@ __global__ void invert_diagonal_kernel(DeviceTree tree, TaskList<ColumnTask> lis
 
 template <class T>
 void PivotKernels<T>::count(const DeviceTree& tree, Tally* tally, Stream stream) {
-  launch(count_kernel<T>, cover(Offset{tree.front_count} * warp_size, threads), stream, tree,
+  constexpr Offset most_warps = 1 << 14;  // since all report to one place
+  launch(count_kernel<T>,
+         cover(std::min<Offset>(tree.front_count, most_warps) * warp_size, threads), stream, tree,
          tally);
 }
 

@@ -66,38 +66,43 @@ class TileSolve {
     Index block = Forward ? 0 : (range.end - 1) / tile_size * tile_size;
     Index blocks =
         range.begin < range.end ? divide_up(range.end, tile_size) - range.begin / tile_size : 0;
-    const auto source_in = [&](Index begin) {
-      return front_.source(begin + warp_id() * Rows::height + Rows::row(), range);
+    const auto find = [&](Index(&sources)[1]) {
+      front_.find(sources, block + warp_id() * Rows::height, range);
     };
 
     if (has_pivots_) fetch_triangle(inverted);
     TileSum<S, Columns, Forward> products;
     if (blocks > 0) products.read(front_, rows_, block, range);
-    Index source[1] = {source_in(block)};
-    begin_launch<!Forward>();
+    if (sizeof(S) > 8 && blocks > 0) PanelShare<S, Forward>(front_, rows_, block, range).prefetch();
+    Index source[1];
+    find(source);
+    begin_launch(!Forward);
+    const bool coupled = blocks > 0;
     Rows sum[1];
     Index target[1];
     front_.start(sum, target, row_, rows_.end);
     while (blocks-- > 0) {
       block += advance;
-      if (blocks > 0) products.prefetch(front_, rows_, block, range);
-      const Index next_source = source_in(block);
+      if (blocks > 0) PanelShare<S, Forward>(front_, rows_, block, range).prefetch();
+      Index next_source[1];
+      find(next_source);
       S* const known = next_buffer();
       Rows rows[1];
       front_.await(rows, source);
       rows[0].put(mine(known));
-      products.subtract(sum[0], known, front_.conjugated(), front_.width());
-      source[0] = next_source;
+      products.subtract(sum[0], known, front_, rows_, block - advance, range);
+      source[0] = next_source[0];
       if (blocks > 0) products.read(front_, rows_, block, range);
     }
-    products.finish(sum[0]);
+    if (coupled) products.finish(sum[0], Columns == 1 ? nullptr : next_buffer());
     sum[0].settle();
     if (has_pivots_) sum[0] = solve_pivots(sum[0], inverted);
     front_.deliver(sum, target, row_);
   }
 
  private:
-  // The two buffers take turns, so that filling one needs no barrier before it.
+  // The two buffers take turns, so that filling one needs no barrier before it. Each turn must have
+  // a barrier.
   FROND_INLINE S* next_buffer() { return dynamic_shared<S>() + (turn_ ^= 1) * buffer_size; }
   static FROND_INLINE S* mine(S* buffer) { return buffer + warp_id() * Rows::height * Rows::pitch; }
 
@@ -123,26 +128,30 @@ class TileSolve {
     S* sums = next_buffer();
     sum.put(mine(sums));
     __pipeline_wait_prior(0);
-    S factors[steps];
+    constexpr int held = Columns == 1 ? steps : 1;
+    S factors[held];
 #pragma unroll
-    for (int t = 0; t < steps; ++t) factors[t] = triangle_[t];
+    for (int t = 0; t < held; ++t) factors[t] = triangle_[t];
     __syncthreads();
     Rows result;
     if (inverted) {
       Rows odd;
 #pragma unroll
       for (int t = 0; t < steps; ++t) {
+        if (Columns > 1 && (t < triangle_.stored().begin || t >= triangle_.stored().end)) continue;
         (Columns == 1 && t % 2 == 1 ? odd : result)
-            .multiply_add(conjugate_if(front_.conjugated(), factors[t]), sums + 4 * t * Rows::pitch,
-                          front_.width());
+            .multiply_add(
+                conjugate_if(front_.conjugated(), t < held ? factors[t % held] : triangle_[t]),
+                sums + 4 * t * Rows::pitch, front_.width());
       }
       if constexpr (Columns == 1) result.add(odd);
       result.settle();
     } else {
-      for (int c = warp_id(); c < front_.width(); c += warps) {
-        substitute<Forward>(sums + c, Rows::pitch, rows_.end - rows_.begin, [&](Index i, Index k) {
-          return conjugate_if(front_.conjugated(), triangle_(i, k));
-        });
+      constexpr int together = divide_up(Columns, warps);
+      if (const int c = warp_id() * together; c < front_.width()) {
+        substitute<Forward, together>(
+            sums + c, Rows::pitch, rows_.end - rows_.begin,
+            [&](Index i, Index k) { return conjugate_if(front_.conjugated(), triangle_(i, k)); });
       }
       __syncthreads();
       result.get(mine(sums));
@@ -159,17 +168,19 @@ class TileSolve {
 };
 
 template <class S, int Columns, bool Forward>
-inline constexpr int resident_blocks = sizeof(S) * Columns > 8 ? 2 : (Forward ? 4 : 3);
+inline constexpr int resident_blocks = sizeof(S) > 8 || Columns > group_width
+                                           ? 2
+                                           : (Forward&& Columns == 1 ? 4 : 3);
 
 template <class S, int Columns, bool Forward>
 __global__ void __launch_bounds__(threads, resident_blocks<S, Columns, Forward>)
     tile_kernel(SolveJob pass, SolveTiles list) {
-  if (list.count == 0) return begin_launch<!Forward>();
-  const Index ticket = take_ticket<Forward, !Forward>(pass, [&] {
+  if (list.count == 0) return begin_launch(!Forward);
+  const Index ticket = take_ticket<Forward>(pass, Launch::tiles, [&] {
     if (warp_id() == 1) prefetch_front(pass, list, blockIdx.x);
   });
   TileSolve<S, Columns, Forward>(pass, list.tiles[from_lane(ticket, 0)]).solve();
-  end_launch<!Forward>();
+  end_launch(!Forward);
 }
 
 template <class S, int Columns>
@@ -186,6 +197,8 @@ template <class T>
 void SolveKernels<T>::sweep_tiles(const SolveJob& pass, bool forward, SolveTiles tiles,
                                   Stream stream) {
   if (pass.width == 1) return launch_tiles<Native<T>, 1>(pass, forward, tiles, stream);
+  if (pass.width == group_width)
+    return launch_tiles<Native<T>, group_width>(pass, forward, tiles, stream);
   launch_tiles<Native<T>, group_width * max_groups(sizeof(T))>(pass, forward, tiles, stream);
 }
 

@@ -1,6 +1,7 @@
 // Some rows of the right-hand sides, in the registers of a warp.
 #pragma once
 
+#include "gpu/multifrontal/kernels/warp_products.cuh"
 #include "gpu/multifrontal/schedule/solve_schedule.hpp"
 #include "gpu/runtime/loads.cuh"
 #include "gpu/runtime/polling.cuh"
@@ -14,64 +15,54 @@ FROND_INLINE int strip_part() {
   return lane_id() % 4;
 }
 
-// The `warp_product` of runtime/ptx.cuh in single precision, which the tensor cores do not take. So
-// it goes through double in code that only cards with fast FP64 can run, and otherwise through
-// shuffles.
-template <class R>
-FROND_INLINE void warp_product(R& c0, R& c1, R a, R b) {
-  if constexpr (quick_tensor_cores) {
-    double sums[2] = {c0, c1};
-    warp_product(sums[0], sums[1], double{a}, double{b});
-    c0 = static_cast<R>(sums[0]);
-    c1 = static_cast<R>(sums[1]);
-  } else {
-#pragma unroll 1
-    for (int k = 0; k < 4; ++k) {
-      const R left = from_lane(a, 4 * strip_row() + k);
-      c0 += left * from_lane(b, 8 * strip_part() + k);
-      c1 += left * from_lane(b, 8 * strip_part() + 4 + k);
-    }
-  }
-}
-
-template <class R>
-FROND_INLINE void warp_product(Complex<R>& c0, Complex<R>& c1, Complex<R> a, Complex<R> b) {
-  warp_product(c0.re, c1.re, a.re, b.re);
-  warp_product(c0.im, c1.im, a.re, b.im);
-  warp_product(c0.re, c1.re, -a.im, b.im);
-  warp_product(c0.im, c1.im, a.im, b.re);
-}
-
 // `Parts` lanes share a row. With one column the row is their sum until it is settled; with more,
-// each has every fourth. `width` says how many of the columns are in use.
-template <class S, int Columns, int Parts = 4>
+// each has every fourth, or every fourth pair. `width` says how many of the columns are in use. A
+// warp holds a strip for each run of so many `Lanes`.
+template <class S, int Columns, int Parts = 4, int Lanes = warp_size>
 class Strip {
   static constexpr int count = Columns == 1 ? 1 : Columns / 4;
+  static constexpr int packed = Columns == 1 || sizeof(S) > 8 ? 1 : 2;
+  using Access = Pack<S, packed>;
 
  public:
   // The distance between rows in shared memory, which for the widest avoids bank conflicts.
   static constexpr int pitch = Columns > group_width ? Columns + 4 : Columns;
 
-  static constexpr int height = warp_size / Parts;
+  static constexpr int height = Lanes / Parts;
+  static constexpr int lanes = Lanes;
   static constexpr int columns = Columns;
   static constexpr int summands = Columns == 1 ? Parts : 1;
   using Scalar = S;
 
-  static FROND_INLINE int row() { return lane_id() / Parts; }
+  static FROND_INLINE int row() { return lane_id() % Lanes / Parts; }
   // Whether this lane reads and writes its row.
   static FROND_INLINE bool is_owner() { return summands == 1 || strip_part() == 0; }
 
-  // Sets this lane's entries, and returns whether they are known.
-  FROND_INLINE bool poll(const S* row, int width) {
+  // Starts to load this lane's entries, if the row is `wanted`.
+  FROND_INLINE void fetch(bool wanted, const S* row, int width) {
+    for_each(width, [&](int c, int column, bool used) {
+      Access entries;
+      memcpy(&entries, at_ + c, sizeof(Access));
+      read_if<Read::latest>(wanted && used, reinterpret_cast<const Access*>(row + column), entries);
+      memcpy(at_ + c, &entries, sizeof(Access));
+    });
+  }
+  [[nodiscard]] FROND_INLINE bool known() const {
     bool known = true;
-    for_each(width, [&](int c, int column) { known &= poll_entry(row + column, at_[c]); });
+#pragma unroll
+    for (const S entry : at_) known &= is_known(entry);
     return known;
   }
-  FROND_INLINE void add(S factor, const S* row, int width) {
-    for_each(width, [&](int c, int column) { at_[c] += factor * read_latest(row + column); });
+  FROND_INLINE void add(S factor, const Strip& other) {
+#pragma unroll
+    for (int c = 0; c < count; ++c) at_[c] += factor * other.at_[c];
   }
-  FROND_INLINE S& part() { return at_[0]; }
-  FROND_INLINE void add(S part) { at_[0] += part; }
+  FROND_INLINE S& part() {
+    return at_[0];
+  }
+  FROND_INLINE void add(S part) {
+    at_[0] += part;
+  }
   FROND_INLINE void add(const Strip& other) {
 #pragma unroll
     for (int c = 0; c < count; ++c) at_[c] += other.at_[c];
@@ -79,14 +70,19 @@ class Strip {
   // Returns how many entries this lane wrote.
   FROND_INLINE unsigned publish(S* row, int width) const {
     unsigned written = 0;
-    for_each(width, [&](int c, int column) {
-      publish_entry(row + column, at_[c]);
-      ++written;
+    for_each(width, [&](int c, int column, bool used) {
+      if (!used) return;
+      publish_entries<packed>(row + column, at_ + c);
+      written += packed;
     });
     return written;
   }
   static FROND_INLINE void forget(S* row, int width) {
-    for_each(width, [&](int /*c*/, int column) { row[column] = unknown<S>(); });
+    Access entries;
+    memset(&entries, 0xff, sizeof(Access));
+    for_each(width, [&](int /*c*/, int column, bool used) {
+      if (used) *reinterpret_cast<Access*>(row + column) = entries;
+    });
   }
 
   // Shared memory has the columns in the order of the tensor cores. `rows` is the strip's first.
@@ -116,6 +112,18 @@ class Strip {
       }
     }
   }
+  // The same for this strip and another, with eight columns and eight rows. The factors are this
+  // lane's for each strip, in the first four columns and then in the last.
+  FROND_INLINE void multiply_add(Strip& other, const S (&factors)[4], const S* rows, int width) {
+    rows += strip_part() * pitch + strip_row();
+#pragma unroll
+    for (int c = 0; c < count; c += 2) {
+      if (c == 0 || 4 * c < width) {
+        double_product(at_[c], at_[c + 1], other.at_[c], other.at_[c + 1], factors, rows[4 * c],
+                       rows[4 * pitch + 4 * c]);
+      }
+    }
+  }
   FROND_INLINE void settle() {
     at_[0] = sum_lanes(at_[0], 1, summands);
   }
@@ -124,9 +132,8 @@ class Strip {
   template <class Visit>
   static FROND_INLINE void for_each(int width, Visit visit) {
 #pragma unroll
-    for (int c = 0; c < count; ++c) {
-      if (c < 2 || 4 * c < width) visit(c, Columns == 1 ? 0 : 4 * c + strip_part());
-    }
+    for (int c = 0; c < count; c += packed)
+      visit(c, Columns == 1 ? 0 : 4 * c + packed * strip_part(), c < 2 || 4 * c < width);
   }
   static FROND_INLINE int shared_place(int c) {
     return row() * pitch + (Columns == 1 ? 0 : 8 * (c / 2) + 2 * strip_part() + c % 2);

@@ -6,8 +6,8 @@
 // No barrier stands between fronts: a warp waits for each entry that it needs. That entry comes
 // from an earlier item of the sweep's list. CUDA may start thread blocks in any order, so each
 // takes its item from a counter once it runs, as in a single-pass scan (Merrill and Garland, 2016);
-// then every earlier item is in a block that has started. The second launch of a sweep starts only
-// when all of the first's blocks have.
+// then every earlier item is in a block that has started. A launch of a sweep starts only
+// when all the blocks of the one before it have.
 #pragma once
 
 #include "gpu/multifrontal/kernels/fronts.cuh"
@@ -18,26 +18,29 @@ namespace frond::detail::gpu {
 inline constexpr int line_bytes = 128;
 
 FROND_INLINE void back_off() {
+  give_way();
   __nanosleep(20);
 }
 
 // The first launch of a sweep waits for all before it, and so is made even if it has no work.
-template <bool First>
-FROND_INLINE void begin_launch() {
-  if constexpr (First) return await_last_kernel();
+FROND_INLINE void begin_launch(bool first) {
+  if (first) return await_last_kernel();
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }
 
+enum class Launch { tiny, small, tiles };
+
 // How many thread blocks of this launch came before this one. `meanwhile` hides the counter's
 // delay. The counters are cleared just before the forward sweep, whose first launch must wait for
 // that.
-template <bool Forward, bool First, class Work>
-FROND_INLINE Index take_ticket(const SolveJob& pass, Work meanwhile) {
+template <bool Forward, class Work>
+FROND_INLINE Index take_ticket(const SolveJob& pass, Launch launch, Work meanwhile) {
   __shared__ Index shared_ticket;
   Index ticket = 0;
-  if (thread_id() == 0) ticket = atomicAdd(pass.tickets + 2 * Forward + First, 1U);
+  if (thread_id() == 0)
+    ticket = atomicAdd(pass.tickets + 2 * static_cast<int>(launch) + Forward, 1U);
   meanwhile();
   if (thread_id() == 0) shared_ticket = ticket;
   __syncthreads();
@@ -45,16 +48,18 @@ FROND_INLINE Index take_ticket(const SolveJob& pass, Work meanwhile) {
 }
 
 // Asks for the descriptor of item k's front, which this block or a neighbour will soon need.
+template <int Lanes = warp_size>
 FROND_INLINE void prefetch_front(const SolveJob& pass, SolveTiles list, Index k) {
   constexpr int sector = 32;
-  if (k < 0 || k >= list.count || lane_id() * sector >= sizeof(Front)) return;
-  prefetch(reinterpret_cast<const char*>(pass.fronts + list.tiles[k].front) + lane_id() * sector);
+  const int offset = lane_id() % Lanes * sector;
+  if (k < 0 || k >= list.count || offset >= sizeof(Front)) return;
+  prefetch(reinterpret_cast<const char*>(pass.fronts + list.tiles[k].front) + offset);
 }
 
-// The second does not end before the first, so that waiting for it is waiting for both.
-template <bool First>
-FROND_INLINE void end_launch() {
-  if (!First && blockIdx.x == gridDim.x - 1) await_last_kernel();
+// A launch does not end before the one ahead of it, so that waiting for the last is waiting for
+// all.
+FROND_INLINE void end_launch(bool first) {
+  if (!first && blockIdx.x == gridDim.x - 1) await_last_kernel();
 }
 
 // A row or a column of a panel.
@@ -83,7 +88,9 @@ class SweptFront : public Front {
         tile_(tile),
         column_(column),
         half_(pass.lu && Forward == pass.transposed ? 1 : 0),
-        panel_(panel_of<S>(*this, half_)) {}
+        panel_(panel_of<S>(*this, half_)) {
+    if (Rows::lanes < warp_size && tile.is_padding()) own = summed = eliminated = boundary = 0;
+  }
 
   [[nodiscard]] FROND_INLINE int width() const { return Rows::columns == 1 ? 1 : pass_.width; }
 
@@ -99,12 +106,14 @@ class SweptFront : public Front {
   }
   FROND_INLINE bool conjugated() const { return pass_.hermitian && !Forward; }
   FROND_INLINE bool is_inverted(Index block) const {
-    return pass_.inverted[Offset{half_} * pass_.n + tile_.pivot_offset + block] != 0;
+    // The `pivot_offset` of a front without pivots may be n.
+    return pass_.inverted[Offset{half_} * pass_.n + min(tile_.pivot_offset + block, pass_.n - 1)] !=
+           0;
   }
 
   // These three are for small fronts.
   FROND_INLINE void prefetch_panel() const { prefetch(panel_.data, stride * eliminated); }
-  FROND_INLINE void prefetch_tiny_panel() const {
+  FROND_INLINE void prefetch_panel_if_short() const {
     const Index entries = stride * eliminated;
     if (entries * sizeof(S) <= warp_size * line_bytes) prefetch_lines(panel_.data, entries);
   }
@@ -113,53 +122,49 @@ class SweptFront : public Front {
     if (Forward) prefetch_lines(pass_.slot_starts + first + boundary_offset, own + boundary);
   }
 
-  // Starts the sums: from y and the children's updates, or from D^-1 z. Each row's target says
-  // where its result will go.
+  // Each row's target says where its result will go.
   template <int N>
-  FROND_INLINE void start(Rows (&sums)[N], Index (&targets)[N], Index row, Index end) const {
-    row += Rows::row();
+  FROND_INLINE void aim(Index (&targets)[N], Index row, Index end) const {
 #pragma unroll
     for (int j = 0; j < N; ++j) {
-      const Index i = row + j * Rows::height;
-      targets[j] = i >= end     ? none
-                   : i < summed ? number(i)
-                                : pass_.slots[boundary_offset + i - summed];
-    }
-    if constexpr (Forward) {
-      gather(sums, targets, row);
-    } else {
-#pragma unroll
-      for (int j = 0; j < N; ++j) {
-        if (targets[j] != none && Rows::is_owner()) add_halfway(sums[j], row + j * Rows::height);
-      }
+      const Index i = row + j * Rows::height + Rows::row();
+      targets[j] = look_up(i < end, i, pass_.slots);
     }
   }
 
-  // Where this lane finds row i in z or in x; `none` if it is outside `range` or another lane's.
-  FROND_INLINE Index source(Index i, Span range) const {
-    if (!Rows::is_owner() || i < range.begin || i >= range.end) return none;
-    return Forward ? i : number(i);
+  // Aims, and starts the sums: from y and the children's updates, or from D^-1 z.
+  template <int N>
+  FROND_INLINE void start(Rows (&sums)[N], Index (&targets)[N], Index row, Index end) const {
+    aim(targets, row, end);
+    if constexpr (Forward) {
+      gather(sums, targets, row + Rows::row(), end);
+    } else {
+      take_halfway(sums, row + Rows::row(), end);
+    }
+  }
+
+  // Where this lane finds its rows in z or in x; `none` if outside `range` or another lane's.
+  template <int N>
+  FROND_INLINE void find(Index (&sources)[N], Index row, Span range) const {
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      const Index i = row + j * Rows::height + Rows::row();
+      const bool mine = Rows::is_owner() && i >= range.begin && i < range.end;
+      sources[j] = Forward ? (mine ? i : none) : look_up(mine, i, pass_.boundary);
+    }
   }
 
   // Waits for such rows, and leaves those without a source as they are.
   template <int N>
   FROND_INLINE void await(Rows (&rows)[N], const Index (&sources)[N]) const {
-    for (bool known = false; !known;) {
-      known = true;
+    for (;; back_off()) {
 #pragma unroll
       for (int j = 0; j < N; ++j) {
-        const S* row = Forward ? halfway_row(sources[j]) : value_row(sources[j]);
-        known &= sources[j] == none || rows[j].poll(row, width());
+        rows[j].fetch(sources[j] != none, Forward ? halfway_row(sources[j]) : value_row(sources[j]),
+                      width());
       }
-      if (!known) back_off();
+      if (all_known(rows)) return;
     }
-  }
-  template <int N>
-  FROND_INLINE void await(Rows (&rows)[N], Index row, Span range) const {
-    Index sources[N];
-#pragma unroll
-    for (int j = 0; j < N; ++j) sources[j] = source(row + j * Rows::height + Rows::row(), range);
-    await(rows, sources);
   }
 
   // A delayed row goes back into y, and is counted for the parent.
@@ -180,20 +185,25 @@ class SweptFront : public Front {
   }
 
  private:
-  // A line for each lane.
+  // At most 32 lines.
   template <class X>
   static FROND_INLINE void prefetch_lines(const X* begin, Index count) {
     constexpr Index line = line_bytes / sizeof(X);
-    const Index k = lane_id() * line;
-    if (k < count + line - 1 && count > 0) prefetch(begin + min(k, count - 1));
+#pragma unroll
+    for (int first = 0; first < warp_size; first += Rows::lanes) {
+      const Index k = (first + lane_id() % Rows::lanes) * line;
+      if (k < count + line - 1 && count > 0) prefetch(begin + min(k, count - 1));
+    }
   }
   FROND_INLINE Line<S> panel_column(Index k) const {
     return {&panel_(0, k), 1};
   }
-  // Row i's place in y or x.
-  FROND_INLINE Index number(Index i) const {
-    if (i >= summed) return pass_.boundary[boundary_offset + i - summed];
-    return pass_.cholesky ? first + i : numbers_of(*this, half_)[i];
+  // Row i's place in y or x, or its item of a list of boundaries; `none` unless it is `wanted`.
+  FROND_INLINE Index look_up(bool wanted, Index i, const Index* list) const {
+    const Index* place =
+        i < summed ? numbers_of(*this, half_) + i : list + (boundary_offset + i - summed);
+    return read_only_if(wanted && (i >= summed || !pass_.cholesky), place,
+                        wanted ? first + i : none);
   }
   FROND_INLINE S* row_at(Address vector, Offset i) const {
     return pointer<S>(vector) + i * width() + column_;
@@ -209,72 +219,84 @@ class SweptFront : public Front {
   }
 
   template <int N>
-  FROND_INLINE void gather(Rows (&sums)[N], const Index (&numbers)[N], Index row) const {
+  static FROND_INLINE bool all_known(const Rows (&rows)[N]) {
+    bool known = true;
+#pragma unroll
+    for (const Rows& row : rows) known &= row.known();
+    return known;
+  }
+
+  // Each step loads for all the strips before it uses any.
+  template <int N>
+  FROND_INLINE void gather(Rows (&sums)[N], const Index (&numbers)[N], Index row, Index end) const {
+    const auto row_of = [&](int j) { return row + j * Rows::height; };
     const Index* starts = pass_.slot_starts + first + boundary_offset;
-    Index slots[N] = {};
-    Index ends[N] = {};
+    const bool has_children = child_begin < child_end;
+    Index slots[N];
+    Index ends[N];
+    bool inherits = false;
 #pragma unroll
     for (int j = 0; j < N; ++j) {
-      const Index i = row + j * Rows::height;
-      if (numbers[j] == none) continue;
-      const Index place = i < summed ? numbers[j] - first : i - inherited();
-      if (place < 0) {
-        await_delayed();
-      } else if (child_begin < child_end) {
-        slots[j] = starts[place] + strip_part() % Rows::summands;
-        ends[j] = starts[place + 1];
-      }
-      if (i < summed && Rows::is_owner()) sums[j].add(S(1), value_row(numbers[j]), width());
+      const Index place = row_of(j) < summed ? numbers[j] - first : row_of(j) - inherited();
+      inherits |= row_of(j) < end && place < 0;
+      const bool listed = has_children && row_of(j) < end && place >= 0;
+      slots[j] = read_only_if(listed, starts + place);
+      ends[j] = read_only_if(listed, starts + place + 1);
     }
-    if constexpr (N == 1) add_long_list(sums[0], slots[0], ends[0]);
-    for (bool any = child_begin < child_end; any;) {
-      Rows updates[N];
-      bool known = true;
+    if (inherits) await_delayed();
 #pragma unroll
-      for (int j = 0; j < N; ++j) {
-        known &= slots[j] >= ends[j] || updates[j].poll(update_row(slots[j]), width());
-      }
-      if (!known) {
-        back_off();
-        continue;
-      }
-      any = false;
+    for (int j = 0; j < N; ++j)
+      sums[j].fetch(row_of(j) < min(end, summed) && Rows::is_owner(), value_row(numbers[j]),
+                    width());
+    if (has_children) {
+      constexpr int most_in_flight = std::clamp<int>(128 / sizeof(Rows), 2, 8);
+      constexpr int in_flight = N * sizeof(Rows) <= 32 && Rows::summands == 1 ? 2 : 1;
 #pragma unroll
-      for (int j = 0; j < N; ++j) {
-        sums[j].add(updates[j]);
-        slots[j] += Rows::summands;
-        any |= slots[j] < ends[j];
-      }
+      for (Index& slot : slots) slot += strip_part() % Rows::summands;
+      // A row under a crowd has thousands of slots.
+      if constexpr (N == 1) add_updates<most_in_flight>(sums, slots, ends, 2 * Rows::summands);
+      add_updates<in_flight>(sums, slots, ends, 0);
     }
     // A pivot's entry of y is used up, and its place awaits x.
 #pragma unroll
     for (int j = 0; j < N; ++j) {
-      if (numbers[j] == none || row + j * Rows::height >= eliminated || !Rows::is_owner()) continue;
-      Rows::forget(value_row(numbers[j]), width());
+      if (row_of(j) < min(end, eliminated) && Rows::is_owner())
+        Rows::forget(value_row(numbers[j]), width());
     }
   }
 
-  // A row under a crowd has thousands of slots. This takes all but the last few, several at a time.
-  FROND_INLINE void add_long_list(Rows& sum, Index& slot, Index end) const {
-    constexpr int in_flight = Rows::columns == 1 ? 8 : 2;
-    constexpr int lead = 32 * Rows::summands;
-    while (end - slot > lead + in_flight * Rows::summands) {
-      Rows updates[in_flight];
-      bool known = true;
+  // Adds each row's slots in their order, so many `AtOnce`, until none has more than `spared` left.
+  template <int AtOnce, int N>
+  FROND_INLINE void add_updates(Rows (&sums)[N], Index (&slots)[N], const Index (&ends)[N],
+                                Index spared) const {
+    for (;;) {
+      bool any = false;
 #pragma unroll
-      for (int t = 0; t < in_flight; ++t) {
-        const Index own = slot + t * Rows::summands;
-        prefetch(update_row(own + lead) + (Rows::columns == 1 ? 0 : strip_part() * width() / 4));
-        known &= updates[t].poll(update_row(own), width());
+      for (int j = 0; j < N; ++j) any |= ends[j] - slots[j] > spared;
+      if (!any) return;
+      Rows updates[N * AtOnce];
+#pragma unroll
+      for (int k = 0; k < N * AtOnce; ++k) {
+        const Index slot = slots[k / AtOnce] + k % AtOnce * Rows::summands;
+        updates[k].fetch(slot < ends[k / AtOnce], update_row(slot), width());
       }
-      if (!known) {
+      if (spared > 0) prefetch_slots(slots[0], ends[0], AtOnce * Rows::summands);
+      if (!all_known(updates)) {
         back_off();
         continue;
       }
 #pragma unroll
-      for (const Rows& update : updates) sum.add(update);
-      slot += in_flight * Rows::summands;
+      for (int k = 0; k < N * AtOnce; ++k) sums[k / AtOnce].add(updates[k]);
+#pragma unroll
+      for (Index& slot : slots) slot += AtOnce * Rows::summands;
     }
+  }
+
+  // Asks for those that are a few rounds of so many slots ahead. The lanes of a row share them.
+  FROND_INLINE void prefetch_slots(Index slot, Index end, int round) const {
+    constexpr int lead = 3;
+    const Index ahead = slot + lead * round + strip_part() * round / 4;
+    if (ahead < end) prefetch(update_row(ahead) + (round < 4 ? strip_part() % 2 * width() / 2 : 0));
   }
 
   FROND_INLINE void await_delayed() const {
@@ -283,16 +305,33 @@ class SweptFront : public Front {
     __threadfence();
   }
 
-  FROND_INLINE void add_halfway(Rows& sum, Index k) const {
-    if (!pass_.has_d()) return sum.add(S(1), halfway_row(k), width());
-    const S* d = pointer<const S>(inverse_d) + 2 * k;
-    const S after = d[1];
-    const S before = d[k > 0 ? -1 : 1];
-    sum.add(d[0], halfway_row(k), width());
-    if (!(after == S(0))) {
-      sum.add(conjugate_if(pass_.hermitian, after), halfway_row(k + 1), width());
-    } else if (!(before == S(0))) {
-      sum.add(before, halfway_row(k - 1), width());
+  template <int N>
+  FROND_INLINE void take_halfway(Rows (&sums)[N], Index row, Index end) const {
+    const auto row_of = [&](int j) { return row + j * Rows::height; };
+    const auto mine = [&](int j) { return row_of(j) < end && Rows::is_owner(); };
+#pragma unroll
+    for (int j = 0; j < N; ++j) sums[j].fetch(mine(j), halfway_row(row_of(j)), width());
+    if (!pass_.has_d()) return;
+    S d[N][3];  // the coupling to the row before, the diagonal, and the coupling to the next
+#pragma unroll
+    for (int k = 0; k < 3 * N; ++k) {
+      const Index place = 2 * row_of(k / 3) + k % 3 - 1;
+      d[k / 3][k % 3] =
+          read_only_if(mine(k / 3) && place >= 0, pointer<const S>(inverse_d) + place);
+    }
+    Rows partners[N];
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      const bool leads = !(d[j][2] == S(0));
+      if (leads) d[j][0] = conjugate_if(pass_.hermitian, d[j][2]);
+      partners[j].fetch(!(d[j][0] == S(0)), halfway_row(row_of(j) + (leads ? 1 : -1)), width());
+    }
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      Rows sum;
+      sum.add(d[j][1], sums[j]);
+      sum.add(d[j][0], partners[j]);
+      sums[j] = sum;
     }
   }
 
@@ -303,19 +342,33 @@ class SweptFront : public Front {
   Dense<S> panel_;
 };
 
-// A warp solves with a triangle of `count` pivots that has no good inverse. A lane holds two
-// entries of x.
-template <bool Forward, class S, class Coupling>
-FROND_INLINE void substitute(S (&x)[2], Index count, Coupling coupling) {
-  const Index own[2] = {lane_id(), lane_id() + warp_size};
+// Lane `source`'s x, in this lane's run of so many `Lanes`.
+template <int Lanes, class X>
+FROND_INLINE X from_member(X x, int source) {
+  return from_lane(x, (lane_id() & ~(Lanes - 1)) | (source & (Lanes - 1)));
+}
+
+// The largest x of the warp, where each run of so many `Lanes` has one.
+template <int Lanes>
+FROND_INLINE Index largest_in_warp(Index x) {
+  return merge_lanes(x, Lanes, warp_size, [](Index a, Index b) { return max(a, b); });
+}
+
+// Each run of so many `Lanes` solves with a triangle of `count` pivots that has no good inverse. A
+// lane holds two rows of x.
+template <bool Forward, int Lanes, class S, int Columns, class Coupling>
+FROND_INLINE void substitute(S (&x)[Columns][2], Index count, Coupling coupling) {
+  const Index own[2] = {lane_id() % Lanes, lane_id() % Lanes + Lanes};
   S reciprocals[2];
 #pragma unroll
   for (int h = 0; h < 2; ++h) {
     reciprocals[h] = own[h] < count ? coupling(own[h], own[h]) : S(0);
-    x[h] = x[h] * reciprocals[h];
+#pragma unroll
+    for (auto& column : x) column[h] = column[h] * reciprocals[h];
   }
   constexpr int in_flight = 4;
-  for (Index done = 0; done < count; done += in_flight) {
+  const Index steps = largest_in_warp<Lanes>(count);
+  for (Index done = 0; done < steps; done += in_flight) {
     const auto pivot = [&](int t) { return Forward ? done + t : count - 1 - done - t; };
     S factors[in_flight][2];
 #pragma unroll
@@ -328,24 +381,28 @@ FROND_INLINE void substitute(S (&x)[2], Index count, Coupling coupling) {
     }
 #pragma unroll
     for (int t = 0; t < in_flight; ++t) {
-      const S known = from_lane(pivot(t) < warp_size ? x[0] : x[1], pivot(t) & (warp_size - 1));
 #pragma unroll
-      for (int h = 0; h < 2; ++h) x[h] = minus_product(x[h], factors[t][h], known);
+      for (auto& column : x) {
+        const S known = from_member<Lanes>(pivot(t) < Lanes ? column[0] : column[1], pivot(t));
+#pragma unroll
+        for (int h = 0; h < 2; ++h) column[h] = minus_product(column[h], factors[t][h], known);
+      }
     }
   }
 }
 
-// The same for one column of `rows`, whose entries lie `pitch` apart.
-template <bool Forward, class S, class Coupling>
+// The same by a whole warp, for the first columns of `rows`, which lie `pitch` apart.
+template <bool Forward, int Columns, class S, class Coupling>
 FROND_INLINE void substitute(S* rows, int pitch, Index count, Coupling coupling) {
   const Index own[2] = {lane_id(), lane_id() + warp_size};
-  S x[2];
+  S x[Columns][2];
 #pragma unroll
-  for (int h = 0; h < 2; ++h) x[h] = own[h] < count ? rows[own[h] * pitch] : S(0);
-  substitute<Forward>(x, count, coupling);
+  for (int k = 0; k < 2 * Columns; ++k)
+    x[k / 2][k % 2] = own[k % 2] < count ? rows[own[k % 2] * pitch + k / 2] : S(0);
+  substitute<Forward, warp_size>(x, count, coupling);
 #pragma unroll
-  for (int h = 0; h < 2; ++h) {
-    if (own[h] < count) rows[own[h] * pitch] = x[h];
+  for (int k = 0; k < 2 * Columns; ++k) {
+    if (own[k % 2] < count) rows[own[k % 2] * pitch + k / 2] = x[k / 2][k % 2];
   }
 }
 

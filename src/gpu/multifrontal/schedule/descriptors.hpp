@@ -87,7 +87,7 @@ class ContributionLayout {
 
 // The shared memory of the kernel that factors a small front whole, counted in scalars.
 struct SmallLayout {
-  // Larger contributions are quicker on the tensor cores.
+  // Larger contributions are quicker by tiles, in a launch of their own.
   static constexpr Index max_contribution_rows = 48;
 
   constexpr SmallLayout(const Front& front, bool lu)
@@ -239,6 +239,9 @@ struct SolveTile {
   Index front;
   Index begin;
   Index pivot_offset;  // how many pivots the earlier fronts have
+
+  // It only fills a warp, and names some front.
+  [[nodiscard]] constexpr bool is_padding() const { return begin == none; }
 };
 
 }  // namespace frond::detail::gpu

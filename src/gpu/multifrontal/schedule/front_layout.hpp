@@ -50,7 +50,7 @@ struct SmallClass {
   }
 };
 inline constexpr std::array<SmallClass, 5> small_classes{
-    {{3 << 10, 32}, {6 << 10, 32}, {13 << 10, 64}, {27 << 10, 64}, {48 << 10, 128}}};
+    {{3 << 10, 32}, {6 << 10, 32}, {13 << 10, 64}, {27 << 10, 128}, {48 << 10, 256}}};
 
 struct LargeFront {
   Index front;

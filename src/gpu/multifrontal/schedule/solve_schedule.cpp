@@ -13,29 +13,42 @@ namespace {
 constexpr Index wide_level = 512;
 constexpr Index warp_rows = 128;  // from 96 to 192, poisson2d and poisson3d solve within 3%
 
+// Sharing a warp makes each front slower, which pays only where they are too many for the device.
+constexpr Index crowded_level = 4096;
+constexpr Index tiny_children = 8;  // which it adds two at a time
+
 constexpr Index left_out = -2;
 
-// A front takes a warp if it is small and all the members below it do. Returns the height of each
-// such front, `none` for the other members, and `left_out` for the rest.
-Array<Index> small_heights(const FrontTable& table, std::span<const char> members) {
-  Array<Index> heights = tabulate<Index>(
+// A front takes a warp if it is small and all the members below it do, and shares one if they are
+// all tiny. Returns the list of each such front, `none` for the other members, and `left_out` for
+// the rest. The lists are those of the tiny fronts of each height, and then of the small ones.
+Array<Index> small_lists(const FrontTable& table, std::span<const char> members) {
+  Array<Index> lists = tabulate<Index>(
       table.size(), [&](Index f) { return members.empty() || members[f] != 0 ? none : left_out; });
-  const auto wide = std::find_if(table.levels.begin(), table.levels.end(),
-                                 [](Range level) { return level.size() >= wide_level; });
-  std::for_each(table.levels.rbegin(), std::reverse_iterator(wide), [&](Range level) {
-    for_each_index(level.size(), front_grain, [&](Index k) {
-      const Front& front = table.fronts[level.begin + k];
-      bool small = heights[level.begin + k] == none && front.eliminated <= tile_size &&
+  const auto first_with = [&](Index fronts) {
+    return std::ranges::find_if(table.levels, [&](Range level) { return level.size() >= fronts; });
+  };
+  const auto wide = first_with(wide_level);
+  const auto crowded = first_with(crowded_level);
+  const auto first_small = static_cast<Index>(table.levels.size());
+  for (auto level = table.levels.end(); level != wide;) {
+    --level;
+    for_each_index(level->size(), front_grain, [&](Index k) {
+      const Front& front = table.fronts[level->begin + k];
+      bool small = lists[level->begin + k] == none && front.eliminated <= tile_size &&
                    front.size() <= warp_rows;
-      Index height = 0;
+      const bool tiny = level >= crowded && front.eliminated <= tiny_pivots &&
+                        front.size() <= tiny_rows &&
+                        front.child_end - front.child_begin <= tiny_children;
+      Index list = tiny ? 0 : first_small;
       for (Index c = front.child_begin; c < front.child_end; ++c) {
-        small = small && heights[c] != none;
-        height = std::max(height, heights[c] + 1);
+        small = small && lists[c] != none;
+        list = std::max(list, lists[c] + 1);
       }
-      if (small) heights[level.begin + k] = height;
+      if (small) lists[level->begin + k] = list;
     });
-  });
-  return heights;
+  }
+  return lists;
 }
 
 using Tiles = Array<SolveTile>;
@@ -44,26 +57,29 @@ class Lister {
  public:
   Lister(const FrontTable& table, std::span<const char> members)
       : table_(table),
-        heights_(small_heights(table, members)),
+        lists_(small_lists(table, members)),
         offsets_(prefix_sums<Index>(
             table.size(), [&](Index f) { return table.fronts[f].eliminated; }, front_grain)) {}
 
-  // The small fronts of each height, and then the diagonal blocks of each class, are a list each.
-  [[nodiscard]] Index list_count() const { return height_count() + Index{block_classes.size()}; }
+  // The tiny and the small fronts of each height, and then the diagonal blocks of each class, are a
+  // list each.
+  [[nodiscard]] Index list_count() const {
+    return 2 * height_count() + Index{block_classes.size()};
+  }
   [[nodiscard]] Index height_count() const { return static_cast<Index>(table_.levels.size()); }
 
   // Calls `visit(list, tile)` for what those lists have of some fronts.
   template <class Visit>
   void for_each_listed(Index begin, Index end, const Visit& visit) const {
     for (Index f = end - 1; f >= begin; --f) {
-      if (heights_[f] == left_out) continue;
-      if (heights_[f] != none) visit(heights_[f], tile(f, 0));
+      if (lists_[f] == left_out) continue;
+      if (lists_[f] != none) visit(lists_[f], tile(f, 0));
       const Index pivots = offsets_[f + 1] - offsets_[f];
       for (Index first = 0; first < pivots; first += tile_size) {
         const Index size = std::min(pivots - first, tile_size);
         const auto smaller =
             std::ranges::count_if(block_classes, [&](Index most) { return most < size; });
-        visit(height_count() + static_cast<Index>(smaller), tile(f, first));
+        visit(2 * height_count() + static_cast<Index>(smaller), tile(f, first));
       }
     }
   }
@@ -100,7 +116,7 @@ class Lister {
   void interleave(Range level, Tiles& tiles, const Begin& begin_of) const {
     std::vector<Index> fronts;
     for (Index f = level.begin; f < level.end; ++f) {
-      if (heights_[f] == none) fronts.push_back(f);
+      if (lists_[f] == none) fronts.push_back(f);
     }
     for (Index k = 0; !fronts.empty(); ++k) {
       std::erase_if(fronts, [&](Index f) { return begin_of(table_.fronts[f], k) < 0; });
@@ -111,7 +127,7 @@ class Lister {
   [[nodiscard]] SolveTile tile(Index f, Index begin) const { return {f, begin, offsets_[f]}; }
 
   const FrontTable& table_;
-  Array<Index> heights_;
+  Array<Index> lists_;
   Array<Index> offsets_;
 };
 
@@ -144,13 +160,21 @@ SolveSchedule::SolveSchedule(const FrontTable& table, std::span<const char> memb
     }
     return Range{begin, count};
   };
-  small = place(0, lister.height_count());
+  std::vector<Index> gaps;
+  const Index heights = lister.height_count();
+  for (Index height = 0; height < heights; ++height) {
+    place(height, height + 1);
+    while (count % tiny_fronts_in_a_warp != 0) gaps.push_back(count++);
+  }
+  tiny_count = count;
+  small = {0, place(heights, 2 * heights).end};
   forward = {count, count + static_cast<Index>(large[0].size())};
   backward = {forward.end, count = forward.end + static_cast<Index>(large[1].size())};
   for (Index k = 0; k < std::ssize(blocks); ++k)
-    blocks[k] = place(lister.height_count() + k, lister.height_count() + k + 1);
+    blocks[k] = place(2 * heights + k, 2 * heights + k + 1);
 
   tiles.resize(count);
+  for (const Index gap : gaps) tiles[gap] = {0, none, 0};
   std::ranges::copy(large[0], tiles.begin() + forward.begin);
   std::ranges::copy(large[1], tiles.begin() + backward.begin);
   parallel_for(table.size(), grain, [&](Index begin, Index end) {

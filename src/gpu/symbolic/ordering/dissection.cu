@@ -5,6 +5,7 @@
 // as on grids, they serve alone for as long as their separators shrink.
 #include "gpu/symbolic/ordering/ordering.cuh"
 #include "gpu/symbolic/ordering/separators.cuh"
+#include "symbolic/ordering/level_rules.hpp"
 
 namespace frond::detail::gpu {
 namespace {
@@ -18,9 +19,6 @@ constexpr Index largest_forced = 1024;
 // The separators of so many levels are thinned twice, which saves meshes 3% of their flops.
 constexpr int levels_thinned_twice = 4;
 
-// As in symbolic/ordering/search.cpp.
-constexpr double clear_win = 0.97;
-constexpr float stalled = 0.9F;
 // Levels serve alone unless they stall for this share of the vertices.
 constexpr double most_stalled = 0.2;
 
