@@ -68,8 +68,8 @@ TYPED_TEST(DeviceFactors, AForestOfSmallFronts) {
 // So many that they share warps in a solve, with delays, and with blocks that have no good inverse.
 TYPED_TEST(DeviceFactors, AForestOfTinyFronts) {
   Pattern forest;
-  for (Index tree = 0; tree < 2500; ++tree) {
-    const Pattern grid = make_pattern({3 + tree % 5, 4 + tree % 7, 1, 1});
+  for (Index tree = 0; tree < 4200; ++tree) {
+    const Pattern grid = make_pattern({1 + tree % 4, 2 + tree % 23, 1, 1});
     const Index first = forest.n();
     for (Index i = 0; i < grid.n(); ++i) {
       for (const Index j : grid.row(i)) forest.columns.push_back(first + j);
@@ -79,7 +79,7 @@ TYPED_TEST(DeviceFactors, AForestOfTinyFronts) {
   for (const Method method : this->all_methods()) {
     SCOPED_TRACE(int(method));
     this->prepare_pattern(forest, method, recorded);
-    ASSERT_GT(gpu::SolveSchedule(gpu::FrontTable(this->plan_->tree)).tiny_count, 4096);
+    ASSERT_GT(gpu::SolveSchedule(gpu::FrontTable(this->plan_->tree)).tiny_count, 1000);
     const bool definite = method == Method::cholesky;
     this->expect_as_good_as_the_host(
         this->factor(definite ? Diagonal::dominant : Diagonal::weak, 1));

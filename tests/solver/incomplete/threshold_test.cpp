@@ -172,7 +172,7 @@ TEST_P(Threshold, ForgetsAShiftThatOnlyEarlierValuesNeeded) {
   const Matrix<double> a = grid(4);
   for (const Kind kind : {Kind::cholesky, Kind::lu}) {
     const Options options = by_size().kind(kind);
-    auto factors = factored(grid(1), options);
+    auto factors = factored(grid(0.1), options);
     ASSERT_GT(factors.report().diagonal_shift(), 0);
     ASSERT_TRUE(succeeds(factors.factor(a.values())));
     EXPECT_EQ(factors.report().diagonal_shift(), 0);
