@@ -29,15 +29,22 @@ void list_slots(const std::shared_ptr<Executor>& device, const DevicePlan& plan,
   const DeviceMachine machine{{plan.device}};
   const Index count = length(plan.boundary_list);
   const Index rows = length(plan.column_order) + count;
-  Buffer<Index> keys =
-      table<Index>(machine, count,
-                   [fronts = length(plan.parent), offsets = plan.boundary_offsets.data(),
-                    first = plan.first.data(), parent = plan.parent.data(),
-                    relative = plan.relative_list.data()] FROND_STEP(Index k) {
-                     const Index above = parent[row_of(offsets, fronts, k)];
-                     return first[above] + offsets[above] + relative[k];
-                   });
+  const Index* offsets = plan.boundary_offsets.data();
+  const Index* parent = plan.parent.data();
+  const Buffer<Index> owners = rows_of_entries(machine, offsets, length(plan.parent), count);
+  const Index* owner = owners.data();
+  // In a post-order, a front that is no leaf follows its last child.
+  Buffer<Index> keys = table<Index>(machine, count, [=] FROND_STEP(Index k) {
+    return Index{owner[k] > 0 && parent[owner[k] - 1] == owner[k]};
+  });
   Buffer<Index> items = identity(machine, count);
+  machine.sort(keys, items, 1);
+  keys = table<Index>(machine, count,
+                      [=, item = items.data(), first = plan.first.data(),
+                       relative = plan.relative_list.data()] FROND_STEP(Index k) {
+                        const Index above = parent[owner[item[k]]];
+                        return first[above] + offsets[above] + relative[item[k]];
+                      });
   machine.sort(keys, items, bits_for(rows));
   slots = copy_in(device, inverse_of(machine, items));
   starts = copy_in(device, starts_of(machine, keys, rows));

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 
 #include "gpu/multifrontal/plans.hpp"
@@ -121,7 +122,7 @@ TEST(SolveSchedule, CoversEachRowOnceAfterWhatItWaitsFor) {
   EXPECT_GT(check_schedules({600, 600, 1, 1}).tiny_count, 0);
 }
 
-TEST(UpdateSlots, ARowAddsItsChildrensUpdatesInOrder) {
+TEST(UpdateSlots, ARowAddsItsChildrensUpdatesInOrderWithTheLeavesFirst) {
   for (const Shape shape : {Shape{1, 1, 1, 1}, Shape{40, 30, 1, 1}, Shape{7, 6, 5, 2}}) {
     const auto plan = plan_for(make_pattern(shape), true);
     const AssemblyTree& tree = plan->tree;
@@ -133,7 +134,9 @@ TEST(UpdateSlots, ARowAddsItsChildrensUpdatesInOrder) {
         const Index own = tree.own_count(f);
         const Index position = i < own ? tree.first[f] + i : tree.boundary(f)[i - own];
         ASSERT_EQ(found.starts.at(row++), slot);
-        for (const Index child : tree.children(f)) {
+        std::vector<Index> children(tree.children(f).begin(), tree.children(f).end());
+        std::ranges::stable_partition(children, [&](Index c) { return tree.children(c).empty(); });
+        for (const Index child : children) {
           for (Offset k = tree.boundary_offsets[child]; k < tree.boundary_offsets[child + 1]; ++k) {
             if ((*tree.boundary_list)[k] != position) continue;
             ASSERT_EQ(found.slots[k], slot++);

@@ -280,7 +280,6 @@ class SweptFront : public Front {
         const Index slot = slots[k / AtOnce] + k % AtOnce * Rows::summands;
         updates[k].fetch(slot < ends[k / AtOnce], update_row(slot), width());
       }
-      if (spared > 0) prefetch_slots(slots[0], ends[0], AtOnce * Rows::summands);
       if (!all_known(updates)) {
         back_off();
         continue;
@@ -290,13 +289,6 @@ class SweptFront : public Front {
 #pragma unroll
       for (Index& slot : slots) slot += AtOnce * Rows::summands;
     }
-  }
-
-  // Asks for those that are a few rounds of so many slots ahead. The lanes of a row share them.
-  FROND_INLINE void prefetch_slots(Index slot, Index end, int round) const {
-    constexpr int lead = 3;
-    const Index ahead = slot + lead * round + strip_part() * round / 4;
-    if (ahead < end) prefetch(update_row(ahead) + (round < 4 ? strip_part() % 2 * width() / 2 : 0));
   }
 
   FROND_INLINE void await_delayed() const {

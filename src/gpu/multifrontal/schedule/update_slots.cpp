@@ -36,10 +36,13 @@ UpdateSlots::UpdateSlots(const AssemblyTree& tree) {
         for (const Index place : tree.relative(child)) ++rows[place];
       }
       std::inclusive_scan(rows.begin(), rows.end(), rows.begin(), std::plus(), bases[f]);
-      std::for_each(children.rbegin(), children.rend(), [&](Index child) {
-        Offset item = tree.boundary_offsets[child];
-        for (const Index place : tree.relative(child)) slots[item++] = --rows[place];
-      });
+      for (const bool leaves : {false, true}) {
+        std::for_each(children.rbegin(), children.rend(), [&](Index child) {
+          if (tree.children(child).empty() != leaves) return;
+          Offset item = tree.boundary_offsets[child];
+          for (const Index place : tree.relative(child)) slots[item++] = --rows[place];
+        });
+      }
     }
   });
 }

@@ -1,5 +1,7 @@
 // Where the updates of a forward sweep go. Every boundary row of every front has a slot, and the
 // slots that one row of a parent must add up lie side by side, in the order of its children.
+// The leaves come first, so that a long list of theirs is added while the other children still
+// work.
 #pragma once
 
 #include "core/array.hpp"
