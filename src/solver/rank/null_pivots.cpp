@@ -29,15 +29,14 @@ struct Pivots {
     equation.clear(r.data());
     equation.subtract(r.data(), v.data(), r.data(), sizes.data());
     const Remainders<T> remainders(equation);
-    // A pivot can be owed to entries of v that are no larger than their errors, so the sizes of the
-    // terms include those of v's correction. v is free to hold the first, and the last residual is
-    // made only to add the second.
     const Vector<T> correction(system);
-    equation.backend().align(system.n(), v.data(), false, sizes.data(), 1, v.data());
-    equation.apply(r.view, correction.view);
-    equation.subtract(r.data(), correction.data(), r.data(), sizes.data());
-    left = remainders.of(r.view, 1);
-    equation.subtract(v.data(), correction.data(), r.data(), sizes.data());
+    left = remainders.of(r.view, 2, correction.view);
+    // A pivot can be owed to entries of v that are no larger than their errors. So the sizes of the
+    // terms gain those of v's correction, by way of a residual that is not used.
+    if (std::ranges::any_of(left, [](T x) { return x != T(0); })) {
+      equation.backend().align(system.n(), v.data(), false, sizes.data(), 1, r.data());
+      equation.subtract(r.data(), correction.data(), r.data(), sizes.data());
+    }
     const Array<T> own_sizes = equation.in_null_rows(sizes.data(), r.data());
 
     const Array<T> scales = equation.in_null_rows(

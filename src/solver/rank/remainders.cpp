@@ -21,10 +21,11 @@ Remainders<T>::Remainders(const Equation<T>& equation)
       sizes_(equation.system.target.executor(), equation.a.n) {}
 
 template <class T>
-Array<T> Remainders<T>::of(DenseView<T> t, int rounds) const {
+Array<T> Remainders<T>::of(DenseView<T> t, int rounds, DenseView<T> solution) const {
   for (int round = 0; round < rounds; ++round) {
-    equation_.apply(t, work_.view);
-    equation_.subtract(t.data(), work_.data(), t.data(), sizes_.data());
+    const DenseView<T> x = round == 0 && solution.data() != nullptr ? solution : work_.view;
+    equation_.apply(t, x);
+    equation_.subtract(t.data(), x.data(), t.data(), sizes_.data());
   }
   return equation_.read(*equation_.null_rows, t.data());
 }

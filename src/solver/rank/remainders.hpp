@@ -20,7 +20,8 @@ class Remainders {
   explicit Remainders(const Equation<T>& equation);
 
   // In doubled precision: a second round takes out the rounding errors of the first. t is lost.
-  [[nodiscard]] Array<T> of(DenseView<T> t, int rounds = 2) const;
+  // `solution` may be empty, and else gets G t.
+  [[nodiscard]] Array<T> of(DenseView<T> t, int rounds = 2, DenseView<T> solution = {}) const;
   // Lower estimates of |u|^T sizes, which are exact for a component with one null row. They are
   // improved only until each reaches what is `needed`. Null sizes are ones. `rough` ones are also
   // left once they are far too small to reach it.
