@@ -152,9 +152,8 @@ void add_iteration_flags(CLI::App& app, Command& command) {
   const auto precision = [&command](const std::string& name) {
     command.single_preconditioner = name == "single";
   };
-  app.add_option_function<std::string>(
-         "--pc-precision", precision,
-         "Of the preconditioner; single runs on the host, and the iteration stays in double")
+  app.add_option_function<std::string>("--pc-precision", precision,
+                                       "Of the preconditioner; the iteration stays in double")
       ->check(CLI::IsMember({"double", "single"}).description(""))
       ->type_name("double|single")
       ->default_str("double");
@@ -175,7 +174,6 @@ void settle_iteration(Command& command) {
   if (command.preconditioner == "ilu" && options.get("fill_level") == "-1") options.fill_level(0);
   if (command.preconditioner != "fallback") options.apply_only(true);
   options.initial_guess(false);
-  if (command.single_preconditioner) command.context = command.context_on(Device::cpu);
 }
 
 Device device_named(const std::string& name) {
@@ -214,9 +212,6 @@ void check_combinations(const Command& command) {
     if (command.preconditioner == "fallback" || command.preconditioner == "none") {
       throw CLI::ValidationError("--pc-precision single cannot go with --pc " +
                                  command.preconditioner);
-    }
-    if (command.context.device() == Device::gpu || command.context.device() == Device::hybrid) {
-      throw CLI::ValidationError("--pc-precision single needs --device cpu or auto");
     }
   }
   if (command.plot && !command.plot->ends_with(".svg")) {

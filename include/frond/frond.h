@@ -237,7 +237,7 @@ frond_status frond_krylov_set_matrix(frond_krylov* krylov, int64_t n, int64_t nn
                                      const void* values);
 /* Exact or incomplete factors, or null for none. The solver shares them: it sees each later
  * frond_factor, which must not run during a solve, and keeps them if their handle is destroyed.
- * They have the solver's scalar, or on the host that scalar in single precision. */
+ * They have the solver's scalar, or that scalar in single precision. */
 frond_status frond_krylov_set_preconditioner(frond_krylov* krylov,
                                              const frond_factorization* preconditioner);
 /* A callback for y = M x, where M is near the inverse of A, or null for none. `type` describes its

@@ -45,8 +45,8 @@ class KrylovSolver {
   // Copies the matrix: under `Device::automatic`, to where the preconditioner lies. Blocks.
   explicit KrylovSolver(const MatrixView<T>& a, const Operator<T>& preconditioner = {},
                         const Options& options = {}, const Context& context = {});
-  // The same, with a preconditioner in single precision under an iteration in double. Both must lie
-  // on the host. The tolerance and the test of success are those of `T`.
+  // The same, with a preconditioner in single precision under an iteration in double. The tolerance
+  // and the test of success are those of `T`.
   template <LowerPrecision<T> M>
   KrylovSolver(const Operator<T>& a, M&& preconditioner, const Options& options = {},
                const Context& context = {})

@@ -161,7 +161,7 @@ def krylov_solve(
     It runs where the preconditioner `M` lies, or else where `A` does, and starts from `x0` or from
     zero. It raises `NumericalError` unless the true residual meets the tolerance, and is within
     ten times the tolerance when each row is divided by its largest entry. The iteration is in the
-    precision of `A` and `b`; on the host, `M` may be in single precision where that is double.
+    precision of `A` and `b`; `M` may be in single precision where that is double.
     """
     a, half = Matrix(A), Half.named(triangle, hermitian)
     given = Vectors(b, a.n)

@@ -124,8 +124,7 @@ TEST_F(Iterate, AFailureIsNumericalAndWritesNothing) {
 TEST_F(Iterate, BadFlagsAreUsage) {
   for (const std::string flags :
        {"--method qmr", "--pc amg", "--level -1", "--rtol 0", "--rtol nan", "--max-iterations -1",
-        "--restart 0", "--pc-precision half", "--pc-precision single --pc fallback",
-        "--pc-precision single --device gpu"}) {
+        "--restart 0", "--pc-precision half", "--pc-precision single --pc fallback"}) {
     EXPECT_EQ(report("iterate gallery:poisson2d:4 " + flags, 2)["status"], "invalid_argument");
   }
 }

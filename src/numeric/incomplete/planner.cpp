@@ -25,6 +25,26 @@ double hub_fill(const TwoWayPattern& pattern, double least) {
   return sum_over<double>(pattern.n(), fill_of, item_grain);
 }
 
+// Above level 1, a path through two hubs joins the rows in the column of one to the columns in the
+// row of the other. This is the fill if all meet the largest.
+double joint_hub_fill(const TwoWayPattern& pattern, double least) {
+  struct Hubs {
+    double entries = 0;
+    double longest = 0;
+  };
+  const auto hubs_of = [&](const Pattern& lines) {
+    Hubs hubs;
+    for (Index i = 0; i < lines.n(); ++i) {
+      const auto length = static_cast<double>(lines.row(i).size());
+      if (length > least) hubs = {hubs.entries + length, std::max(hubs.longest, length)};
+    }
+    return hubs;
+  };
+  const Hubs rows = hubs_of(pattern.by_row);
+  const Hubs columns = hubs_of(pattern.by_column());
+  return std::max(rows.entries * columns.longest, columns.entries * rows.longest);
+}
+
 Array<Index> order_of(const TwoWayPattern& pattern, const IncompleteRequest& request,
                       Ordering method, Progress& progress) {
   if (!request.given_order.empty()) return {request.given_order.begin(), request.given_order.end()};
@@ -49,10 +69,14 @@ Array<Index> order_of(const TwoWayPattern& pattern, const IncompleteRequest& req
 
 // docs/preconditioners.md has the measurements.
 Ordering ordering_for(const IncompleteRequest& request, Index n, Index nnz,
-                      const std::function<double(double)>& hub_fill) {
+                      const std::function<double(double)>& hub_fill,
+                      const std::function<const TwoWayPattern&()>& pattern) {
   if (request.ordering.method != Ordering::automatic) return request.ordering.method;
-  // Hubs that came early would, at level 1, add more entries than the matrix has.
-  if (request.level > 0 && hub_fill(hub_ratio * nnz / std::max(n, 1)) > nnz) return Ordering::amd;
+  // Hubs that came early could add more entries than the matrix has.
+  const double least = hub_ratio * nnz / std::max(n, 1);
+  const double fill = request.level > 0 ? hub_fill(least) : 0;
+  if (fill > nnz || (fill > 0 && request.level > 1 && joint_hub_fill(pattern(), least) > nnz))
+    return Ordering::amd;
   if (!request.ordering.for_gpu)
     return nnz < 2 * entries_in_a_strip ? Ordering::natural : Ordering::strips;
   const bool colored = request.level == 1 || (request.level == 0 && request.symmetric);
@@ -62,8 +86,10 @@ Ordering ordering_for(const IncompleteRequest& request, Index n, Index nnz,
 
 IncompleteOrders order_incomplete(const TwoWayPattern& pattern, const IncompleteRequest& request,
                                   Progress& progress) {
-  const Ordering method = ordering_for(request, pattern.n(), pattern.by_row.nnz(),
-                                       [&](double least) { return hub_fill(pattern, least); });
+  const Ordering method = ordering_for(
+      request, pattern.n(), pattern.by_row.nnz(),
+      [&](double least) { return hub_fill(pattern, least); },
+      [&]() -> const TwoWayPattern& { return pattern; });
   Array<Index> columns = order_of(pattern, request, method, progress);
   const std::span<const Index> matching = request.row_of_column;
   Array<Index> rows = tabulate<Index>(

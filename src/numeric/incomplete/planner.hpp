@@ -26,8 +26,10 @@ inline constexpr double ordering_share = 0.3;  // of the progress
 
 // The ordering that is asked for, or else the default for a pattern of this size. `hub_fill(least)`
 // sums the products of the lengths of row i and column i, wherever either is over `least`.
+// `pattern()` is asked for only above level 1, and where there are such hubs.
 Ordering ordering_for(const IncompleteRequest& request, Index n, Index nnz,
-                      const std::function<double(double)>& hub_fill);
+                      const std::function<double(double)>& hub_fill,
+                      const std::function<const TwoWayPattern&()>& pattern);
 
 struct IncompleteOrders {
   Array<Index> rows;

@@ -268,5 +268,19 @@ TEST_P(Threshold, HubsDoNotMakeTheFillOfALevelQuadratic) {
               3 * a.nnz());
 }
 
+// Neither fills much alone, and at level 2 the two would fill all.
+TEST_P(Threshold, NorDoADenseRowAndADenseColumnThatAreLinked) {
+  const Entries grid = grid_laplacian(30, 1);
+  Entries entries{grid.n + 2};
+  for (const auto& [at, value] : grid.values) entries(at.first + 2, at.second + 2) = value;
+  for (int i = 0; i < entries.n; ++i) entries(i, 0) = entries(1, i) = 1e-3;
+  entries(0, 0) = entries(1, 1) = entries(0, 1) = 2;
+  const Matrix<double> a = entries.matrix();
+  for (const int level : {1, 2, 3}) {
+    EXPECT_LT(Analysis(a, Options().fill_level(level), context()).report().factor_nnz(),
+              4 * a.nnz());
+  }
+}
+
 }  // namespace
 }  // namespace frond::test

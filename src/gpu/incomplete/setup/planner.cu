@@ -222,7 +222,8 @@ PlannedRows plan_rows(const DevicePattern& pattern, const IncompleteRequest& req
   IncompleteRequest settled = request;
   settled.ordering.method = ordering_for(
       request, pattern.by_row.n, pattern.by_row.nnz,
-      [&](double least) { return hub_fill(machine, pattern.by_row, pattern.by_column, least); });
+      [&](double least) { return hub_fill(machine, pattern.by_row, pattern.by_column, least); },
+      [&]() -> const TwoWayPattern& { return *pattern.on_host; });
   const Renumbering numbers = order_of(machine, pattern, settled, progress);
   progress.advance(ordering_share);
   Triangles plan = with_fill(machine, split(machine, pattern, numbers, request.sides),
