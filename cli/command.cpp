@@ -208,11 +208,10 @@ void check_combinations(const Command& command) {
   if (command.action == Action::solve && command.options.get("apply_only") == "true") {
     throw CLI::ValidationError("solve checks its answer, and so cannot go with --apply-only");
   }
-  if (command.single_preconditioner) {
-    if (command.preconditioner == "fallback" || command.preconditioner == "none") {
-      throw CLI::ValidationError("--pc-precision single cannot go with --pc " +
-                                 command.preconditioner);
-    }
+  if (command.single_preconditioner &&
+      (command.preconditioner == "fallback" || command.preconditioner == "none")) {
+    throw CLI::ValidationError("--pc-precision single cannot go with --pc " +
+                               command.preconditioner);
   }
   if (command.plot && !command.plot->ends_with(".svg")) {
     throw CLI::ValidationError("--plot takes a file name that ends in .svg");
