@@ -135,7 +135,8 @@ TEST(UpdateSlots, ARowAddsItsChildrensUpdatesInOrderWithTheLeavesFirst) {
         const Index position = i < own ? tree.first[f] + i : tree.boundary(f)[i - own];
         ASSERT_EQ(found.starts.at(row++), slot);
         std::vector<Index> children(tree.children(f).begin(), tree.children(f).end());
-        std::ranges::stable_partition(children, [&](Index c) { return tree.children(c).empty(); });
+        std::stable_partition(children.begin(), children.end(),
+                              [&](Index c) { return tree.children(c).empty(); });
         for (const Index child : children) {
           for (Offset k = tree.boundary_offsets[child]; k < tree.boundary_offsets[child + 1]; ++k) {
             if ((*tree.boundary_list)[k] != position) continue;
